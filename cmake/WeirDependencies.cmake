@@ -1,0 +1,10 @@
+# Found by this project's build and again by find_package(weir), so it uses a macro that each defines.
+weir_find(Threads)
+weir_find(TBB CONFIG)
+weir_find(fmt CONFIG)
+weir_find(hwy CONFIG)
+weir_find(Boost 1.74 CONFIG COMPONENTS iostreams)
+weir_find(PkgConfig)
+foreach(library IN ITEMS libzstd liblzma libisal libxxhash openblas)
+  pkg_check_modules(weir_${library} REQUIRED QUIET IMPORTED_TARGET GLOBAL ${library})
+endforeach()

@@ -1,0 +1,50 @@
+#include <weir/engine/batch.hpp>
+
+namespace weir {
+
+std::span<double> Batch::own_table() {
+  if (!borrowed.empty()) values.assign(borrowed.begin(), borrowed.end());
+  borrowed = {};
+  return values;
+}
+
+std::size_t Batch::records() const {
+  if (!schema) return 0;
+  if (schema->layout == Layout::entries) return entries.size();
+  if (schema->layout == Layout::sparse_rows) return row_ends.size();
+  return schema->columns.empty() ? 0 : table().size() / schema->columns.size();
+}
+
+void Batch::truncate(std::size_t count) {
+  if (schema->layout == Layout::table) {
+    const std::size_t cells = count * schema->columns.size();
+    if (borrowed.empty()) {
+      values.resize(cells);
+    } else {
+      borrowed = borrowed.first(cells);
+    }
+    return;
+  }
+  if (schema->layout == Layout::sparse_rows) {
+    row_ends.resize(count);
+    if (schema->labelled) values.resize(count);
+    count = row_ends.empty() ? 0 : row_ends.back();
+  }
+  entries.resize(count);
+  if (schema->complex) imaginary.resize(count);
+  if (schema->named) names.resize(2 * count);
+}
+
+void Batch::clear() {
+  schema.reset();
+  entries.clear();
+  imaginary.clear();
+  names.clear();
+  row_ends.clear();
+  empty_rows = 0;
+  values.clear();
+  borrowed = {};
+  levels.clear();
+}
+
+}  // namespace weir

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <weir/engine/buffer.hpp>
+
+namespace weir {
+
+/// One value of a matrix. Ids are kept as the input spells them, and repeated positions add up.
+struct Entry {
+  std::uint64_t row;
+  std::uint64_t column;
+  double value;
+};
+
+enum class Layout : std::uint8_t {
+  entries,      ///< A record is an entry, in any order.
+  table,        ///< A record is a dense row.
+  sparse_rows,  ///< A record is a run of entries that share their row.
+};
+
+/// What an entry says about the position opposite to it.
+enum class Symmetry : std::uint8_t {
+  general,    ///< Nothing.
+  symmetric,  ///< It holds the same value.
+  hermitian,  ///< It holds the conjugate.
+  skew,       ///< It holds the negative.
+  edge_list,  ///< Unknown until the end: edges may be listed once or in both directions.
+};
+
+struct Column {
+  std::string name;
+  /// Values are then positions in Batch::levels.
+  bool categorical = false;
+  /// The true value is the stored one plus this. It keeps the digits of nanosecond timestamps.
+  double origin = 0;
+
+  bool operator==(const Column&) const = default;
+};
+
+/// What all batches of one input have in common.
+struct Schema {
+  std::string input = "the data";
+  Layout layout = Layout::entries;
+  Symmetry symmetry = Symmetry::general;
+  bool complex = false;
+  bool named = false;     ///< Ids stand for the strings in Batch::names.
+  bool labelled = false;  ///< Sparse rows carry one label each in Batch::values.
+  /// The declared size, or 0 if there is none. Ids then run from `first_id`.
+  std::uint64_t rows = 0;
+  std::uint64_t width = 0;
+  std::uint64_t first_id = 0;
+  std::vector<Column> columns{};  ///< For a table.
+};
+
+/// A run of consecutive records. Batches are recycled, so clear() keeps their memory.
+struct Batch {
+  std::shared_ptr<const Schema> schema;
+  std::uint32_t input = 0;         ///< Which input of the pass, from 0.
+  std::uint64_t first_record = 0;  ///< How many records of that input came before.
+
+  Buffer<Entry> entries;
+  Buffer<double> imaginary;  ///< One per entry, if the schema is complex.
+  /// Two per entry, for its row and column, if the schema is named. An empty name stands for the
+  /// id in decimal. They point into the input and last as long as the batch is in the graph.
+  std::vector<std::string_view> names;
+
+  Buffer<std::uint32_t> row_ends;  ///< For sparse rows: where each one ends in `entries`.
+  std::uint64_t empty_rows = 0;    ///< Further sparse rows that have no entry and no record.
+
+  Buffer<double> values;             ///< A table, row by row, with NaN for a missing value.
+  std::span<const double> borrowed;  ///< Stands in for `values` to spare a copy.
+  std::vector<std::vector<std::string>> levels;  ///< Per column, if any is categorical.
+
+  [[nodiscard]] std::span<const double> table() const {
+    return borrowed.empty() ? std::span<const double>{values} : borrowed;
+  }
+
+  /// The table, for changing in place.
+  [[nodiscard]] std::span<double> own_table();
+
+  [[nodiscard]] std::span<const Entry> sparse_row(std::size_t row) const {
+    const std::size_t begin = row == 0 ? 0 : row_ends[row - 1];
+    return {entries.data() + begin, row_ends[row] - begin};
+  }
+
+  [[nodiscard]] std::size_t records() const;
+
+  /// Drops all records but the first `count`.
+  void truncate(std::size_t count);
+
+  void clear();
+};
+
+}  // namespace weir

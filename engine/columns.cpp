@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/format.h>
+
+#include <weir/engine/columns.hpp>
+#include <weir/engine/error.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t longest_quote = 60;
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t j = 1; j <= to.size(); ++j) {
+      const std::size_t replaced = diagonal + (letter == to[j - 1] ? 0 : 1);
+      diagonal = row[j];
+      row[j] = std::min({replaced, row[j] + 1, row[j - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::size_t find_column(std::span<const Column> columns, std::string_view name) {
+  const auto exact = std::ranges::find(columns, name, &Column::name);
+  if (exact != columns.end()) return static_cast<std::size_t>(exact - columns.begin());
+
+  const std::string wanted = lowercase(name);
+  std::vector<std::size_t> distances;
+  for (const Column& column : columns) {
+    const std::string known = lowercase(column.name);
+    distances.push_back(known == wanted ? 0
+                                        : 1 + edit_distance(known.substr(0, longest_quote),
+                                                            wanted.substr(0, longest_quote)));
+  }
+  if (distances.empty()) throw InputError{"there is no column " + quote(name)};
+  const auto nearest =
+      static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
+  if (std::ranges::count(distances, 0U) == 1) return nearest;
+  throw InputError{fmt::format("there is no column {}; the nearest is {}", quote(name),
+                               quote(columns[nearest].name))};
+}
+
+std::vector<Column> numbered_columns(std::size_t count) {
+  std::vector<Column> columns(count);
+  for (std::size_t at = 0; at < count; ++at) columns[at].name = fmt::format("x{}", at + 1);
+  return columns;
+}
+
+std::string lowercase(std::string_view text) {
+  std::string lower{text};
+  for (char& letter : lower) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return lower;
+}
+
+std::string quote(std::string_view text) {
+  std::string shown{text.substr(0, longest_quote)};
+  std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte == 127; }, '?');
+  return fmt::format("'{}{}'", shown, text.size() > longest_quote ? "..." : "");
+}
+
+}  // namespace weir

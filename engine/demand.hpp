@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include <weir/engine/batch.hpp>
+
+namespace weir {
+
+enum class Records : std::uint8_t {
+  natural,          ///< Whatever the format holds: entries from Matrix Market, rows from CSV.
+  entries,          ///< The entries of a square matrix.
+  rows,             ///< Whole rows; a file of entries must be grouped by row.
+  rows_or_entries,  ///< Rows where the format has them, or else entries in any order.
+};
+
+/// What the sinks of a graph need. The source reads it, and parses nothing else.
+struct Demand {
+  Records records = Records::natural;
+  std::vector<std::string> columns{};  ///< Of a table; empty for all.
+  bool last_column = false;            ///< The last one as well.
+  std::vector<std::string> categorical{};
+  /// The columns of earlier data. They lend their types, and their names if there is no header.
+  std::vector<Column> known_columns{};
+
+  /// Widens this to serve another sink too.
+  void include(const Demand& other);
+};
+
+}  // namespace weir

@@ -1,0 +1,12 @@
+#include <cerrno>
+#include <system_error>
+
+#include <weir/engine/error.hpp>
+
+namespace weir {
+
+void throw_errno(const std::string& action) {
+  throw IoError{action + ": " + std::generic_category().message(errno)};
+}
+
+}  // namespace weir

@@ -1,0 +1,214 @@
+#include <algorithm>
+#include <atomic>
+#include <optional>
+#include <thread>
+
+#include <oneapi/tbb/flow_graph.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <weir/engine/error.hpp>
+#include <weir/engine/graph.hpp>
+#include <weir/engine/parallel.hpp>
+#include <weir/engine/parcel_pool.hpp>
+
+namespace weir {
+namespace {
+
+namespace flow = tbb::flow;
+using Slot = ParcelPool::Slot;
+using Stage = flow::function_node<Slot*, Slot*>;
+
+// The ordered stages are the bottleneck, so they never queue behind parsing.
+constexpr flow::node_priority_t urgent = 1;
+
+// Exceptions never reach TBB, which would drop the messages ahead of them. A later step sees only
+// records before any earlier fault, so its own fault comes first in the stream and replaces it.
+template <typename Step>
+void attempt(std::exception_ptr& failure, const Step& step) {
+  try {
+    step();
+  } catch (...) {
+    failure = std::current_exception();
+  }
+}
+
+std::size_t slot_count(const MemoryPlan& plan) {
+  return plan.pool / (plan.chunk * MemoryPlan::expansion);
+}
+
+}  // namespace
+
+class Graph::Flow final : public Outlet {
+ public:
+  explicit Flow(GraphOptions options)
+      : threads{options.threads},
+        plan_{options.memory, options.live},
+        pool_{slot_count(plan_), plan_.chunk} {}
+
+  void send(std::size_t bytes, const std::function<void(Parcel&)>& fill) override {
+    Slot& slot = pool_.acquire(bytes);
+    attempt(slot.parcel.failure, [&] { fill(slot.parcel); });
+    slot.sequence = sent_++;
+    entrance_->try_put(&slot);
+  }
+
+  [[nodiscard]] bool stopping() const override { return stop_requested || failed_; }
+  [[nodiscard]] const MemoryPlan& plan() const override { return plan_; }
+  [[nodiscard]] const Demand& demand() const override { return demand_; }
+  void pause(const std::function<void()>& action) { pool_.while_idle(action); }
+
+  void run(Source source) {
+    demand_ = sinks.empty() ? Demand{} : sinks.front()->demand();
+    for (std::size_t at = 1; at < sinks.size(); ++at) demand_.include(sinks[at]->demand());
+    if (chosen_demand) demand_ = *chosen_demand;
+
+    const auto sequence = [](const Slot* slot) { return slot->sequence; };
+    const auto stage = [this](void (Flow::*step)(Parcel&)) {
+      return [this, step](Slot* slot) {
+        if (!failed_) attempt(slot->parcel.failure, [&] { (this->*step)(slot->parcel); });
+        return slot;
+      };
+    };
+    flow::graph graph;
+    Stage parsing{graph, flow::unlimited, stage(&Flow::parse)};
+    flow::sequencer_node<Slot*> parsed{graph, sequence};
+    Stage settling{graph, flow::serial, stage(&Flow::settle), urgent};
+    Stage transforming{graph, flow::unlimited, stage(&Flow::transform)};
+    flow::sequencer_node<Slot*> transformed{graph, sequence};
+    flow::function_node<Slot*> sinking{graph, flow::serial, [this](Slot* slot) { finish(*slot); },
+                                       urgent};
+    flow::make_edge(parsing, parsed);
+    flow::make_edge(parsed, settling);
+    if (operators.empty()) {
+      flow::make_edge(settling, sinking);
+    } else {
+      flow::make_edge(settling, transforming);
+      flow::make_edge(transforming, transformed);
+      flow::make_edge(transformed, sinking);
+    }
+
+    entrance_ = &parsing;
+    sent_ = finished_ = 0;
+    failed_ = false;
+    std::exception_ptr source_failure;
+    graph.reserve_wait();
+    std::jthread reader{[&] {
+      attempt(source_failure, [&] { std::move(source).pour(*this); });
+      graph.release_wait();
+    }};
+    graph.wait_for_all();
+    reader.join();
+
+    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    if (source_failure) std::rethrow_exception(source_failure);
+    // A sequencer that misses a number ends its graph without a word.
+    if (finished_ != sent_) throw Error{"internal error: the graph lost a batch"};
+  }
+
+  int threads;
+  std::vector<Operator> operators;
+  std::vector<Sink*> sinks;
+  std::optional<Demand> chosen_demand;
+  std::atomic<bool> stop_requested = false;
+
+ private:
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): stages share one signature.
+  void parse(Parcel& parcel) {
+    if (parcel.decoder) parcel.decoder->parse(parcel);
+  }
+
+  void settle(Parcel& parcel) {
+    if (parcel.decoder) parcel.decoder->settle(parcel);
+  }
+  // NOLINTEND(readability-convert-member-functions-to-static)
+
+  void transform(Parcel& parcel) {
+    if (!parcel.batch.schema) return;
+    for (const Operator& step : operators) {
+      try {
+        step(parcel.batch);
+      } catch (const RecordError& error) {
+        parcel.batch.truncate(error.record());
+        parcel.failure = std::current_exception();
+      } catch (...) {
+        parcel.batch.clear();
+        throw;
+      }
+    }
+  }
+
+  void deliver(Parcel& parcel) {
+    if (parcel.decoder && !parcel.decoder->wanted()) return;
+    if (parcel.batch.schema) {
+      try {
+        parallel_for(sinks.size(), [&](std::size_t at) { sinks[at]->update(parcel.batch); });
+      } catch (const RecordError& error) {
+        parcel.batch.truncate(error.record());
+        parcel.failure = std::current_exception();
+      } catch (...) {
+        parcel.batch.truncate(0);
+        parcel.failure = std::current_exception();
+      }
+    }
+    if (parcel.decoder) {
+      parcel.decoder->commit(parcel);
+    } else if (parcel.failure) {
+      std::rethrow_exception(parcel.failure);
+    }
+  }
+
+  void finish(Slot& slot) {
+    if (!failed_) {
+      attempt(failure_, [&] { deliver(slot.parcel); });
+      failed_ = failure_ != nullptr;
+    }
+    ++finished_;
+    pool_.release(slot);
+  }
+
+  MemoryPlan plan_;
+  Demand demand_;
+  ParcelPool pool_;
+  Stage* entrance_ = nullptr;
+  std::atomic<std::uint64_t> sent_ = 0;
+  std::uint64_t finished_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+};
+
+Graph::Graph(GraphOptions options) : flow_{std::make_unique<Flow>(options)} {}
+Graph::~Graph() = default;
+
+Graph& Graph::then(Operator step) {
+  flow_->operators.push_back(std::move(step));
+  return *this;
+}
+
+Graph& Graph::into(Sink& sink) {
+  flow_->sinks.push_back(&sink);
+  return *this;
+}
+
+Graph& Graph::reading(Demand demand) {
+  flow_->chosen_demand = std::move(demand);
+  return *this;
+}
+
+void Graph::run(Source source) {
+  with_threads(flow_->threads, [&] { flow_->run(std::move(source)); });
+}
+
+void Graph::stop() noexcept { flow_->stop_requested = true; }
+bool Graph::stopped() const { return flow_->stop_requested; }
+void Graph::pause(const std::function<void()>& action) { flow_->pause(action); }
+
+void with_threads(int threads, const std::function<void()>& work) {
+  if (threads < 0) throw OptionError{"the thread count must not be negative"};
+  if (threads == 0) {
+    work();
+  } else {
+    tbb::task_arena{std::min(threads, tbb::info::default_concurrency())}.execute(work);
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,18 @@
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <weir/engine/parallel.hpp>
+
+namespace weir {
+
+void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task) {
+  if (count == 1) {
+    task(0);
+    return;
+  }
+  // Without isolation, the thread that waits here could wander off into a long parse and hold up
+  // the ordered stage that called it.
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, count, task); });
+}
+
+}  // namespace weir

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include <weir/engine/error.hpp>
+
+namespace weir {
+
+/// The state of a sketch as plain data: the one form for files, merging, MPI and pickling.
+///
+/// Large arrays may be views of the sketch that they came from, valid until its next update.
+struct Snapshot {
+  using Value = std::variant<std::uint64_t, double, std::string, std::vector<std::string>>;
+
+  struct Array {
+    std::span<const std::byte> bytes;
+    std::shared_ptr<const void> owner;  ///< Null for a view.
+  };
+
+  std::string kind;
+  /// What the sketch was made with. Only snapshots that agree on all of these merge.
+  std::map<std::string, Value> parameters{};
+  /// Counts, names and other small facts about the data.
+  std::map<std::string, Value> facts{};
+  std::map<std::string, Array> arrays{};
+
+  template <typename T>
+  void view(const std::string& name, std::span<const T> values) {
+    arrays[name] = {std::as_bytes(values), nullptr};
+  }
+
+  template <typename Container>
+  void own(const std::string& name, Container values) {
+    auto owner = std::make_shared<const Container>(std::move(values));
+    const std::span whole{owner->data(), static_cast<std::size_t>(owner->size())};
+    arrays[name] = {std::as_bytes(whole), std::move(owner)};
+  }
+
+  // The readers below throw an InputError for a field that is absent or has the wrong shape.
+
+  template <typename T = std::uint64_t>
+  [[nodiscard]] const T& parameter(const std::string& name) const {
+    return field<T>(parameters, name);
+  }
+
+  /// A parameter that holds an enumerator up to `last`.
+  template <typename Enum>
+  [[nodiscard]] Enum choice(const std::string& name, Enum last) const {
+    expect(parameter(name) <= static_cast<std::uint64_t>(last), name);
+    return static_cast<Enum>(parameter(name));
+  }
+
+  template <typename T = std::uint64_t>
+  [[nodiscard]] const T& fact(const std::string& name) const {
+    return field<T>(facts, name);
+  }
+
+  template <typename T = double>
+  [[nodiscard]] std::span<const T> array(const std::string& name,
+                                         std::size_t size = std::dynamic_extent) const {
+    static_assert(std::is_trivially_copyable_v<T>);
+    const auto found = arrays.find(name);
+    expect(found != arrays.end() && found->second.bytes.size() % sizeof(T) == 0, name);
+    const std::span<const std::byte> bytes = found->second.bytes;
+    expect(size == std::dynamic_extent || bytes.size() / sizeof(T) == size, name);
+    return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
+  }
+
+  /// Throws an InputError that names `name` as damaged unless `sound`.
+  static void expect(bool sound, std::string_view name);
+
+  /// Throws an InputError that names the first parameter in which the two differ.
+  void require_match(const Snapshot& other) const;
+
+ private:
+  template <typename T>
+  static const T& field(const std::map<std::string, Value>& fields, const std::string& name) {
+    const auto found = fields.find(name);
+    expect(found != fields.end() && std::holds_alternative<T>(found->second), name);
+    return std::get<T>(found->second);
+  }
+};
+
+std::string to_string(const Snapshot::Value& value);
+
+}  // namespace weir
