@@ -1,0 +1,74 @@
+#include <cerrno>
+#include <utility>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <weir/engine/error.hpp>
+#include <weir/io/bytes/descriptor.hpp>
+
+namespace weir {
+namespace {
+
+constexpr int patience_ms = 30;
+constexpr int pipe_bytes = 1 << 20;
+
+}  // namespace
+
+Descriptor::Descriptor(int number) : number_{number} {
+  struct stat status{};
+  if (::fstat(number, &status) != 0) return;
+  // A redirected file that is partly read already has to be taken as a stream.
+  regular_ = S_ISREG(status.st_mode) && ::lseek(number, 0, SEEK_CUR) == 0;
+  if (regular_) {
+    size_ = static_cast<std::uint64_t>(status.st_size);
+    modified_ = static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 +
+                static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
+    ::posix_fadvise(number, 0, 0, POSIX_FADV_SEQUENTIAL);
+  } else if (S_ISFIFO(status.st_mode)) {
+    // The default of 64 KiB would make the writer wait whenever the pool is briefly full.
+    ::fcntl(number, F_SETPIPE_SZ, pipe_bytes);
+  }
+}
+
+Descriptor::~Descriptor() { ::close(number_); }
+
+int Descriptor::open(const std::string& path) {
+  const int number = path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                 : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (number < 0) throw_errno("cannot open it");
+  return number;
+}
+
+ByteStream::Read Descriptor::read(std::span<char> into) {
+  on_read(std::exchange(last_read_, 0));
+  pollfd waiting{.fd = number_, .events = POLLIN, .revents = 0};
+  Read result;
+  if (regular_ || ::poll(&waiting, 1, patience_ms) > 0) {
+    const ssize_t count = ::read(number_, into.data(), into.size());
+    if (count < 0 && errno != EINTR && errno != EAGAIN) throw_errno("cannot read");
+    result = {.bytes = count > 0 ? static_cast<std::size_t>(count) : 0, .ended = count == 0};
+  }
+  last_read_ = result.bytes;
+  return result;
+}
+
+void Descriptor::read_at(std::uint64_t offset, std::span<char> into) {
+  while (!into.empty()) {
+    const ssize_t result = ::pread(number_, into.data(), into.size(), static_cast<off_t>(offset));
+    if (result < 0) throw_errno("cannot read");
+    if (result == 0) throw InputError{"the file ends early"};
+    const auto count = static_cast<std::size_t>(result);
+    on_read(count);
+    offset += count;
+    into = into.subspan(count);
+  }
+}
+
+void Descriptor::seek(std::uint64_t offset) const {
+  if (::lseek(number_, static_cast<off_t>(offset), SEEK_SET) < 0) throw_errno("cannot seek");
+}
+
+}  // namespace weir

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include <weir/io/bytes/byte_stream.hpp>
+
+namespace weir {
+
+/// An open file, pipe or socket.
+class Descriptor final : public ByteStream {
+ public:
+  /// Takes ownership of `number`.
+  explicit Descriptor(int number);
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() override;
+
+  /// Opens a path, or standard input for "-", without waiting for a pipe's writer.
+  static int open(const std::string& path);
+
+  Read read(std::span<char> into) override;
+
+  /// For regular files only.
+  void read_at(std::uint64_t offset, std::span<char> into);
+  void seek(std::uint64_t offset) const;
+
+  [[nodiscard]] bool regular() const { return regular_; }
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  [[nodiscard]] std::uint64_t modified() const { return modified_; }
+
+  /// Called before each read with the size of the last, so it may throw without losing bytes.
+  std::function<void(std::size_t)> on_read = [](std::size_t) {};
+
+ private:
+  int number_;
+  std::size_t last_read_ = 0;
+  bool regular_ = false;
+  std::uint64_t size_ = 0;
+  std::uint64_t modified_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,189 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include <weir/engine/columns.hpp>
+#include <weir/io/formats/csv_sniff.hpp>
+#include <weir/io/text/scan.hpp>
+#include <weir/io/text/tokens.hpp>
+
+namespace weir {
+namespace {
+
+constexpr double missing = std::numeric_limits<double>::quiet_NaN();
+
+/// Parses one stretch of rows, field by field.
+class RowParser {
+ public:
+  RowParser(const TableShape& shape, std::span<const std::size_t> runs, std::string_view text,
+            Batch& batch)
+      : shape_{shape},
+        runs_{runs},
+        rest_{text},
+        batch_{batch},
+        kept_{batch.schema->columns.size()} {}
+
+  Extent parse(std::size_t limit) {
+    const std::size_t size = rest_.size();
+    const std::size_t width = shape_.columns.size();
+    // Every field but the last of the text takes a byte for its separator at least.
+    batch_.values.resize((size / width + 2) * kept_);
+    out_ = batch_.values.data();
+    limit = std::min(limit, size);
+    while (field_ > 0 || !rest_.empty()) {
+      if (scan(limit)) continue;
+      if (field_ == 0) {
+        skip_other_lines();
+        if (rest_.empty() || rows_ == limit) break;
+      }
+      take_field();
+    }
+    batch_.values.resize(rows_ * kept_);
+    return {size - rest_.size(), rows_ + extra_lines_};
+  }
+
+ private:
+  /// Returns whether it has read all that it was asked to.
+  bool scan(std::size_t limit) {
+    const std::size_t width = shape_.columns.size();
+    if (runs_[field_] == 0 || rows_ == limit) return false;
+    // A table of nothing but plain numbers is scanned across its rows.
+    const std::size_t most = runs_[0] == width ? (limit - rows_) * width - field_ : runs_[field_];
+    const char* next = rest_.data();
+    const std::size_t count =
+        scan_fields(next, next + rest_.size(), {shape_.dialect.separator, shape_.dialect.point},
+                    field_, width, out_, most);
+    rest_.remove_prefix(static_cast<std::size_t>(next - rest_.data()));
+    out_ += count;
+    field_ += count;
+    if (field_ >= width) {
+      rows_ += field_ / width;
+      field_ %= width;
+    }
+    return count == most;
+  }
+
+  /// Empty rows, comments, and the header where files were joined end to end.
+  void skip_other_lines() {
+    const char separator = shape_.dialect.separator;
+    const auto filler = [&](char letter) {
+      return letter == separator || is_blank(letter) || letter == '\x1a';
+    };
+    while (!rest_.empty() && (!is_digit(rest_.front()))) {
+      std::string_view after = rest_;
+      std::string_view line = trim(take_line(after));
+      if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
+      const bool comment = line.starts_with('#') && !line.starts_with("#N/A") &&
+                           (runs_[0] > 0 || line.find(separator) == std::string_view::npos);
+      if (!comment && line != shape_.header_line && !std::ranges::all_of(line, filler)) return;
+      rest_ = after;
+      ++extra_lines_;
+    }
+  }
+
+  void take_field() {
+    const std::size_t width = shape_.columns.size();
+    const std::size_t at = field_;
+    Cell cell = next_cell();
+    std::size_t fields = ++field_;
+    // Spreadsheets pad rows with empty cells.
+    for (Cell last = cell; field_ == width && !last.ends_row; cell.ends_row = last.ends_row) {
+      last = next_cell();
+      if (!last.text.empty() || fields > width) ++fields;
+    }
+    if (cell.ends_row && fields != width) {
+      throw RecordError{rows_, fmt::format("the row has {} column{} where {} belong", fields,
+                                           fields == 1 ? "" : "s", width)};
+    }
+    if (shape_.used[at]) {
+      *out_ = shape_.columns[at].categorical ? level(at, cell) : number(at, cell.text);
+      ++out_;
+    }
+    if (cell.ends_row) {
+      field_ = 0;
+      ++rows_;
+    }
+  }
+
+  Cell next_cell() {
+    try {
+      return take_cell(rest_, shape_.dialect.separator, extra_lines_);
+    } catch (const InputError& error) {
+      throw RecordError{rows_, error.what()};
+    }
+  }
+
+  [[nodiscard]] double number(std::size_t at, std::string_view text) const {
+    if (is_missing(text)) return missing;
+    const Column& column = shape_.columns[at];
+    const auto value = cell_value(text, shape_.dialect, column.origin);
+    if (value && std::isfinite(*value)) return *value;
+    throw RecordError{
+        rows_,
+        fmt::format(
+            "column {} ({}) holds {}, which is not a {}", at + 1, quote(column.name), quote(text),
+            value ? "finite number" : "number; if the column is text, name it in --categorical")};
+  }
+
+  double level(std::size_t at, const Cell& cell) {
+    const auto kept = static_cast<std::size_t>(out_ - batch_.values.data()) - rows_ * kept_;
+    codes_.resize(shape_.columns.size());
+    const auto [found, fresh] = codes_[at].try_emplace(cell.text, missing);
+    if (fresh && !is_missing(cell.text)) {
+      batch_.levels.resize(kept_);
+      found->second = static_cast<double>(batch_.levels[kept].size());
+      batch_.levels[kept].push_back(cell.unescaped());
+    }
+    return found->second;
+  }
+
+  const TableShape& shape_;
+  std::span<const std::size_t> runs_;
+  std::string_view rest_;
+  Batch& batch_;
+  std::size_t kept_;
+  double* out_ = nullptr;
+  std::size_t field_ = 0;
+  std::size_t rows_ = 0;
+  std::uint64_t extra_lines_ = 0;
+  std::vector<std::unordered_map<std::string_view, double>> codes_;
+};
+
+class Csv final : public Format {
+ public:
+  explicit Csv(TableShape shape) : shape_{std::move(shape)}, runs_(shape_.columns.size() + 1) {
+    schema->layout = Layout::table;
+    for (std::size_t at = 0; at < shape_.columns.size(); ++at) {
+      if (shape_.used[at]) schema->columns.push_back(shape_.columns[at]);
+    }
+    if (schema->columns.empty()) throw InputError{"it has no columns"};
+    for (std::size_t at = shape_.columns.size(); at-- > 0;) {
+      const Column& column = shape_.columns[at];
+      if (shape_.used[at] && !column.categorical && column.origin == 0)
+        runs_[at] = runs_[at + 1] + 1;
+    }
+  }
+
+  [[nodiscard]] std::size_t cut(std::string_view text) const override {
+    return whole_rows(text, shape_.dialect.separator);
+  }
+
+  void parse(std::string_view text, std::size_t limit, Batch& batch, Extent& done) const override {
+    done = RowParser{shape_, runs_, text, batch}.parse(limit);
+  }
+
+ private:
+  TableShape shape_;
+  std::vector<std::size_t> runs_;  // From each field on, how many in a row are plain numbers.
+};
+
+}  // namespace
+
+std::unique_ptr<Format> open_csv(Opening& opening) {
+  return std::make_unique<Csv>(sniff_table(opening));
+}
+
+}  // namespace weir

@@ -1,0 +1,137 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <map>
+
+#include <fmt/format.h>
+
+#include <weir/engine/columns.hpp>
+#include <weir/engine/number_type.hpp>
+#include <weir/io/formats/csv_columns.hpp>
+#include <weir/io/text/tokens.hpp>
+
+namespace weir {
+namespace {
+
+using Cells = std::span<const std::string_view>;
+
+/// Which of two readings the cells allow.
+struct Evidence {
+  void weigh(std::string_view cell, std::optional<double> first, std::optional<double> second) {
+    only_first |= first && !second;
+    only_second |= second && !first;
+    if (first && second && std::abs(*first - *second) > 0) either = cell;
+  }
+
+  [[nodiscard]] bool undecided() const { return !only_first && !only_second && !either.empty(); }
+
+  bool only_first = false;
+  bool only_second = false;
+  std::string_view either;
+};
+
+char decimal_point(const Evidence& evidence, char separator) {
+  if (evidence.undecided() &&
+      (separator == ';') != (evidence.either.find(',') != std::string_view::npos)) {
+    throw InputError{fmt::format(
+        "{} could have a decimal mark or a thousands mark; use --decimal . or --decimal ,",
+        quote(evidence.either))};
+  }
+  if (evidence.only_first) return '.';
+  return evidence.only_second || separator == ';' ? ',' : '.';
+}
+
+DateOrder date_order(const Evidence& evidence) {
+  if (evidence.undecided() || (evidence.only_first && evidence.only_second)) {
+    throw InputError{
+        fmt::format("dates{} could have the day or the month first; use --dates dmy or --dates mdy",
+                    evidence.either.empty() ? "" : " such as " + quote(evidence.either))};
+  }
+  if (evidence.only_first) return DateOrder::day_first;
+  return evidence.only_second ? DateOrder::month_first : DateOrder::unknown;
+}
+
+std::optional<double> seconds(std::string_view cell, DateOrder order) {
+  const auto instant = parse_instant(cell, order);
+  return instant ? std::optional{static_cast<double>(instant->seconds)} : std::nullopt;
+}
+
+// "$5", "12%", "(3.5)" or "1/2/24": as levels they would give a wrong fit without a word.
+bool resembles_value(std::string_view cell) {
+  std::string rest{cell};
+  for (const std::string_view sign : {"\u20ac", "\u00a3", "\u00a5", "\u00a0", "\u202f"}) {
+    for (auto at = rest.find(sign); at != std::string::npos; at = rest.find(sign))
+      rest.erase(at, sign.size());
+  }
+  // "10-19" and "5+" are names of ranges.
+  const bool range = std::ranges::count(rest, '-') == 1 && !rest.starts_with('-') &&
+                     !rest.ends_with('-') && rest.find('$') == std::string::npos;
+  return !range && std::ranges::any_of(rest, is_digit) &&
+         rest.find_first_not_of("0123456789$%(),.'/:- ") == std::string::npos;
+}
+
+double choose_origin(Cells cells, const Dialect& dialect) {
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+  bool long_digits = false;
+  for (const std::string_view cell : cells) {
+    const double value = cell_value(cell, dialect).value_or(0);
+    if (origin_for(value, value) == 0) return 0;
+    lowest = std::min(lowest, value);
+    highest = std::max(highest, value);
+    long_digits |= cell.size() > std::numeric_limits<double>::digits10;
+  }
+  return long_digits ? origin_for(lowest, highest) : 0;
+}
+
+}  // namespace
+
+bool may_be_value(std::string_view cell) {
+  return cell_value(cell, {.point = '.', .dates = DateOrder::day_first}) ||
+         cell_value(cell, {.point = ',', .dates = DateOrder::month_first});
+}
+
+bool mostly_text(Cells cells) {
+  return 2 * std::ranges::count_if(cells, may_be_value) < std::ssize(cells);
+}
+
+void type_columns(TableShape& shape, const std::vector<std::vector<std::string_view>>& cells,
+                  const Opening& opening) {
+  const ReadOptions& options = opening.options;
+  std::map<std::string, bool> settled;
+  for (const Column& column : opening.demand.known_columns)
+    settled[column.name] = column.categorical;
+  for (const auto* names : {&options.categorical, &opening.demand.categorical}) {
+    for (const std::string& name : *names)
+      settled[shape.columns[find_column(shape.columns, name)].name] = true;
+  }
+
+  Evidence points;
+  Evidence dates;
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    Column& column = shape.columns[at];
+    const auto known = settled.find(column.name);
+    column.categorical = known != settled.end() ? known->second : mostly_text(cells[at]);
+    if (column.categorical && known == settled.end() &&
+        2 * std::ranges::count_if(cells[at], resembles_value) > std::ssize(cells[at])) {
+      throw InputError{fmt::format(
+          "column {} holds {}, which is no plain number or full date; remove units and signs, or "
+          "take it as text with --categorical",
+          quote(column.name), quote(*std::ranges::find_if_not(cells[at], may_be_value)))};
+    }
+    for (const std::string_view cell : column.categorical ? Cells{} : Cells{cells[at]}) {
+      points.weigh(cell, parse_number(cell, '.'), parse_number(cell, ','));
+      dates.weigh(cell, seconds(cell, DateOrder::day_first), seconds(cell, DateOrder::month_first));
+    }
+  }
+  Dialect& dialect = shape.dialect;
+  dialect.point =
+      options.decimal_point ? *options.decimal_point : decimal_point(points, dialect.separator);
+  dialect.dates = options.dates != DateOrder::unknown ? options.dates : date_order(dates);
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    if (!shape.columns[at].categorical)
+      shape.columns[at].origin = choose_origin(cells[at], dialect);
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,269 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+#include <weir/engine/columns.hpp>
+#include <weir/io/formats/csv_columns.hpp>
+#include <weir/io/formats/csv_sniff.hpp>
+#include <weir/io/text/tokens.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t most_sample_rows = 1000;
+constexpr std::size_t rows_for_separator = 64;
+
+struct Row {
+  std::string_view text;
+  std::vector<Cell> cells;
+
+  [[nodiscard]] std::size_t filled() const {
+    return static_cast<std::size_t>(
+        std::ranges::count_if(cells, [](const Cell& cell) { return !cell.text.empty(); }));
+  }
+};
+
+/// Rows that are neither empty nor comments, up to the first that cannot be split.
+std::vector<Row> split_rows(std::string_view text, char separator, std::size_t most) {
+  std::vector<Row> rows;
+  std::uint64_t lines = 0;
+  try {
+    while (!text.empty() && rows.size() < most) {
+      Row row{text, {}};
+      do {
+        row.cells.push_back(take_cell(text, separator, lines));
+      } while (!row.cells.back().ends_row);
+      row.text.remove_suffix(text.size());
+      if (row.filled() > 0) rows.push_back(std::move(row));
+    }
+  } catch (
+      const InputError&) {  // NOLINT(bugprone-empty-catch): the parser reports it, with its line.
+  }
+  return rows;
+}
+
+/// The commonest number of cells and how many rows have it. A tie goes to the earlier rows,
+/// unless they have a single cell.
+std::pair<std::size_t, std::size_t> usual_width(std::span<const Row> rows) {
+  std::map<std::size_t, std::size_t> counts;
+  for (const Row& row : rows) ++counts[row.cells.size()];
+  std::pair<std::size_t, std::size_t> best{1, 0};
+  for (const Row& row : rows) {
+    const std::size_t width = row.cells.size();
+    if (width > 1 && counts[width] > best.second) best = {width, counts[width]};
+  }
+  return best;
+}
+
+char detect_separator(std::string_view sample) {
+  char best = ',';
+  std::size_t best_rows = 0;
+  // In this order of preference, as "1,5;2,5" splits evenly in two ways.
+  for (const char separator : {'\t', ';', '|', ',', ' '}) {
+    const std::vector<Row> rows = split_rows(sample, separator, rows_for_separator);
+    const std::size_t agreeing = usual_width(rows).second;
+    // Titles and dates have blanks in them too, so blanks must win clearly.
+    const bool clear = separator != ' ' || (agreeing > 2 * best_rows && 2 * agreeing > rows.size());
+    if (agreeing > best_rows && clear) {
+      best = separator;
+      best_rows = agreeing;
+    }
+  }
+  return best;
+}
+
+bool is_word(const Cell& cell) {
+  return !cell.text.empty() && !is_missing(cell.text) && !may_be_value(cell.text);
+}
+
+/// How many rows stand above the table.
+std::size_t count_titles(std::span<const Row> rows, std::size_t width) {
+  std::size_t count = 0;
+  for (; count + 1 < rows.size(); ++count) {
+    const Row& row = rows[count];
+    const auto next_full = std::ranges::find_if(rows.subspan(count + 1), [&](const Row& later) {
+      return later.cells.size() == width && later.filled() > 1;
+    });
+    const bool header_follows =
+        next_full != rows.end() &&
+        std::ranges::count_if(next_full->cells, is_word) * 2 > std::ssize(next_full->cells);
+    const bool lone_words = width > 1 && row.filled() == 1 && is_word(row.cells.front());
+    const bool sparse = row.cells.size() != width || 2 * row.filled() <= width;
+    if (!lone_words && !(sparse && header_follows && is_word(row.cells.front()))) break;
+  }
+  return count;
+}
+
+std::vector<std::string_view> column_cells(std::span<const Row> rows, std::size_t width,
+                                           std::size_t column) {
+  std::vector<std::string_view> cells;
+  for (const Row& row : rows) {
+    if (row.cells.size() == width && !is_missing(row.cells[column].text))
+      cells.push_back(row.cells[column].text);
+  }
+  return cells;
+}
+
+[[noreturn]] void ambiguous_header() {
+  throw InputError{"the first row could be a header or data; use --header or --no-header"};
+}
+
+bool detect_header(std::span<const Row> rows, std::size_t width) {
+  const std::vector<Cell>& first = rows.front().cells;
+  if (first.size() != width) return std::ranges::any_of(first, is_word);
+  bool numbered = width > 1 && rows.size() > 1;  // pandas calls unnamed columns 0, 1, 2, ...
+  bool stray_level = false;
+  const std::size_t unnamed = first.front().text.empty() ? 1 : 0;
+  for (std::size_t column = unnamed; column < width; ++column) {
+    const auto below = column_cells(rows.subspan(1), width, column);
+    const std::string_view top = first[column].text;
+    if (is_word(first[column])) {
+      if (!mostly_text(below)) return true;
+      const std::set<std::string_view> levels{below.begin(), below.end()};
+      stray_level |= !levels.contains(top) && below.size() >= 20 * levels.size();
+    }
+    numbered &= top == std::to_string(column - unnamed) &&
+                (unnamed == 1 || std::ranges::none_of(below, [](auto cell) {
+                   return std::ranges::all_of(cell, is_digit);
+                 }));
+  }
+  if (std::ranges::all_of(first, is_word) || (numbered && (width >= 4 || unnamed == 1)))
+    return true;
+  if (stray_level || (numbered && rows.size() > 4)) ambiguous_header();
+  return false;
+}
+
+// R leaves the column of row names out of the header.
+bool has_row_names(std::span<const Row> rows) {
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    if (!rows[at].text.starts_with('"') && rows[at].cells.front().text != std::to_string(at + 1))
+      return false;
+  }
+  return !rows.empty();
+}
+
+/// Skips leading comments, and returns the last one, in which NumPy puts a header.
+std::string skip_comments(Window& window) {
+  std::string last;
+  for (auto line = window.peek_line(); line; line = window.peek_line()) {
+    const std::string_view text = trim(*line);
+    if (text.starts_with('#') && !text.starts_with("#N/A")) {
+      last = text.substr(1);
+    } else if (!text.empty()) {
+      break;
+    }
+    window.skip(line->size());
+  }
+  return last;
+}
+
+void name_columns(TableShape& shape, const std::vector<Cell>& header) {
+  const std::size_t first = shape.columns.size() - header.size();
+  if (first == 1) shape.columns.front().name.clear();
+  std::set<std::string> names;
+  for (std::size_t at = 0; at < header.size(); ++at) {
+    std::string& name = shape.columns[first + at].name;
+    name = header[at].unescaped();
+    if (!name.empty() && !names.insert(name).second)
+      throw InputError{"two columns are called " + quote(name)};
+  }
+}
+
+/// Row labels and the empty cell after a trailing separator are no columns.
+void choose_columns(TableShape& shape, std::span<const Row> rows, bool header,
+                    const Opening& opening) {
+  const ReadOptions& options = opening.options;
+  const std::size_t width = shape.columns.size();
+  shape.used.assign(width, true);
+  const auto blank = [&](std::size_t column) {
+    return std::ranges::all_of(rows, [&](const Row& row) {
+      return row.cells.size() != width || row.cells[column].text.empty();
+    });
+  };
+  for (std::size_t column = 0; column < width; ++column) {
+    std::string& name = shape.columns[column].name;
+    if (header ? !name.empty() : column + 1 < width) continue;
+    if (blank(column)) {
+      shape.used[column] = false;
+    } else if (header && column == 0) {
+      shape.used[column] = false;
+      options.notice(opening.name + ": the first column has no name and is taken for row labels");
+    } else if (header) {
+      name = fmt::format("x{}", column + 1);
+    }
+  }
+  if (opening.demand.columns.empty()) return;
+  std::vector<bool> wanted(width);
+  for (const std::string& name : opening.demand.columns)
+    wanted[find_column(shape.columns, name)] = true;
+  for (std::size_t column = width; opening.demand.last_column && column-- > 0;) {
+    if (!shape.used[column]) continue;
+    wanted[column] = true;
+    break;
+  }
+  shape.used = wanted;
+}
+
+}  // namespace
+
+TableShape sniff_table(Opening& opening) {
+  Window& window = opening.window;
+  const ReadOptions& options = opening.options;
+  const std::string comment = skip_comments(window);
+  std::string_view first_line = trim(window.peek_line().value_or(""));
+  // A live input may wait long for its second row, and a first row of numbers says enough.
+  const bool plain_start =
+      first_line.find_first_not_of("0123456789+-.,; \t") == std::string_view::npos;
+  const std::string_view sample = window.sample(plain_start ? 1 : 2);
+
+  TableShape shape;
+  const char separator = shape.dialect.separator =
+      options.separator.value_or(detect_separator(sample));
+  const std::vector<Row> all_rows = split_rows(sample, separator, most_sample_rows);
+  if (all_rows.empty()) {
+    throw InputError{sample.find('"') == std::string_view::npos ? "it has no rows"
+                                                                : "a quote is not closed properly"};
+  }
+  std::span<const Row> rows = all_rows;
+  std::size_t width = usual_width(rows).first;
+  rows = rows.subspan(count_titles(rows, width));
+
+  bool header = options.header ? *options.header : detect_header(rows, width);
+  const char* const data =
+      header ? rows.front().text.data() + rows.front().text.size() : rows.front().text.data();
+  const std::vector<Row> commented = split_rows(comment, separator, 1);
+  const std::vector<Cell>* names = nullptr;
+  if (header) {
+    names = &rows.front().cells;
+    shape.header_line = trim(rows.front().text);
+    rows = rows.subspan(1);
+    const bool row_names = has_row_names(rows) && rows.front().cells.size() == names->size() + 1;
+    width = names->size() + (row_names ? 1 : 0);
+  } else {
+    width = rows.front().cells.size();
+    header = !options.header && !commented.empty() && commented[0].cells.size() == width &&
+             std::ranges::all_of(commented[0].cells, is_word) &&
+             (separator != ' ' || width == 1 || comment.size() < 12 * width);
+    if (header) names = &commented[0].cells;
+  }
+  shape.columns = numbered_columns(width);
+  if (header) {
+    name_columns(shape, *names);
+  } else if (opening.demand.known_columns.size() == width) {
+    for (std::size_t at = 0; at < width; ++at)
+      shape.columns[at].name = opening.demand.known_columns[at].name;
+  }
+  choose_columns(shape, rows, header, opening);
+
+  std::vector<std::vector<std::string_view>> cells(width);
+  for (std::size_t at = 0; at < width; ++at) {
+    if (shape.used[at]) cells[at] = column_cells(rows, width, at);
+  }
+  window.skip(static_cast<std::size_t>(data - window.text().data()));
+  type_columns(shape, cells, opening);
+  return shape;
+}
+
+}  // namespace weir

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include <weir/io/formats/format.hpp>
+#include <weir/io/text/cells.hpp>
+
+namespace weir {
+
+/// What the first rows of a table show about all of it.
+struct TableShape {
+  Dialect dialect;
+  std::vector<Column> columns;  ///< One for each field of a row.
+  std::vector<bool> used;
+  std::string header_line;
+};
+
+/// Looks at the first rows, and skips any title and header. Throws an InputError that names the
+/// option to give where they can be read in two ways.
+TableShape sniff_table(Opening& opening);
+
+}  // namespace weir

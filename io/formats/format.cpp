@@ -1,0 +1,132 @@
+#include <array>
+#include <filesystem>
+
+#include <weir/engine/columns.hpp>
+#include <weir/io/bytes/decompress.hpp>
+#include <weir/io/formats/format.hpp>
+#include <weir/io/formats/weir_stream.hpp>
+#include <weir/io/text/tokens.hpp>
+
+namespace weir {
+namespace {
+
+using namespace std::string_view_literals;
+
+std::string plain_name(const std::string& name) {
+  std::filesystem::path path{lowercase(name)};
+  for (const auto* suffix : {".gz", ".zst", ".zstd", ".bz2", ".xz"}) {
+    if (path.extension() == suffix) path.replace_extension();
+  }
+  return path.filename();
+}
+
+bool looks_like_libsvm(std::string_view line) {
+  if (!parse_number(take_word(line))) return false;
+  const std::string_view pair = take_word(line);
+  const std::size_t colon = pair.find(':');
+  return colon != std::string_view::npos && parse_id(pair.substr(0, colon)) &&
+         parse_number(pair.substr(colon + 1));
+}
+
+FileFormat detect_text(const Opening& opening, std::string_view first_line) {
+  const std::string name = plain_name(opening.name);
+  const std::string start = lowercase(first_line.substr(0, 20));
+  if (start.starts_with("%%matrixmarket") || start.starts_with("%matrixmarket") ||
+      name.ends_with(".mtx") || name.ends_with(".mm")) {
+    return FileFormat::mtx;
+  }
+  if (name.starts_with("docword.")) return FileFormat::uci;
+  if (opening.demand.records == Records::entries) return FileFormat::edges;
+  if (name.ends_with(".csv") || name.ends_with(".tsv")) return FileFormat::csv;
+  if (name.ends_with(".svm") || name.ends_with(".libsvm") || name.ends_with(".svmlight") ||
+      looks_like_libsvm(first_line)) {
+    return FileFormat::libsvm;
+  }
+  const bool edges =
+      name.ends_with(".edges") || name.ends_with(".edgelist") || name.ends_with(".el");
+  return edges && opening.demand.records == Records::natural ? FileFormat::edges : FileFormat::csv;
+}
+
+void refuse_other_than_text(std::string_view head) {
+  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
+    throw InputError{"it is UTF-16 text; save it as UTF-8, or pipe it through iconv -f UTF-16"};
+  }
+  if (head.starts_with("PK\x03\x04")) {
+    throw InputError{"it is a zip archive or a workbook; unpack it, or export it as CSV"};
+  }
+  if (head.find('\0') != std::string_view::npos) {
+    throw InputError{"it holds zero bytes, so it is neither UTF-8 text nor a known binary format"};
+  }
+}
+
+FileFormat prepare(Opening& opening) {
+  Window& window = opening.window;
+  const std::optional<FileFormat> chosen = opening.options.format;
+  if (window.text().empty()) window.require(1);
+  if (window.text().empty()) throw InputError{"it is empty"};
+  if (chosen == FileFormat::npy || (!chosen && window.text().starts_with('\x93')))
+    return FileFormat::npy;
+  if (chosen == FileFormat::weir || is_weir_stream(window.text())) return FileFormat::weir;
+
+  const auto any_break = [&] { return window.text().find_first_of("\r\n\0"sv); };
+  while (!window.over() &&
+         (any_break() == std::string_view::npos || window.text().substr(any_break()) == "\r")) {
+    window.widen();
+  }
+  refuse_other_than_text(window.text().substr(0, 256));
+  if (window.text().starts_with(byte_order_mark)) window.skip(byte_order_mark.size());
+  const std::size_t first_break = any_break();
+  if (first_break != std::string_view::npos && window.text()[first_break] == '\r') {
+    const std::size_t next = window.text().find_first_not_of('\r', first_break);
+    if (next == std::string_view::npos || window.text()[next] != '\n')
+      window.convert_carriage_returns();
+  }
+  auto line = window.peek_line();
+  for (; line && trim(*line).empty(); line = window.peek_line()) window.skip(line->size());
+  if (!line) throw InputError{"it is empty"};
+  return chosen ? *chosen : detect_text(opening, trim(*line));
+}
+
+}  // namespace
+
+bool look_through_compression(Window& window) {
+  constexpr std::size_t longest_signature = 12;
+  bool compressed = false;
+  // A weir stream is valid zstd too, but is taken frame by frame. It may be compressed again.
+  for (int layer = 0; layer < 2; ++layer) {
+    while (!window.over() && window.text().size() < longest_signature &&
+           (could_be_magic(window.text()) || codec_for(window.text()))) {
+      window.fill(longest_signature);
+    }
+    auto codec = is_weir_stream(window.text()) ? nullptr : codec_for(window.text());
+    if (!codec) break;
+    compressed = true;
+    window.replace(
+        decompress(std::move(codec), window.text(), window.stream(), window.allowance()));
+  }
+  return compressed;
+}
+
+std::unique_ptr<Format> open_format(Opening& opening) {
+  constexpr std::array openers{open_matrix_market, open_edge_list, open_csv,        open_libsvm,
+                               open_npy,           open_uci,       open_weir_stream};
+  const FileFormat kind = prepare(opening);
+  auto format = openers.at(static_cast<std::size_t>(kind))(opening);
+  const ReadOptions& options = opening.options;
+  const bool entries = format->schema->layout == Layout::entries;
+  if (opening.demand.records == Records::entries && !entries) {
+    throw InputError{"it holds rows, not the entries of a square matrix; see weir pca"};
+  }
+  if (opening.demand.records == Records::rows && entries) {
+    if (kind != FileFormat::mtx && kind != FileFormat::uci) {
+      throw InputError{"it holds entries in no order, and this method needs whole rows"};
+    }
+    format = group_rows(std::move(format), options.transpose);
+  } else if (options.transpose && kind != FileFormat::npy && kind != FileFormat::mtx) {
+    throw InputError{"only Matrix Market, UCI and .npy inputs can have their samples in columns"};
+  }
+  format->schema->input = opening.name;
+  return format;
+}
+
+}  // namespace weir

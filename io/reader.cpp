@@ -1,0 +1,118 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <weir/io/reader.hpp>
+#include <weir/io/text/tokens.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t head_bytes = 16_KiB;
+
+}  // namespace
+
+Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const ReadOptions& options,
+               const Demand& demand, const std::shared_ptr<Allowance>& allowance)
+    : descriptor_{std::move(descriptor)},
+      window_{descriptor_, allowance, options.live && !descriptor_->regular()} {
+  try {
+    compressed_ = look_through_compression(window_);
+    Opening opening{window_, options, demand, name,
+                    descriptor_->regular() && !compressed_ ? descriptor_ : nullptr};
+    format_ = open_format(opening);
+  } catch (const Error&) {
+    rethrow_at(std::current_exception(),
+               fmt::format("{}: line {}", name, window_.skipped.lines + 1));
+  }
+}
+
+std::uint64_t Reader::head_digest() {
+  if (!window_.live()) window_.fill(head_bytes);
+  return digest_of(window_.text().substr(0, head_bytes));
+}
+
+void Reader::pass_over(const InputRecord& record) {
+  const std::size_t chunk = window_.allowance()->plan.chunk;
+  while (window_.skipped.bytes < record.bytes && window_.require(1)) {
+    window_.fill(chunk);
+    window_.skip(
+        std::min<std::uint64_t>(window_.text().size(), record.bytes - window_.skipped.bytes));
+  }
+  if (window_.skipped.bytes != record.bytes || window_.digest.value() != record.digest) {
+    throw InputError{
+        "it has changed since the state was saved, so the pass cannot go on from there"};
+  }
+}
+
+bool Reader::divide(std::uint32_t part, std::uint32_t parts) {
+  if (compressed_ || !descriptor_->regular() || !format_->divisible ||
+      window_.converts_carriage_returns())
+    return false;
+  const std::uint64_t start = window_.skipped.bytes;
+  // A share has the lines that begin in it.
+  const auto line_start = [&](std::uint32_t share) {
+    const std::uint64_t size = descriptor_->size();
+    const std::uint64_t offset = start + (size - start) / parts * share;
+    if (offset == start) return share == parts ? size : start;
+    if (share == parts) return size;
+    descriptor_->seek(offset - 1);
+    window_.replace(descriptor_);
+    return offset - 1 + window_.peek_line().value_or("").size();
+  };
+  stop_byte_ = line_start(part + 1);
+  window_.skipped.bytes = line_start(part);
+  descriptor_->seek(window_.skipped.bytes);
+  window_.replace(descriptor_);
+  return true;
+}
+
+void Reader::deliver(Outlet& outlet, InputRecord record, const Delivery& delivery) {
+  std::uint64_t position = record.bytes = window_.skipped.bytes;
+  record.lines = window_.skipped.lines;
+  record.declared_entries = format_->declared_entries.value_or(0);
+  const auto decoder = std::make_shared<InputDecoder>(
+      format_, delivery.input, record,
+      delivery.digest ? std::optional{std::move(window_.digest)} : std::nullopt, delivery.observer);
+  const auto send = [&](std::size_t size, bool last, const std::exception_ptr& failure) {
+    outlet.send(format_->weight(size), [&](Parcel& parcel) {
+      parcel.decoder = decoder;
+      parcel.last = last;
+      parcel.failure = failure;
+      window_.hand_over(size, parcel.bytes);
+    });
+    position += size;
+  };
+  const auto in_share = [&] { return window_.text().substr(0, stop_byte_ - position); };
+
+  try {
+    // What a stream has given cannot be had again, so it is sent even when the pass is stopping.
+    while (decoder->wanted() && !(outlet.stopping() && descriptor_->regular())) {
+      const std::size_t chunk =
+          std::min(outlet.plan().chunk, delivery.buffer_bytes ? delivery.buffer_bytes() : no_limit);
+      const std::size_t stretch = format_->stretch(chunk);
+      if (!window_.live() || format_->cut(window_.text()) == 0) window_.fill(stretch);
+      std::size_t size = format_->cut(in_share().substr(0, stretch));
+      if (size == 0) size = format_->cut(in_share());
+      if (size > 0) {
+        send(size, false, nullptr);
+      } else if (!window_.over() && position + window_.text().size() < stop_byte_) {
+        if (window_.text().size() >= stretch) window_.widen();
+      } else {
+        break;
+      }
+    }
+    if (!decoder->wanted() || (outlet.stopping() && descriptor_->regular())) return;
+    if (window_.failure()) std::rethrow_exception(window_.failure());
+    const std::string_view rest = in_share();
+    if (!format_->text && !rest.empty()) throw InputError{"it is truncated inside a record"};
+    if (delivery.may_break_off && !compressed_ && !rest.ends_with('\n') && !trim(rest).empty()) {
+      throw InputError{"it broke off inside a record, which is not counted"};
+    }
+    send(rest.size(), true, nullptr);
+  } catch (const Error&) {
+    send(0, false, std::current_exception());
+  }
+}
+
+}  // namespace weir

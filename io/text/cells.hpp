@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <weir/io/text/dates.hpp>
+
+// The cells of a CSV file: where they end, and what they mean.
+namespace weir {
+
+struct Dialect {
+  char separator = ',';  ///< A space stands for any run of blanks.
+  char point = '.';
+  DateOrder dates = DateOrder::unknown;
+};
+
+struct Cell {
+  std::string_view text;  ///< Without surrounding blanks and quotes.
+  bool escaped = false;   ///< Quotes inside are still doubled.
+  bool ends_row = false;
+
+  [[nodiscard]] std::string unescaped() const;
+};
+
+/// Removes one cell and its separator or line break from `text`. Line breaks inside quotes are
+/// added to `lines`. Throws an InputError if a quote is not closed properly.
+Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines);
+
+/// How many bytes at the front of `text` are whole rows, by the same rules as take_cell.
+std::size_t whole_rows(std::string_view text, char separator);
+
+bool is_missing(std::string_view cell);
+
+/// A number, a truth value or a date, less `origin`.
+std::optional<double> cell_value(std::string_view cell, const Dialect& dialect, double origin = 0);
+
+}  // namespace weir

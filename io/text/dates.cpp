@@ -1,0 +1,140 @@
+#include <array>
+#include <chrono>
+
+#include <weir/engine/columns.hpp>
+#include <weir/io/text/dates.hpp>
+#include <weir/io/text/tokens.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
+                                                  "may",       "june",     "july",     "august",
+                                                  "september", "october",  "november", "december"};
+
+class Cursor {
+ public:
+  struct Part {
+    int value = 0;
+    int digits = 0;  // 0 with a value is a month's name.
+  };
+
+  explicit Cursor(std::string_view text) : rest_{text} {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+  char take(std::string_view any_of) {
+    if (rest_.empty() || any_of.find(rest_.front()) == std::string_view::npos) return 0;
+    const char taken = rest_.front();
+    rest_.remove_prefix(1);
+    return taken;
+  }
+
+  Part number(int most_digits) {
+    Part part;
+    for (; part.digits < most_digits && !done() && is_digit(rest_.front()); ++part.digits) {
+      part.value = 10 * part.value + (rest_.front() - '0');
+      rest_.remove_prefix(1);
+    }
+    return part;
+  }
+
+  std::string word() {
+    std::size_t size = 0;
+    while (size < rest_.size() && (rest_[size] | 0x20) >= 'a' && (rest_[size] | 0x20) <= 'z')
+      ++size;
+    std::string letters = lowercase(rest_.substr(0, size));
+    rest_.remove_prefix(size);
+    return letters;
+  }
+
+  Part number_or_month() {
+    if (const Part part = number(4); part.digits > 0) return part;
+    const std::string name = word();
+    for (std::size_t at = 0; at < months.size() && name.size() >= 3; ++at) {
+      if (months[at].starts_with(name)) return {.value = static_cast<int>(at) + 1};
+    }
+    return {};
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+std::optional<std::int64_t> take_date(Cursor& cursor, DateOrder order) {
+  const auto first = cursor.number_or_month();
+  const char mark = cursor.take("-/. ");
+  const auto second = cursor.number_or_month();
+  const char second_mark = cursor.take("-/., ");
+  if (second_mark == ',') cursor.take(" ");
+  const auto third = cursor.number(4);
+  if (mark == 0 || (second_mark != mark && second_mark != ',')) return std::nullopt;
+
+  Cursor::Part year = third;
+  Cursor::Part month = second;
+  Cursor::Part day = first;
+  const bool spelled = first.digits == 0 || second.digits == 0;
+  if (mark == ' ' && !spelled) return std::nullopt;
+  if (first.digits == 4) {
+    std::swap(year, day);
+  } else if (first.digits == 0 || (!spelled && order == DateOrder::month_first)) {
+    std::swap(month, day);
+  } else if (!spelled && mark != '.' && order == DateOrder::unknown) {
+    return std::nullopt;
+  }
+  if (year.digits != 4 || day.digits == 0 || day.digits > 2 || month.digits > 2)
+    return std::nullopt;
+  const std::chrono::year_month_day date{std::chrono::year{year.value},
+                                         std::chrono::month{static_cast<unsigned>(month.value)},
+                                         std::chrono::day{static_cast<unsigned>(day.value)}};
+  if (!date.ok()) return std::nullopt;
+  return std::chrono::sys_seconds{std::chrono::sys_days{date}}.time_since_epoch().count();
+}
+
+std::optional<Instant> take_time(Cursor& cursor) {
+  auto hour = cursor.number(2);
+  if (hour.digits == 0 || cursor.take(":") == 0) return std::nullopt;
+  const auto minute = cursor.number(2);
+  const auto second = cursor.take(":") != 0 ? cursor.number(2) : Cursor::Part{.digits = 2};
+  if (minute.digits != 2 || second.digits != 2 || hour.value > 24 || minute.value > 59 ||
+      second.value > 60) {
+    return std::nullopt;
+  }
+  double fraction = 0;
+  if (cursor.take(".,") != 0) {
+    const auto part = cursor.number(9);
+    double scale = 1;
+    for (int digit = 0; digit < part.digits; ++digit) scale *= 10;
+    fraction = part.value / scale;
+  }
+  cursor.take(" ");
+  const std::string suffix = cursor.word();
+  if ((suffix == "am" || suffix == "pm") && hour.value <= 12) {
+    hour.value = hour.value % 12 + (suffix == "pm" ? 12 : 0);
+  } else if (!suffix.empty() && suffix != "z" && suffix != "utc" && suffix != "gmt") {
+    return std::nullopt;
+  }
+  int zone_minutes = 0;
+  if (const char sign = cursor.take("+-")) {
+    const auto hours = cursor.number(2);
+    if (hours.digits != 2) return std::nullopt;
+    cursor.take(":");
+    zone_minutes = (60 * hours.value + cursor.number(2).value) * (sign == '-' ? -1 : 1);
+  }
+  return Instant{60 * (60 * hour.value + minute.value - zone_minutes) + second.value, fraction};
+}
+
+}  // namespace
+
+std::optional<Instant> parse_instant(std::string_view text, DateOrder order) {
+  Cursor cursor{text};
+  const auto midnight = take_date(cursor, order);
+  if (!midnight) return std::nullopt;
+  if (cursor.done()) return Instant{*midnight, 0};
+  if (cursor.take("Tt ") == 0) return std::nullopt;
+  const auto time = take_time(cursor);
+  if (!time || !cursor.done()) return std::nullopt;
+  return Instant{*midnight + time->seconds, time->fraction};
+}
+
+}  // namespace weir

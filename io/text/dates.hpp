@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace weir {
+
+/// How to read 01/02/2024.
+enum class DateOrder : std::uint8_t { unknown, day_first, month_first };
+
+/// Seconds since 1970 in UTC, in two parts so that nanoseconds are not rounded away.
+struct Instant {
+  std::int64_t seconds;
+  double fraction;
+};
+
+/// A date with an optional time and zone: ISO 8601, 2024/01/31, 31.01.2024, 31 Jan 2024,
+/// Jan 31, 2024, and 31/01/2024 or 01/31/2024 if `order` says which.
+std::optional<Instant> parse_instant(std::string_view text, DateOrder order);
+
+}  // namespace weir

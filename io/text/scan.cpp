@@ -1,0 +1,236 @@
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstdint>
+
+#include <fast_float/fast_float.h>
+
+#include <weir/io/text/scan.hpp>
+
+// Highway compiles this file once for each instruction set.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "weir/io/text/scan.cpp"
+// clang-format off
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+// clang-format on
+
+#ifndef WEIR_SCAN_TABLES
+#define WEIR_SCAN_TABLES
+namespace weir {
+namespace {
+
+constexpr std::size_t lanes = 16;
+using Shuffle = std::array<std::uint8_t, lanes>;
+
+// [length][point]: moves the digits of a field to the right end, closing the gap at its point.
+alignas(lanes) constexpr auto shuffles = [] {
+  std::array<std::array<Shuffle, lanes + 1>, lanes + 1> table{};
+  for (std::size_t length = 0; length <= lanes; ++length) {
+    for (std::size_t point = 0; point <= length; ++point) {
+      Shuffle& shuffle = table[length][point];
+      shuffle.fill(0x80);
+      std::size_t to = lanes;
+      for (std::size_t from = length; from-- > 0;) {
+        if (from != point) shuffle[--to] = static_cast<std::uint8_t>(from);
+      }
+    }
+  }
+  return table;
+}();
+
+// Indexed by the characters from the point to the end, so both "1" and "1." divide by one.
+constexpr auto divisors = [] {
+  std::array<double, 24> table{1, 1};
+  for (std::size_t at = 2; at < table.size(); ++at) table[at] = 10 * table[at - 1];
+  return table;
+}();
+
+HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point, double& value) {
+  const auto [end, status] = fast_float::from_chars_advanced(
+      text, text + length, value,
+      fast_float::parse_options{fast_float::chars_format::general, point});
+  return status == std::errc{} && end == text + length && std::isfinite(value);
+}
+
+}  // namespace
+}  // namespace weir
+#endif
+
+HWY_BEFORE_NAMESPACE();
+namespace weir::HWY_NAMESPACE {
+namespace {
+
+#if HWY_TARGET == HWY_SCALAR
+
+std::size_t entries(const char*&, const char*, NumberSyntax, bool, Entry*, std::size_t) {
+  return 0;
+}
+
+std::size_t fields(const char*&, const char*, NumberSyntax, std::size_t, std::size_t, double*,
+                   std::size_t) {
+  return 0;
+}
+
+#else
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Bytes = hn::Full128<std::uint8_t>;
+using Vector = hn::Vec<Bytes>;
+
+HWY_INLINE Vector load(const char* text) {
+  return hn::LoadU(Bytes{}, reinterpret_cast<const std::uint8_t*>(text));
+}
+
+HWY_INLINE Vector all(char byte) { return hn::Set(Bytes{}, static_cast<std::uint8_t>(byte)); }
+
+HWY_INLINE std::uint64_t bits(hn::Mask<Bytes> mask) {
+  std::array<std::uint8_t, 8> bytes{};
+  hn::StoreMaskBits(Bytes{}, mask, bytes.data());
+  return std::bit_cast<std::uint64_t>(bytes);
+}
+
+// One bit for each byte that could end a field.
+HWY_INLINE std::uint64_t stops(const char* text, Vector separator) {
+  const Vector bytes = load(text);
+  const auto control = hn::Eq(hn::Min(bytes, all('\r')), bytes);
+  return bits(hn::Or(hn::Eq(bytes, separator), control));
+}
+
+HWY_INLINE std::uint64_t non_digits(Vector digits, std::size_t length) {
+  return ~bits(hn::Eq(hn::Min(digits, all(9)), digits)) & ((std::uint64_t{1} << length) - 1);
+}
+
+// Joins neighbours into 2, 4, 8 and at last 16 digits.
+HWY_INLINE std::uint64_t join(Vector digits, std::size_t length, std::size_t point) {
+  const hn::Full128<std::uint16_t> pairs;
+  const hn::Full128<std::uint32_t> quads;
+  const hn::Full128<std::uint64_t> halves;
+  const Vector aligned =
+      hn::TableLookupBytesOr0(digits, hn::Load(Bytes{}, shuffles[length][point].data()));
+  const auto two = hn::ShiftRight<8>(hn::Mul(hn::BitCast(pairs, aligned), hn::Set(pairs, 2561)));
+  const auto four = hn::ShiftRight<16>(hn::Mul(hn::BitCast(quads, two), hn::Set(quads, 6553601)));
+  const auto eight = hn::Add(hn::MulEven(four, hn::Set(quads, 10000)),
+                             hn::ShiftRight<32>(hn::BitCast(halves, four)));
+  return hn::GetLane(eight) * 100'000'000 + hn::GetLane(hn::Shuffle01(eight));
+}
+
+HWY_INLINE bool integer(const char* text, std::size_t length, std::uint64_t& value) {
+  if (HWY_UNLIKELY(length - 1 >= lanes)) return false;
+  const Vector digits = hn::Sub(load(text), all('0'));
+  value = join(digits, length, length);
+  return non_digits(digits, length) == 0;
+}
+
+// Fifteen digits and a power of ten are both exact doubles, so their quotient is rounded once.
+HWY_INLINE bool decimal(const char* text, std::size_t whole_length, char point_sign,
+                        double& value) {
+  const std::size_t negative = *text == '-' ? 1 : 0;
+  const std::size_t length = whole_length - negative;
+  if (HWY_LIKELY(length - 1 < lanes)) {
+    const Vector bytes = load(text + negative);
+    const Vector digits = hn::Sub(bytes, all('0'));
+    const std::uint64_t end = std::uint64_t{1} << length;
+    const auto point =
+        static_cast<std::size_t>(std::countr_zero(bits(hn::Eq(bytes, all(point_sign))) | end));
+    const std::uint64_t point_bit = (std::uint64_t{1} << point) & (end - 1);
+    if (HWY_LIKELY(non_digits(digits, length) == point_bit && point_bit != end - 1)) {
+      const double magnitude =
+          static_cast<double>(static_cast<std::int64_t>(join(digits, length, point))) /
+          divisors[length - point];
+      value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) | negative << 63U);
+      return true;
+    }
+  }
+  return long_decimal(text, whole_length, point_sign, value);
+}
+
+// The length of the line break at `text`, or 0.
+HWY_INLINE std::size_t line_break(const char* text) {
+  if (HWY_LIKELY(*text == '\n')) return 1;
+  return text[0] == '\r' && text[1] == '\n' ? 2 : 0;
+}
+
+HWY_INLINE std::size_t next_stop(std::uint64_t& mask) {
+  const auto at = static_cast<std::size_t>(std::countr_zero(mask));
+  mask &= mask - 1;
+  return at;
+}
+
+std::size_t entries(const char*& text, const char* end, NumberSyntax syntax, bool weighted,
+                    Entry* out, std::size_t most) {
+  const Vector separator = all(syntax.separator);
+  const char* line = text;
+  std::size_t count = 0;
+  for (; count < most && end - line >= 96; ++count) {
+    std::uint64_t mask = stops(line, separator) | stops(line + 16, separator) << 16U |
+                         stops(line + 32, separator) << 32U;
+    if (HWY_UNLIKELY(std::popcount(mask) < 3)) mask |= stops(line + 48, separator) << 48U;
+    const std::size_t first = next_stop(mask);
+    const std::size_t second = next_stop(mask);
+    const std::size_t last = weighted ? next_stop(mask) : second;
+    const std::size_t ending = line_break(line + last);
+    Entry& entry = out[count];
+    entry.value = 1;
+    if (last == 64 || ending == 0 || line[first] != syntax.separator ||
+        !integer(line, first, entry.row) ||
+        !integer(line + first + 1, second - first - 1, entry.column)) {
+      break;
+    }
+    if (weighted && (line[second] != syntax.separator ||
+                     !decimal(line + second + 1, last - second - 1, syntax.point, entry.value))) {
+      break;
+    }
+    line += last + ending;
+  }
+  text = line;
+  return count;
+}
+
+std::size_t fields(const char*& text, const char* end, NumberSyntax syntax, std::size_t column,
+                   std::size_t width, double* out, std::size_t most) {
+  const Vector separator = all(syntax.separator);
+  const char* field = text;
+  std::size_t count = 0;
+  for (; count < most && end - field >= 96; ++count) {
+    std::uint64_t mask = stops(field, separator) | stops(field + 16, separator) << 16U;
+    const std::size_t length = next_stop(mask);
+    if (length == 64 || !decimal(field, length, syntax.point, out[count])) break;
+    std::size_t ending = 1;
+    if (++column == width) {
+      column = 0;
+      ending = line_break(field + length);
+      if (ending == 0) break;
+    } else if (field[length] != syntax.separator) {
+      break;
+    }
+    field += length + ending;
+  }
+  text = field;
+  return count;
+}
+
+#endif
+
+}  // namespace
+}  // namespace weir::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace weir {
+
+HWY_EXPORT(entries);
+HWY_EXPORT(fields);
+
+std::size_t scan_entries(const char*& text, const char* end, NumberSyntax syntax, bool weighted,
+                         Entry* out, std::size_t most) {
+  return HWY_DYNAMIC_DISPATCH(entries)(text, end, syntax, weighted, out, most);
+}
+
+std::size_t scan_fields(const char*& text, const char* end, NumberSyntax syntax, std::size_t column,
+                        std::size_t width, double* out, std::size_t most) {
+  return HWY_DYNAMIC_DISPATCH(fields)(text, end, syntax, column, width, out, most);
+}
+
+}  // namespace weir
+#endif
