@@ -1,0 +1,231 @@
+#include <algorithm>
+
+#include <weir/engine/parallel.hpp>
+#include <weir/operators/eigen/core_matrix.hpp>
+#include <weir/operators/eigen/core_solver.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t spare_pairs = 4;
+// The sine of the largest angle by which the missing entries may have turned a vector.
+constexpr double widest_turn = 0.35;
+
+/// What the entries E that the matrix lacks do to one of its eigenvectors z.
+struct Disturbance {
+  double lowest = 0;  ///< An interval for zᴴEz, and the best guess in it.
+  double highest = 0;
+  double shift = 0;
+  double pull = 0;  ///< ‖Ez‖², less its part along z.
+};
+
+/// Bounds the effect of the spilled entries in two ways, from row masses and from the sketch.
+class SpilledPart {
+ public:
+  explicit SpilledPart(const EigenState& state)
+      : core_{*state.core},
+        sketch_{state.linear->main},
+        bias_{sketch_.bias()},
+        norm_{sketch_.empty() ? 0 : sketch_.matrix().norm(bias_)} {
+    const auto cells = core_.masses().cells();
+    const auto count = static_cast<double>(cells.size());
+    for (const auto& cell : cells) background_ += cell.spilled / count;
+    // Heavy rows lie above the mean, so the spread of the background shows below it.
+    for (const auto& cell : cells)
+      variance_ += 2 * square(std::min(0.0, cell.spilled - background_)) / count;
+  }
+
+  [[nodiscard]] Disturbance disturbance(std::span<const std::uint64_t> keys,
+                                        const VectorIn& z) const {
+    if (sketch_.empty()) return {};
+    // |zᴴEz| ≤ Σ |zᵢ|² (spilled mass of row i), since |zᵢzⱼ| ≤ (|zᵢ|² + |zⱼ|²) / 2.
+    double shared = 0;
+    double concentration = 0;
+    for (Index at = 0; at < z.size(); ++at) {
+      shared += square(z(at)) * core_.masses().cell(keys[to_size(at) % keys.size()]).spilled;
+      concentration += square(square(z(at)));
+    }
+    const double own = std::max(0.0, shared - background_);
+    const double mass = std::min(shared, own + 2 * std::sqrt(variance_ * concentration));
+
+    const auto rows = static_cast<double>(sketch_.rows());
+    const Vector y = sketch_.measure(keys, z).normalized();
+    Vector image = sketch_.matrix().times(y) - bias_ * y;
+    const double seen = y.dot(image);
+    image -= seen * y;
+    const double noise = square(norm_) / rows;
+    const double excess = image.squaredNorm() - noise;
+    const double coherent = excess > 5 * noise * std::sqrt(2 / rows) ? excess : 0;
+    const double spread = 2.5 * std::sqrt((2 * noise + 4 * coherent + 2 * square(seen)) / rows);
+
+    Disturbance effect{.lowest = std::max(-mass, seen - spread),
+                       .highest = std::min(mass, seen + spread),
+                       .pull = std::max(coherent, mass * core_.typical_spill())};
+    if (effect.lowest > effect.highest) {
+      effect.lowest = std::min(-mass, seen - spread);
+      effect.highest = std::max(mass, seen + spread);
+    }
+    // The sketch's reading is mostly noise, and moves the value only where it is significant.
+    if (std::abs(seen) > 1.5 * spread)
+      effect.shift = std::clamp(seen, effect.lowest, effect.highest);
+    return effect;
+  }
+
+ private:
+  const HeavyCore& core_;
+  const LinearSketch& sketch_;
+  double bias_;
+  double norm_;
+  double background_ = 0;
+  double variance_ = 0;
+};
+
+/// ‖Ez‖² for the kept entries that lead out of the matrix, whose rows are hashed into buckets.
+double pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix, const VectorIn& z) {
+  if (matrix.whole()) return 0;
+  constexpr Index buckets = 4096;
+  const Index size = to_index(matrix.rows().size());
+  const bool complex = z.size() > size;
+  Vector image = Vector::Zero(2 * buckets);
+  for (std::size_t at = 0; at < kept.size(); ++at) {
+    const auto [row, column] = matrix.places(at);
+    if ((row == KeyIndex::absent) == (column == KeyIndex::absent)) continue;
+    const bool row_outside = row == KeyIndex::absent;
+    const std::uint64_t key = row_outside ? kept.entries[at].row : kept.entries[at].column;
+    const Index inside = row_outside ? column : row;
+    const double sign = (key & buckets) != 0 ? -1 : 1;
+    const double real = sign * kept.entries[at].value;
+    const auto bucket = to_index(key % buckets);
+    image(bucket) += real * z(inside);
+    if (!complex) continue;
+    const double imaginary = (row_outside ? sign : -sign) * kept.imaginary[at];
+    image(bucket) -= imaginary * z(size + inside);
+    image(buckets + bucket) += real * z(size + inside) + imaginary * z(inside);
+  }
+  return image.squaredNorm();
+}
+
+Eigenpair judge(const Spectrum& spectrum, Index at, const Disturbance& effect,
+                const CoreMatrix& matrix, const PairOptions& options) {
+  const double kept_value = spectrum.values(at);
+  // Ez points into the bulk of the spectrum, which lies round the mean of the diagonal.
+  const double centre = matrix.mean_diagonal() * kept_value > 0 ? matrix.mean_diagonal() : 0;
+  const double gap = std::abs(kept_value + effect.shift) - std::abs(centre);
+  const double turn = gap > 0 ? std::sqrt(effect.pull) / gap : 1;
+  const double second_order = gap > 0 ? (std::hypot(gap, 2 * std::sqrt(effect.pull)) - gap) / 2 : 0;
+  const double value = kept_value + effect.shift + std::copysign(second_order, kept_value);
+  const double error = std::max(effect.highest - effect.shift, effect.shift - effect.lowest) +
+                       2 * second_order + spectrum.residuals(at);
+
+  // In a continuum of eigenvalues, the slightest disturbance picks other vectors.
+  const double last = spectrum.values(spectrum.values.size() - 1);
+  const bool crowded = spectrum.values.size() < to_index(matrix.rows().size()) &&
+                       merit(kept_value, options.which) - merit(last, options.which) < 0.1 * gap &&
+                       turn > 0.05;
+  const bool resolved = merit(value, options.which) > 0 && turn <= widest_turn &&
+                        error <= widest_error * gap && !crowded;
+  return sparse_pair(resolved ? Status::resolved : Status::unresolved, value, error,
+                     matrix.rows().keys(), spectrum.vectors.col(at), options.sparsity);
+}
+
+void add_entries(LinearSketch& sketch, const HalfEntries& kept, const CoreMatrix& matrix,
+                 bool held) {
+  HalfEntryList block{!kept.imaginary.empty()};
+  for (std::size_t at = 0; at < kept.size(); ++at) {
+    if (matrix.holds(at) == held) block.push(kept.entries[at], kept.imaginary_at(at));
+    if (block.size() < 16384 && at + 1 < kept.size()) continue;
+    sketch.add(block.view());
+    block.resize(0);
+  }
+}
+
+/// Looks in the sketch of all that the matrix lacks for eigenvalues that belong among the pairs.
+void add_missed(CoreAnswer& answer, const LinearSketch& lacking, const CoreMatrix& matrix,
+                const Spectrum& spectrum, const PairOptions& options) {
+  const auto planes = to_index(lacking.matrix().planes());
+  Matrix known(planes * to_index(lacking.rows()), spectrum.values.size());
+  for (Index at = 0; at < known.cols(); ++at) {
+    Vector y = lacking.measure(matrix.rows().keys(), spectrum.vectors.col(at));
+    project_out(known.leftCols(at), planes, y);
+    known.col(at) = y.normalized();
+  }
+  const double bias = lacking.bias();
+  const double norm = lacking.matrix().norm(bias);
+  answer.noise_floor = noise_floor(norm, lacking.rows());
+  const Hermitian remainder{to_index(lacking.rows()), planes, [&](const VectorIn& x) {
+                              Vector y = x;
+                              project_out(known, planes, y);
+                              y = lacking.matrix().times(y) - bias * y;
+                              project_out(known, planes, y);
+                              return y;
+                            }};
+  add_unexplained(answer.pairs, remainder, norm, options);
+}
+
+/// Products to wait for: a few seconds' worth, but never too few for a hard spectrum.
+Index patience(std::size_t entries, std::size_t rows, Index least) {
+  return std::clamp(to_index(20'000'000'000 / (2 * entries + 60 * rows + 1)), least, 10 * least);
+}
+
+}  // namespace
+
+std::vector<std::uint64_t> unused_keys(const EigenState& state, const KeyIndex& used,
+                                       std::size_t count) {
+  const Keys keys{state.options.seed};
+  std::vector<std::uint64_t> unused;
+  for (std::uint64_t at = 0; at < state.order && unused.size() < count; ++at) {
+    const std::uint64_t key = keys.key(state.first_id + at);
+    if (used.find(key) == KeyIndex::absent) unused.push_back(key);
+  }
+  return unused;
+}
+
+CoreAnswer solve_core(const EigenState& state, const PairOptions& options) {
+  const HeavyCore& core = *state.core;
+  const LinearSketch& spilled = state.linear->main;
+  const std::size_t bytes =
+      options.workspace - std::min(options.workspace / 2, core.names().bytes());
+  const auto count = to_index(options.count);
+  std::optional<CoreMatrix> matrix;
+  if (!core.spilled()) {
+    // The sketch's share of the state is still untouched.
+    matrix.emplace(core, state.complex, bytes + spilled.bytes(), lanczos_vectors(count));
+    if (matrix->whole()) {
+      const Spectrum spectrum =
+          extreme_eigenpairs(matrix->as_operator(),
+                             {.count = count,
+                              .which = options.which,
+                              .patience = patience(core.kept().size(), matrix->rows().size(), 2000),
+                              .dense_bytes = bytes / 2});
+      return {.pairs = exact_pairs(spectrum, matrix->rows().keys(), options),
+              .exact = true,
+              .empty_rows = unused_keys(state, matrix->rows(), options.count)};
+    }
+  }
+  const Index extended = count + to_index(spare_pairs);
+  matrix.emplace(core, state.complex, bytes, lanczos_vectors(extended));
+  const Spectrum spectrum = extreme_eigenpairs(
+      matrix->as_operator(),
+      {.count = extended, .which = options.which, .tolerance = 1e-5, .patience = 150});
+
+  const SpilledPart spilled_part{state};
+  CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
+  parallel_for(answer.pairs.size(), [&](std::size_t at) {
+    const auto z = spectrum.vectors.col(to_index(at));
+    Disturbance effect = spilled_part.disturbance(matrix->rows().keys(), z);
+    effect.pull += pull_of_outer_entries(core.kept(), *matrix, z);
+    answer.pairs[at] = judge(spectrum, to_index(at), effect, *matrix, options);
+  });
+
+  answer.whole = spilled.copy();
+  add_entries(*answer.whole, core.kept(), *matrix, false);
+  add_missed(answer, *answer.whole, *matrix, spectrum, options);
+  add_entries(*answer.whole, core.kept(), *matrix, true);
+  const double background = core.masses().background();
+  for (const std::uint64_t key : matrix->rows().keys()) {
+    answer.candidates.push_back({key, std::max(0.0, core.masses().cell(key).all - background)});
+  }
+  return answer;
+}
+
+}  // namespace weir

@@ -1,0 +1,201 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <weir/engine/parallel.hpp>
+#include <weir/operators/eigen/eigen_sketch.hpp>
+#include <weir/operators/eigen/eigen_state.hpp>
+#include <weir/operators/eigen/scan_locator.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t most_sketch_rows = 16384;
+
+void widen_ids(EigenState& state, std::uint64_t first_id, std::uint64_t order) {
+  if (order == 0) return;
+  if (state.order > 0 && first_id != state.first_id) {
+    throw InputError{"one input counts its rows from 0 and another from 1, so they do not add up"};
+  }
+  state.first_id = first_id;
+  state.order = std::max(state.order, order);
+}
+
+void admit(EigenState& state, const std::shared_ptr<const Schema>& schema) {
+  if (schema == state.admitted) return;
+  const bool complex = schema->complex || state.options.times_i;
+  if (state.linear && complex && !state.complex) {
+    throw InputError{
+        "it is complex, and the sketch was begun on real input; name a complex input first"};
+  }
+  if (schema->named && state.options.locator != Locator::energy) {
+    throw InputError{"only --locator energy can bring back the names of vertices"};
+  }
+  state.parts.admit(*schema);
+  widen_ids(state, schema->first_id, schema->rows);
+  if (!state.linear) state.allocate(complex);
+  state.admitted = schema;
+}
+
+/// The position of the first entry that cannot be taken.
+std::optional<RecordError> first_fault(EigenState& state, const Batch& batch) {
+  for (std::size_t at = 0; state.options.locator == Locator::scan && at < batch.entries.size();
+       ++at) {
+    const std::uint64_t id = std::max(batch.entries[at].row, batch.entries[at].column);
+    if (id > largest_scanned_id)
+      return RecordError{at, "--locator scan takes ids up to 2^32; use --locator bits"};
+    state.largest_id = std::max(state.largest_id, id);
+  }
+  return std::nullopt;
+}
+
+void add(EigenState& state, const Batch& batch) {
+  state.parts.split(batch, state.half, state.names);
+  const HalfEntries half = state.half.view();
+  if (state.core) {
+    state.core->add(half, state.names);
+  } else {
+    parallel_for(state.rows ? 2 : 1, [&](std::size_t task) {
+      task == 0 ? state.linear->add(half) : state.rows->add(half, state.names);
+    });
+  }
+  state.entries += batch.entries.size();
+}
+
+}  // namespace
+
+void EigenState::allocate(bool with_imaginary) {
+  complex = with_imaginary;
+  half = HalfEntryList{complex};
+  const std::size_t planes = complex ? 2 : 1;
+  const auto share = [&](double fraction) { return fraction * static_cast<double>(plan.state); };
+  const auto bytes = [&](double fraction) { return static_cast<std::size_t>(share(fraction)); };
+  const bool alone = options.method == EigenMethod::sketch;
+  const bool energy = options.locator == Locator::energy;
+  const bool bits = options.locator == Locator::bits;
+  const std::size_t blocks = options.locator == Locator::scan ? scan_blocks : 2;
+  // Beyond a point, more cells for row masses only cost cache misses.
+  const std::size_t mass_bytes = std::min(bytes(alone ? 0.12 : 0.25), std::max(4_MiB, bytes(0.04)));
+  const std::size_t name_bytes = plan.state / 4;
+
+  linear = LinearParts{LinearSketch::fitting(share(alone ? (bits ? 0.5 : 0.64) : 0.2), blocks,
+                                             planes, 0, most_sketch_rows)};
+  if (bits) linear->bits.emplace(share(alone ? 0.37 : 0.2), linear->main.measurement());
+  if (alone) {
+    linear->check.emplace(Measurement{2, linear->main.rows() / 4, 1}, planes);
+    if (energy) rows.emplace(std::min(bytes(0.07), 8_MiB), mass_bytes, name_bytes);
+    return;
+  }
+  const std::size_t taken = linear->main.bytes() + mass_bytes + (bits ? bytes(0.2) : 0);
+  core.emplace(HeavyCore::Sizes{plan.state - taken, mass_bytes, name_bytes, complex},
+               [this](const HalfEntries& spilled) { linear->add(spilled); });
+}
+
+EigenSketch::EigenSketch(EigenOptions options) : state_{std::make_unique<EigenState>(options)} {}
+EigenSketch::EigenSketch(EigenSketch&&) noexcept = default;
+EigenSketch& EigenSketch::operator=(EigenSketch&&) noexcept = default;
+EigenSketch::~EigenSketch() = default;
+
+const EigenOptions& EigenSketch::options() const { return state_->options; }
+
+std::size_t EigenSketch::memory() const { return state_->plan.state; }
+
+void EigenSketch::update(const Batch& batch) {
+  admit(*state_, batch.schema);
+  const auto fault = first_fault(*state_, batch);
+  if (!fault) {
+    add(*state_, batch);
+    return;
+  }
+  Batch sound = batch;
+  sound.truncate(fault->record());
+  add(*state_, sound);
+  throw RecordError{*fault};
+}
+
+void EigenSketch::fade(double factor) {
+  EigenState& state = *state_;
+  if (!state.linear) return;
+  state.parts.scale(factor);
+  state.linear->main.scale(factor);
+  if (state.linear->check) state.linear->check->scale(factor);
+  if (state.linear->bits) state.linear->bits->scale(factor);
+  if (state.core) state.core->scale(factor);
+  if (state.rows) state.rows->scale(factor);
+}
+
+Snapshot EigenSketch::snapshot() const {
+  const EigenState& state = *state_;
+  const EigenOptions& options = state.options;
+  Snapshot snapshot{.kind = kind};
+  snapshot.parameters = {{"memory", std::uint64_t{options.memory}},
+                         {"method", static_cast<std::uint64_t>(options.method)},
+                         {"locator", static_cast<std::uint64_t>(options.locator)},
+                         {"edges", static_cast<std::uint64_t>(options.edges)},
+                         {"symmetrize", std::uint64_t{options.symmetrize}},
+                         {"skew", std::uint64_t{options.times_i}},
+                         {"seed", options.seed}};
+  snapshot.facts = {
+      {"planes", std::uint64_t{state.linear ? state.linear->main.matrix().planes() : 0}},
+      {"entries", state.entries},
+      {"first id", state.first_id},
+      {"order", state.order},
+      {"largest id", state.largest_id}};
+  if (!state.linear) return snapshot;
+  snapshot.facts["sketch rows"] = std::uint64_t{state.linear->main.rows()};
+  state.parts.save(snapshot);
+  state.linear->main.save(snapshot, "sketch");
+  if (state.linear->check) state.linear->check->save(snapshot, "check sketch");
+  if (state.linear->bits) state.linear->bits->save(snapshot);
+  if (state.core) state.core->save(snapshot);
+  if (state.rows) state.rows->save(snapshot);
+  return snapshot;
+}
+
+EigenOptions EigenSketch::options_of(const Snapshot& snapshot) {
+  return {.memory = snapshot.parameter("memory"),
+          .method = snapshot.choice("method", EigenMethod::sketch),
+          .locator = snapshot.choice("locator", Locator::scan),
+          .edges = snapshot.choice("edges", Edges::both),
+          .symmetrize = snapshot.parameter("symmetrize") != 0,
+          .times_i = snapshot.parameter("skew") != 0,
+          .seed = snapshot.parameter("seed")};
+}
+
+EigenSketch EigenSketch::restore(const Snapshot& snapshot) {
+  EigenSketch sketch{options_of(snapshot)};
+  sketch.merge(snapshot);
+  return sketch;
+}
+
+void EigenSketch::merge(const Snapshot& other) { combine(other, 1); }
+
+void EigenSketch::subtract(const Snapshot& other) {
+  if (options().method != EigenMethod::sketch || options().locator == Locator::energy) {
+    throw InputError{
+        "only fully linear states can be subtracted: --method sketch with --locator bits or scan"};
+  }
+  combine(other, -1);
+}
+
+void EigenSketch::combine(const Snapshot& other, double factor) {
+  EigenState& state = *state_;
+  snapshot().require_match(other);
+  if (other.fact("planes") == 0) return;
+  const bool complex = other.fact("planes") == 2;
+  if (!state.linear) state.allocate(complex);
+  if (complex != state.complex)
+    throw InputError{"the states differ in their field: one is real and one complex"};
+  Snapshot::expect(other.fact("largest id") <= largest_scanned_id, "largest id");
+  widen_ids(state, other.fact("first id"), other.fact("order"));
+  state.parts.merge(other, factor);
+  state.entries += other.fact("entries");
+  state.largest_id = std::max(state.largest_id, other.fact("largest id"));
+  state.linear->main.merge(other, "sketch", factor);
+  if (state.linear->check) state.linear->check->merge(other, "check sketch", factor);
+  if (state.linear->bits) state.linear->bits->merge(other, factor);
+  if (state.core) state.core->merge(other);
+  if (state.rows) state.rows->merge(other);
+}
+
+}  // namespace weir

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <memory>
+
+#include <weir/engine/sketch.hpp>
+#include <weir/operators/eigen/eigenpairs.hpp>
+
+namespace weir {
+
+struct EigenState;
+
+/// A symmetric or Hermitian matrix of any order, from its entries in any order.
+class EigenSketch final : public Sketch {
+ public:
+  static constexpr const char* kind = "eigs";
+
+  explicit EigenSketch(EigenOptions options = {});
+  EigenSketch(EigenSketch&&) noexcept;
+  EigenSketch& operator=(EigenSketch&&) noexcept;
+  ~EigenSketch() override;
+
+  static EigenOptions options_of(const Snapshot& snapshot);
+  static EigenSketch restore(const Snapshot& snapshot);
+
+  void update(const Batch& batch) override;
+  [[nodiscard]] Demand demand() const override { return {.records = Records::entries}; }
+  [[nodiscard]] Snapshot snapshot() const override;
+  void merge(const Snapshot& other) override;
+  void fade(double factor) override;
+  [[nodiscard]] std::size_t memory() const override;
+
+  /// Takes the data behind `other` away. It needs a fully linear sketch: the method `sketch` with
+  /// the locator `bits` or `scan`.
+  void subtract(const Snapshot& other);
+
+  [[nodiscard]] const EigenOptions& options() const;
+  [[nodiscard]] const EigenState& state() const { return *state_; }
+
+ private:
+  void combine(const Snapshot& other, double factor);
+
+  std::unique_ptr<EigenState> state_;
+};
+
+Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& options = {});
+
+}  // namespace weir

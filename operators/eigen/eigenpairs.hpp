@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weir/operators/eigen/eigen_options.hpp>
+
+namespace weir {
+
+enum class Status : std::uint8_t {
+  exact,       ///< Nothing was sketched.
+  resolved,    ///< Estimated, and within its error.
+  unresolved,  ///< Not told apart from noise. It has no value and no vector.
+};
+
+struct Eigenpair {
+  Status status = Status::unresolved;
+  double value = 0;
+  double value_error = 0;  ///< The half-width of a 95% interval.
+  double captured = 0;     ///< The sum of the squared weights.
+  /// The largest coordinates of the unit eigenvector, by falling magnitude. The first is positive.
+  std::vector<std::uint64_t> ids{};
+  std::vector<std::string> indices{};  ///< The same as the input spells them.
+  std::vector<double> weights{};
+  std::vector<double> weights_imag{};  ///< Empty for a real matrix.
+  std::size_t memory_to_resolve = 0;   ///< A rough budget, for an unresolved pair.
+};
+
+struct Eigenpairs {
+  std::string method;  ///< "exact", "core" or "sketch": what the answer rests on.
+  std::uint64_t entries = 0;
+  std::uint64_t order = 0;  ///< As declared, or 0. Ids then run from `first_id`.
+  std::uint64_t first_id = 0;
+  /// An eigenvalue below this whose vector is spread out may have been missed.
+  double noise_floor = 0;
+  std::size_t sketch_rows = 0;
+  std::optional<Edges> edges{};  ///< How edge lists were read.
+  std::vector<Eigenpair> pairs{};
+};
+
+}  // namespace weir

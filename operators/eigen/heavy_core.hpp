@@ -1,0 +1,62 @@
+#pragma once
+
+#include <functional>
+
+#include <weir/operators/eigen/entry_table.hpp>
+#include <weir/operators/eigen/name_store.hpp>
+#include <weir/operators/eigen/row_masses.hpp>
+
+namespace weir {
+
+/// The entries that are kept exactly: all of them while they fit, and then the heaviest. What it
+/// lets go is handed on, so the kept and the spilled part always add up to the whole matrix.
+class HeavyCore {
+ public:
+  using Spill = std::function<void(const HalfEntries&)>;
+
+  struct Sizes {
+    std::size_t entry_bytes;
+    std::size_t mass_bytes;
+    std::size_t name_bytes;
+    bool complex;
+  };
+
+  HeavyCore(const Sizes& sizes, Spill spill);
+
+  /// `names` has two for each entry, or none.
+  void add(const HalfEntries& half, std::span<const std::string_view> names);
+
+  [[nodiscard]] HalfEntries kept() const { return table_.view(); }
+  [[nodiscard]] const RowMasses& masses() const { return masses_; }
+  [[nodiscard]] const NameStore& names() const { return names_; }
+  [[nodiscard]] bool spilled() const { return evictions_ > 0; }
+
+  /// The magnitude of a spilled entry, averaged by mass.
+  [[nodiscard]] double typical_spill() const {
+    return spilled_mass_ > 0 ? spilled_squares_ / spilled_mass_ : 0;
+  }
+
+  void scale(double factor);
+  void save(Snapshot& snapshot) const;
+  void merge(const Snapshot& snapshot);
+
+ private:
+  template <typename NameOf>
+  void admit(const HalfEntries& half, std::size_t at, const NameOf& name_of);
+  void evict();
+  void hand_on();
+
+  EntryTable table_;
+  RowMasses masses_;
+  NameStore names_;
+  std::size_t name_bytes_;
+  Spill spill_;
+  std::uint32_t threshold_ = 0;  // The priority below which an entry goes straight to the sketch.
+  std::uint64_t evictions_ = 0;
+  double spilled_mass_ = 0;
+  double spilled_squares_ = 0;
+  HalfEntryList leaving_;
+  Buffer<std::uint32_t> entering_;
+};
+
+}  // namespace weir

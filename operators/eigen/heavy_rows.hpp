@@ -1,0 +1,47 @@
+#pragma once
+
+#include <vector>
+
+#include <weir/operators/eigen/entry_table.hpp>
+#include <weir/operators/eigen/name_store.hpp>
+#include <weir/operators/eigen/row_masses.hpp>
+
+namespace weir {
+
+/// A coordinate that an eigenvector may have, with a measure of how large it may be.
+struct Candidate {
+  std::uint64_t key;
+  double weight;
+};
+
+/// The energy locator: a mergeable summary of the heaviest rows. A row gets a counter of its own
+/// once its shared cell is heavy enough, and the lightest counters make room.
+class HeavyRows {
+ public:
+  HeavyRows(std::size_t counter_bytes, std::size_t mass_bytes, std::size_t name_bytes)
+      : table_{counter_bytes, false}, masses_{mass_bytes}, name_bytes_{name_bytes} {}
+
+  void add(std::uint64_t key, double mass, std::string_view name = {});
+
+  /// `names` has two for each entry, or none.
+  void add(const HalfEntries& half, std::span<const std::string_view> names);
+
+  [[nodiscard]] std::vector<Candidate> candidates() const;
+  [[nodiscard]] const NameStore& names() const { return names_; }
+
+  void scale(double factor);
+  void save(Snapshot& snapshot) const;
+  void merge(const Snapshot& snapshot);
+
+ private:
+  void count(std::uint64_t key, double mass, std::string_view name);
+  void evict();
+
+  EntryTable table_;  // A counter is a diagonal entry.
+  RowMasses masses_;
+  NameStore names_;
+  std::size_t name_bytes_;
+  double threshold_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <array>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include <weir/engine/batch.hpp>
+#include <weir/engine/random.hpp>
+
+namespace weir {
+
+/// Turns ids into keys and back. A key is a seeded hash of the id that loses nothing, so each
+/// table can take its random bits straight from it.
+class Keys {
+ public:
+  explicit Keys(std::uint64_t seed) : salt_{Random{seed}.bits(0)} {}
+
+  [[nodiscard]] std::uint64_t key(std::uint64_t id) const { return mix(id + salt_); }
+  [[nodiscard]] std::uint64_t id(std::uint64_t key) const { return unmix(key) - salt_; }
+
+ private:
+  std::uint64_t salt_;
+};
+
+/// Entries of L, where the matrix is L + Lᴴ. They hold keys for ids, and row ≥ column.
+struct HalfEntries {
+  std::span<const Entry> entries;
+  std::span<const double> imaginary{};  ///< Empty for a real matrix.
+
+  [[nodiscard]] std::size_t size() const { return entries.size(); }
+  [[nodiscard]] double imaginary_at(std::size_t at) const {
+    return imaginary.empty() ? 0 : imaginary[at];
+  }
+
+  /// Within a factor of √2 above the modulus, and exact for a real value.
+  [[nodiscard]] double magnitude(std::size_t at) const {
+    return std::abs(entries[at].value) + std::abs(imaginary_at(at));
+  }
+};
+
+class HalfEntryList {
+ public:
+  explicit HalfEntryList(bool complex) : complex_{complex} {}
+
+  void push(const Entry& entry, double imaginary_part) {
+    entries.push_back(entry);
+    if (complex_) imaginary.push_back(imaginary_part);
+  }
+
+  void resize(std::size_t size) {
+    entries.resize(size);
+    if (complex_) imaginary.resize(size);
+  }
+
+  [[nodiscard]] std::size_t size() const { return entries.size(); }
+  [[nodiscard]] HalfEntries view() const { return {entries, imaginary}; }
+
+  Buffer<Entry> entries;
+  Buffer<double> imaginary;
+
+ private:
+  bool complex_;
+};
+
+/// The matrix M of the sketch M A Mᴴ: `blocks` CountSketch blocks of `width` rows, computed from
+/// the key and never stored.
+///
+/// Each two blocks share a random unit vector in place of two signs. With signs, keys whose
+/// buckets form a cycle are dependent half the time, which would spoil the refit.
+class Measurement {
+ public:
+  struct Tap {
+    std::uint32_t row;
+    double weight;
+  };
+
+  /// `blocks` is even. Measurements of different `family` are independent.
+  Measurement(std::size_t blocks, std::size_t width, std::uint64_t family);
+
+  [[nodiscard]] std::size_t blocks() const { return blocks_; }
+  [[nodiscard]] std::size_t width() const { return width_; }
+  [[nodiscard]] std::size_t rows() const { return blocks_ * width_; }
+
+  /// The nonzeros of a column in blocks 2 `pair` and 2 `pair` + 1.
+  [[nodiscard]] std::array<Tap, 2> taps(std::uint64_t key, std::size_t pair) const {
+    const std::uint64_t salt = family_ + pair;
+    const std::uint64_t bits = salt == 0 ? key : mix(key + salt * 0x9e3779b97f4a7c15U);
+    const auto& weights = weights_[(bits >> 32U) & 0xffU];
+    const auto row = [&](std::uint64_t slice, std::size_t block) {
+      return static_cast<std::uint32_t>(block * width_ + (((slice & 0xffffU) * width_) >> 16U));
+    };
+    return {Tap{row(bits, 2 * pair), weights[0]}, Tap{row(bits >> 16U, 2 * pair + 1), weights[1]}};
+  }
+
+  template <typename Visit>
+  void for_each_tap(std::uint64_t key, const Visit& visit) const {
+    for (std::size_t pair = 0; pair < blocks_ / 2; ++pair) {
+      for (const Tap& tap : taps(key, pair)) visit(tap);
+    }
+  }
+
+ private:
+  std::size_t blocks_;
+  std::size_t width_;
+  std::uint64_t family_;
+  std::array<std::array<double, 2>, 256> weights_{};
+};
+
+inline Measurement::Measurement(std::size_t blocks, std::size_t width, std::uint64_t family)
+    : blocks_{blocks}, width_{width}, family_{family << 32U} {
+  for (std::size_t at = 0; at < weights_.size(); ++at) {
+    const double share = 0.25 + (static_cast<double>(at >> 2U) + 0.5) / 128;
+    const double energy = 2 / static_cast<double>(blocks);
+    weights_[at] = {std::sqrt(share * energy) * ((at & 1U) != 0 ? -1 : 1),
+                    std::sqrt((1 - share) * energy) * ((at & 2U) != 0 ? -1 : 1)};
+  }
+}
+
+}  // namespace weir

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include <weir/operators/eigen/eigenpairs.hpp>
+#include <weir/operators/linalg/lanczos.hpp>
+
+// What every solver shares in turning vectors into an answer.
+namespace weir {
+
+/// While solvers work on a list of pairs, `ids` holds keys, and an unresolved pair keeps a rough
+/// value that says where in the list it belongs.
+using Pairs = std::vector<Eigenpair>;
+
+/// An estimate is reported only if its error is at most this share of it.
+inline constexpr double widest_error = 0.25;
+
+/// The `sparsity` largest coordinates of a vector, after scaling it to unit length.
+Eigenpair sparse_pair(Status status, double value, double error,
+                      std::span<const std::uint64_t> keys, const VectorIn& vector,
+                      std::size_t sparsity);
+
+/// The first `options.count` pairs of a spectrum that was computed from all the data.
+Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
+                  const PairOptions& options, Status status = Status::exact, double error = 0);
+
+/// The edge of the eigenvalues that a sketch of `rows` rows makes of a matrix of that norm.
+double noise_floor(double norm, std::size_t rows);
+
+/// The eigenvalue that shows as `seen` above noise whose own eigenvalues end at `floor`.
+double remove_inflation(double seen, double floor);
+
+/// Adds an unresolved pair for each eigenvalue that stands out of `remainder`: the part of a
+/// sketch that the pairs do not explain, with its bias removed and of about that norm.
+void add_unexplained(Pairs& pairs, const Hermitian& remainder, double norm,
+                     const PairOptions& options);
+
+/// Sorts the pairs, and keeps the first `options.count`.
+void rank_pairs(Pairs& pairs, const PairOptions& options);
+
+/// Whether `a` resolves more pairs than `b`, or as many with smaller errors.
+bool better_supported(const Pairs& a, const Pairs& b);
+
+void check_options(const PairOptions& options);
+
+}  // namespace weir

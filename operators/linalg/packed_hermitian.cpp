@@ -1,0 +1,82 @@
+#include <algorithm>
+#include <cmath>
+
+#include <weir/engine/parallel.hpp>
+#include <weir/operators/linalg/packed_hermitian.hpp>
+
+namespace weir {
+
+std::size_t PackedHermitian::order_for(double bytes, std::size_t planes) {
+  return static_cast<std::size_t>(
+             std::sqrt(2 * bytes / static_cast<double>(sizeof(double) * planes))) -
+         1;
+}
+
+Vector PackedHermitian::times(const VectorIn& x) const {
+  const std::size_t strips = std::clamp<std::size_t>(order_ / 256, 1, 32);
+  // Strips of equal area.
+  const auto edge = [&](std::size_t strip) {
+    return static_cast<std::size_t>(
+        static_cast<double>(order_) *
+        std::sqrt(static_cast<double>(strip) / static_cast<double>(strips)));
+  };
+  Matrix partial = Matrix::Zero(x.size(), to_index(strips));
+  parallel_for(strips, [&](std::size_t strip) {
+    for (std::size_t i = edge(strip); i < edge(strip + 1); ++i) {
+      for (std::size_t plane = 0; plane < planes_; ++plane) {
+        for (std::size_t from = 0; from < planes_; ++from) {
+          // (R + iS)(a + ib) = Ra - Sb + i(Rb + Sa), with R symmetric and S skew.
+          const double sign = plane == 1 && from == 1 ? -1 : 1;
+          const double* const in = x.data() + from * order_;
+          double* const out = partial.col(to_index(strip)).data() + (plane ^ from) * order_;
+          out[i] += sign * dot(i + 1, row(i, plane), in);
+          axpy(i + 1, (plane == 0 ? sign : -sign) * in[i], row(i, plane), out);
+        }
+      }
+    }
+  });
+  return partial.rowwise().sum();
+}
+
+Hermitian PackedHermitian::as_operator() const {
+  return {to_index(order_), to_index(planes_), [this](const VectorIn& x) { return times(x); }};
+}
+
+double PackedHermitian::trace() const {
+  double sum = 0;
+  for (std::size_t i = 0; i < order_; ++i) sum += at(i, i);
+  return sum;
+}
+
+double PackedHermitian::norm(double offset) const {
+  double squares = 0;
+  for (std::size_t i = 0; i < order_; ++i) {
+    squares += square(at(i, i) - offset);
+    for (std::size_t plane = 0; plane < planes_; ++plane)
+      squares += 2 * dot(i, row(i, plane), row(i, plane));
+  }
+  return std::sqrt(squares);
+}
+
+void PackedHermitian::add_squares(const MatrixIn& samples, double factor) {
+  constexpr Index tile = 256;
+  const Index size = samples.rows();
+  const auto tiles = to_size((size + tile - 1) / tile);
+  parallel_for(tiles * tiles, [&](std::size_t task) {
+    const Index first_row = to_index(task / tiles) * tile;
+    const Index first_column = to_index(task % tiles) * tile;
+    if (first_column > first_row) return;
+    const auto rows = samples.middleRows(first_row, std::min(tile, size - first_row));
+    const auto columns = samples.middleRows(first_column, std::min(tile, size - first_column));
+    Matrix product(columns.rows(), rows.rows());
+    const bool diagonal = first_row == first_column;
+    diagonal ? square_upper(rows, product) : multiply_transposed(columns, rows, product);
+    if (diagonal) product.diagonal() /= 2;
+    for (Index i = 0; i < product.cols(); ++i) {
+      axpy(to_size(diagonal ? i + 1 : product.rows()), factor, product.col(i).data(),
+           row(to_size(first_row + i)) + first_column);
+    }
+  });
+}
+
+}  // namespace weir

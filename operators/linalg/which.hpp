@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+
+namespace weir {
+
+/// Which end of the spectrum is wanted.
+enum class Which : std::uint8_t { largest, smallest, magnitude };
+
+/// Larger for a value that comes earlier in the answer.
+inline double merit(double value, Which which) {
+  if (which == Which::magnitude) return std::abs(value);
+  return which == Which::largest ? value : -value;
+}
+
+}  // namespace weir

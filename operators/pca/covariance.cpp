@@ -1,0 +1,105 @@
+#include <algorithm>
+
+#include <weir/operators/key_index.hpp>
+#include <weir/operators/pca/moments.hpp>
+#include <weir/operators/pca/stage.hpp>
+
+namespace weir {
+namespace {
+
+class Covariance final : public Stage {
+ public:
+  explicit Covariance(const PcaOptions& options)
+      : options_{options},
+        moments_{most_covariance_features(MemoryPlan{options.memory}), 0,
+                 block_bytes(MemoryPlan{options.memory})} {}
+
+  [[nodiscard]] Kind kind() const override { return Kind::covariance; }
+  [[nodiscard]] std::size_t features() const override { return features_.size(); }
+
+  bool add(SparseRow row) override {
+    if (!make_room(row, &Feature::key)) return false;
+    for (const Feature& feature : row) moments_.push(features_.find(feature.key), feature.value);
+    moments_.end_sparse();
+    return true;
+  }
+
+  bool add_dense(std::span<const std::uint64_t> keys, const VectorIn& values) override {
+    if (!in_order_) {
+      if (!make_room(keys, std::identity{})) return false;
+      in_order_ = std::ranges::equal(keys, features_.keys());
+    }
+    if (!in_order_) return Stage::add_dense(keys, values);
+    moments_.next_dense() = values;
+    return true;
+  }
+
+  bool merge(const Snapshot& other, SparseRow offsets, double count) override {
+    const auto keys = other.array<std::uint64_t>("keys");
+    std::vector<std::uint64_t> all(keys.begin(), keys.end());
+    for (const Feature& offset : offsets) {
+      if (std::ranges::find(keys, offset.key) == keys.end()) all.push_back(offset.key);
+    }
+    if (!make_room(all, std::identity{})) return false;
+    const auto sums = other.array("sums", keys.size());
+    std::vector<std::uint32_t> places;
+    Vector placed_sums = Vector::Zero(to_index(features_.size()));
+    for (std::size_t at = 0; at < keys.size(); ++at)
+      placed_sums(places.emplace_back(features_.find(keys[at]))) = sums[at];
+    moments_.add(other.array("squares", PackedHermitian::row_start(keys.size())), sums, places);
+    Vector offset = Vector::Zero(placed_sums.size());
+    for (const Feature& feature : offsets) offset(features_.find(feature.key)) = feature.value;
+    moments_.add_offset(offset, placed_sums, count);
+    return true;
+  }
+
+  void save(Snapshot& snapshot) const override {
+    const auto squares = std::make_shared<PackedHermitian>(features_.size(), 1);
+    snapshot.own("sums", moments_.total(*squares));
+    snapshot.arrays["squares"] = {std::as_bytes(squares->cells()), squares};
+    snapshot.view<std::uint64_t>("keys", features_.keys());
+  }
+
+  void scale(double factor) override { moments_.scale(factor); }
+
+  [[nodiscard]] StageAnswer solve(double count, const PairOptions& options) const override {
+    PackedHermitian covariance{features_.size(), 1};
+    const Vector sums = moments_.total(covariance);
+    to_covariance(covariance, sums, count, options_.center);
+    const Vector variances = Vector::NullaryExpr(
+        sums.size(), [&](Index at) { return covariance.at(to_size(at), to_size(at)); });
+    return solve_exactly(covariance.as_operator(), features_, variances, sums, options_.scale,
+                         options);
+  }
+
+ private:
+  template <typename Items, typename KeyOf>
+  bool make_room(const Items& items, KeyOf key_of) {
+    const auto fresh = std::ranges::count_if(
+        items, [&](std::uint64_t key) { return features_.find(key) == KeyIndex::absent; }, key_of);
+    if (fresh == 0) return true;
+    if (features_.size() + to_size(fresh) > moments_.capacity()) return false;
+    for (const auto& item : items) features_.insert(std::invoke(key_of, item));
+    moments_.grow(features_.size());
+    in_order_ = false;
+    return true;
+  }
+
+  PcaOptions options_;
+  KeyIndex features_;
+  Moments moments_;
+  bool in_order_ = false;  // Dense rows list exactly the features, in their order.
+};
+
+}  // namespace
+
+std::size_t most_covariance_features(const MemoryPlan& plan) {
+  return std::min<std::size_t>(PackedHermitian::order_for(0.6 * static_cast<double>(plan.state), 1),
+                               65536);
+}
+
+std::unique_ptr<Stage> hold_covariance(const PcaOptions& options) {
+  return std::make_unique<Covariance>(options);
+}
+
+}  // namespace weir

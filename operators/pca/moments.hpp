@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <weir/operators/linalg/packed_hermitian.hpp>
+
+namespace weir {
+
+/// Σ y yᵀ and Σ y over many vectors y: the features themselves for a covariance, or their
+/// measurements for a sketch. Vectors wait in blocks, dense ones for BLAS and sparse ones so that
+/// each row of the sums is visited once for a whole block.
+class Moments {
+ public:
+  /// Pages beyond `size`, the dimensions in use, are not touched.
+  Moments(std::size_t capacity, std::size_t size, std::size_t block_bytes);
+
+  [[nodiscard]] std::size_t capacity() const { return squares_.order(); }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  void grow(std::size_t size);
+
+  /// A vector to be filled in before the next call.
+  [[nodiscard]] Eigen::Ref<Vector> next_dense();
+
+  /// Adds to the sparse vector that end_sparse() completes.
+  void push(std::uint32_t index, double value) {
+    indices_.push_back(index);
+    values_.push_back(value);
+  }
+  void end_sparse();
+
+  /// Writes the sums over all vectors into a zero matrix of order size(), and returns Σ y.
+  Vector total(PackedHermitian& squares) const;
+
+  /// Adds sums whose dimension i is dimension `places[i]` here.
+  void add(std::span<const double> squares, std::span<const double> sums,
+           std::span<const std::uint32_t> places);
+
+  /// Corrects for `count` vectors with those sums, to each of which `offset` should have been
+  /// added.
+  void add_offset(const Vector& offset, const Vector& sums, double count);
+
+  void scale(double factor);
+
+ private:
+  void add_waiting(PackedHermitian& squares, Vector& sums) const;
+  void add_sparse(PackedHermitian& squares, Vector& sums) const;
+  void flush();
+
+  PackedHermitian squares_;
+  Vector sums_;
+  std::size_t size_;
+  std::size_t block_bytes_;
+  Matrix dense_;
+  Index dense_count_ = 0;
+  Buffer<std::uint32_t> indices_;
+  Buffer<double> values_;
+  std::vector<std::uint32_t> ends_;
+};
+
+/// squares = (squares - sums sumsᵀ / count) / (count - 1), or without the sums if not `centre`.
+void to_covariance(PackedHermitian& squares, const Vector& sums, double count, bool centre);
+
+}  // namespace weir

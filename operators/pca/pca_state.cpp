@@ -1,0 +1,68 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include <weir/operators/pca/pca_state.hpp>
+
+namespace weir {
+
+std::uint64_t PcaState::key_of(const std::string& column) const {
+  std::uint64_t hash = column.size();
+  for (const char letter : column) hash = mix(hash + static_cast<unsigned char>(letter));
+  return keys.key(hash);
+}
+
+void PcaState::advance() {
+  const std::size_t features =
+      std::max({columns.size(), options.features.empty() ? width : 0, stage->features()});
+  const bool covariance_fits =
+      stage->kind() == Stage::Kind::rows && features <= most_covariance_features(plan);
+  if (!covariance_fits && options.scale) {
+    throw BudgetError{fmt::format(
+        "--scale needs the exact covariance of {} or more features; use --memory {}", features,
+        format_bytes(
+            plan.budget_for(&MemoryPlan::state, 7 * square(static_cast<double>(features) + 2))))};
+  }
+  Snapshot saved;
+  stage->save(saved);
+  const std::unique_ptr<Stage> earlier =
+      std::exchange(stage, covariance_fits ? hold_covariance(options) : hold_sketch(options));
+  merge_stage(saved, {}, 0);
+}
+
+void PcaState::add(SparseRow row) {
+  while (!stage->add(row)) advance();
+}
+
+void PcaState::merge_stage(const Snapshot& other, const std::map<std::uint64_t, double>& offsets,
+                           double count) {
+  if (other.arrays.contains("row ends")) {
+    replay_rows(other, [&](std::vector<Feature>& row) {
+      add_offsets(row, offsets, 1);
+      add(row);
+    });
+    return;
+  }
+  std::vector<Feature> listed;
+  add_offsets(listed, offsets, 1);
+  while (other.arrays.contains("sketch") && stage->kind() != Stage::Kind::sketch) advance();
+  while (!stage->merge(other, listed, count)) advance();
+}
+
+void add_offsets(std::vector<Feature>& row, const std::map<std::uint64_t, double>& offsets,
+                 double sign) {
+  if (offsets.empty()) return;
+  std::ranges::sort(row, {}, &Feature::key);
+  const std::size_t size = row.size();
+  std::size_t at = 0;
+  for (const auto& [key, offset] : offsets) {
+    while (at < size && row[at].key < key) ++at;
+    if (at < size && row[at].key == key) {
+      row[at].value += sign * offset;
+    } else if (offset != 0) {
+      row.push_back({key, sign * offset});
+    }
+  }
+}
+
+}  // namespace weir

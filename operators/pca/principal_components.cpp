@@ -1,0 +1,77 @@
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include <weir/operators/eigen/sketch_solver.hpp>
+#include <weir/operators/pca/pca_state.hpp>
+
+namespace weir {
+namespace {
+
+/// Turns keys into ids and names, and collects the functions that score new rows.
+void describe(const PcaState& state, const StageAnswer& answer, double count, Components& result) {
+  std::unordered_map<std::uint64_t, std::size_t> positions;
+  for (std::size_t at = 0; at < state.columns.size(); ++at)
+    positions[state.key_of(state.columns[at])] = at;
+  LinearScores& scores = result.scores;
+  std::unordered_map<std::uint64_t, std::size_t> terms;
+  for (std::size_t number = 0; number < result.pairs.size(); ++number) {
+    Eigenpair& pair = result.pairs[number];
+    if (pair.status == Status::unresolved) {
+      pair = {.memory_to_resolve = memory_for_floor(state.plan, answer.noise_floor, pair.value)};
+      continue;
+    }
+    scores.names.push_back(fmt::format("pc{}", number + 1));
+    for (std::size_t at = 0; at < pair.ids.size(); ++at) {
+      const std::uint64_t key = pair.ids[at];
+      const bool table = !state.columns.empty();
+      const std::uint64_t id = pair.ids[at] = table ? positions.at(key) : state.keys.id(key);
+      pair.indices.push_back(table ? state.columns[id] : std::to_string(id));
+      if (terms.try_emplace(key, scores.terms.size()).second) {
+        const auto shift = state.shifts.find(key);
+        const double mean =
+            (shift == state.shifts.end() ? 0 : shift->second) + answer.sum(key) / count;
+        scores.terms.push_back({pair.indices.back(), table ? std::nullopt : std::optional{id},
+                                state.options.center ? mean : 0});
+      }
+      std::vector<double>& weights = scores.terms[terms[key]].weights;
+      weights.resize(scores.names.size());
+      weights.back() = pair.weights[at] / answer.spread(key);
+    }
+  }
+  scores.constants.resize(scores.names.size());
+  for (LinearScores::Term& term : scores.terms) term.weights.resize(scores.names.size());
+}
+
+}  // namespace
+
+Components principal_components(const PcaSketch& sketch, const PairOptions& chosen) {
+  check_options(chosen);
+  const PcaState& state = sketch.state();
+  Components result;
+  result.method = state.stage && state.stage->kind() == Stage::Kind::sketch ? "sketch" : "exact";
+  result.entries = state.entries;
+  result.order = state.columns.empty() ? state.width : state.columns.size();
+  result.first_id = state.first_id;
+  result.rows = state.rows;
+  result.dropped_rows = state.dropped_rows;
+  result.ignored_columns = state.ignored_columns;
+  const double count = static_cast<double>(state.rows) - state.faded_rows;
+  if (!state.stage || count <= 1) {
+    if (chosen.partial) return result;
+    throw InputError{
+        fmt::format("a covariance needs two usable rows, and there are {}", state.rows)};
+  }
+  PairOptions options = chosen;
+  if (options.workspace == 0) options.workspace = state.plan.workspace;
+  if (result.order > 0) options.count = std::min<std::uint64_t>(options.count, result.order);
+  StageAnswer answer = state.stage->solve(count, options);
+  result.pairs = std::move(answer.pairs);
+  result.total_variance = answer.total_variance;
+  result.noise_floor = answer.noise_floor;
+  result.sketch_rows = answer.sketch_rows;
+  describe(state, answer, count, result);
+  return result;
+}
+
+}  // namespace weir

@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <numeric>
+
+#include <weir/operators/eigen/sketch_solver.hpp>
+#include <weir/operators/pca/moments.hpp>
+#include <weir/operators/pca/stage.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t most_sketch_rows = 16384;
+constexpr Index sum_buckets = 1 << 16U;
+
+/// Σ (Mx)(Mx)ᵀ for one measurement.
+class Measured {
+ public:
+  Measured(const Measurement& measurement, std::size_t block_bytes, std::string name)
+      : measurement_{measurement},
+        moments_{measurement.rows(), measurement.rows(), block_bytes},
+        name_{std::move(name)} {}
+
+  void add(SparseRow row) {
+    for (const Feature& feature : row) {
+      measurement_.for_each_tap(feature.key, [&](Measurement::Tap tap) {
+        moments_.push(tap.row, tap.weight * feature.value);
+      });
+    }
+    moments_.end_sparse();
+  }
+
+  void save(Snapshot& snapshot) const {
+    const auto squares = std::make_shared<PackedHermitian>(measurement_.rows(), 1);
+    snapshot.own(name_ + " sums", moments_.total(*squares));
+    snapshot.arrays[name_] = {std::as_bytes(squares->cells()), squares};
+  }
+
+  void merge_sketch(const Snapshot& other, SparseRow offsets, double count) {
+    add_sums(other.array(name_, PackedHermitian::row_start(measurement_.rows())),
+             as_vector(other.array(name_ + " sums", measurement_.rows())), offsets, count);
+  }
+
+  void merge_covariance(const Snapshot& other, SparseRow offsets, double count) {
+    const auto keys = other.array<std::uint64_t>("keys");
+    const auto squares = other.array("squares", PackedHermitian::row_start(keys.size()));
+    LinearSketch sketch{measurement_, 1};
+    std::vector<Entry> row;
+    for (std::size_t i = 0, cell = 0; i < keys.size(); ++i) {
+      row.clear();
+      for (std::size_t j = 0; j <= i; ++j) row.push_back({keys[i], keys[j], squares[cell++]});
+      sketch.add({row});
+    }
+    add_sums(sketch.matrix().cells(),
+             sketch.measure(keys, as_vector(other.array("sums", keys.size()))), offsets, count);
+  }
+
+  void scale(double factor) { moments_.scale(factor); }
+
+  [[nodiscard]] LinearSketch covariance(double count, bool centre) const {
+    LinearSketch sketch{measurement_, 1};
+    const Vector sums = moments_.total(sketch.edit());
+    to_covariance(sketch.edit(), sums, count, centre);
+    return sketch;
+  }
+
+ private:
+  void add_sums(std::span<const double> squares, const Vector& sums, SparseRow offsets,
+                double count) {
+    std::vector<std::uint32_t> places(measurement_.rows());
+    std::iota(places.begin(), places.end(), 0);
+    moments_.add(squares, {sums.data(), places.size()}, places);
+    Vector offset = Vector::Zero(sums.size());
+    for (const Feature& feature : offsets) {
+      measurement_.for_each_tap(feature.key, [&](Measurement::Tap tap) {
+        offset(tap.row) += tap.weight * feature.value;
+      });
+    }
+    moments_.add_offset(offset, sums, count);
+  }
+
+  Measurement measurement_;
+  Moments moments_;
+  std::string name_;
+};
+
+std::size_t sketch_rows(const MemoryPlan& plan) {
+  return std::min(PackedHermitian::order_for(0.48 * static_cast<double>(plan.state), 1),
+                  most_sketch_rows);
+}
+
+/// The covariance through MAM*, decoded and judged as the sketch of any other matrix is.
+class SketchedCovariance final : public Stage {
+ public:
+  SketchedCovariance(const PcaOptions& options, const MemoryPlan& plan)
+      : centre_{options.center},
+        main_{{2, sketch_rows(plan) / 2, 0}, block_bytes(plan), "sketch"},
+        check_{{2, sketch_rows(plan) / 4, 1}, block_bytes(plan) / 4, "check sketch"},
+        heavy_{std::min(plan.state / 16, 8_MiB), std::min(plan.state / 16, 4_MiB), plan.state} {}
+
+  [[nodiscard]] Kind kind() const override { return Kind::sketch; }
+  [[nodiscard]] std::size_t features() const override { return 0; }
+
+  bool add(SparseRow row) override {
+    main_.add(row);
+    check_.add(row);
+    for (const Feature& feature : row) count(feature.key, feature.value, square(feature.value));
+    return true;
+  }
+
+  bool merge(const Snapshot& other, SparseRow offsets, double rows) override {
+    const bool sketched = other.arrays.contains("sketch");
+    for (Measured* measured : {&main_, &check_}) {
+      sketched ? measured->merge_sketch(other, offsets, rows)
+               : measured->merge_covariance(other, offsets, rows);
+    }
+    const Vector before = sums_;
+    if (sketched) {
+      heavy_.merge(other);
+      sums_ += as_vector(other.array("feature sums", to_size(sums_.size())));
+      squares_ += other.fact<double>("squares");
+    } else {
+      const auto keys = other.array<std::uint64_t>("keys");
+      const auto sums = other.array("sums");
+      const auto squares = other.array("squares");
+      for (std::size_t at = 0; at < keys.size(); ++at)
+        count(keys[at], sums[at], 2 * squares[PackedHermitian::row_start(at) + at]);
+    }
+    const Vector others = sums_ - before;
+    for (const Feature& offset : offsets) {
+      squares_ += 2 * offset.value * sum_of(others, offset.key);
+      count(offset.key, rows * offset.value, rows * square(offset.value));
+    }
+    return true;
+  }
+
+  void save(Snapshot& snapshot) const override {
+    main_.save(snapshot);
+    check_.save(snapshot);
+    heavy_.save(snapshot);
+    snapshot.own("feature sums", sums_);
+    snapshot.facts["squares"] = squares_;
+  }
+
+  void scale(double factor) override {
+    main_.scale(factor);
+    check_.scale(factor);
+    heavy_.scale(factor);
+    sums_ *= factor;
+    squares_ *= factor;
+  }
+
+  [[nodiscard]] StageAnswer solve(double count, const PairOptions& options) const override {
+    const LinearSketch main = main_.covariance(count, centre_);
+    const LinearSketch check = check_.covariance(count, centre_);
+    SketchAnswer answer = solve_sketch({main, &check, heavy_.candidates()}, options);
+    if (!answer.all_rows) answer.pairs.resize(options.count);
+    return {.pairs = std::move(answer.pairs),
+            .total_variance =
+                (squares_ - (centre_ ? sums_.squaredNorm() / repeats / count : 0)) / (count - 1),
+            .noise_floor = answer.noise_floor,
+            .sketch_rows = main.rows(),
+            .sum = [this](std::uint64_t key) { return sum_of(sums_, key); },
+            .spread = [](std::uint64_t) { return 1.0; }};
+  }
+
+ private:
+  static constexpr int repeats = 3;
+
+  /// A CountSketch of the features' sums gives their means, and the squared length of the mean.
+  static std::pair<Index, double> sum_place(std::uint64_t key, int repeat) {
+    const std::uint64_t bits = key >> (64 - 17 * (repeat + 1));
+    return {repeat * sum_buckets + to_index(bits % sum_buckets),
+            (bits & sum_buckets) != 0 ? -1 : 1};
+  }
+
+  static double sum_of(const Vector& sums, std::uint64_t key) {
+    std::array<double, repeats> readings{};
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+      const auto [bucket, sign] = sum_place(key, repeat);
+      readings.at(to_size(repeat)) = sign * sums(bucket);
+    }
+    std::ranges::sort(readings);
+    return readings[1];
+  }
+
+  void count(std::uint64_t key, double sum, double squares) {
+    for (int repeat = 0; repeat < repeats; ++repeat) {
+      const auto [bucket, sign] = sum_place(key, repeat);
+      sums_(bucket) += sign * sum;
+    }
+    squares_ += squares;
+    heavy_.add(key, squares);
+  }
+
+  bool centre_;
+  Measured main_;
+  Measured check_;
+  HeavyRows heavy_;
+  Vector sums_ = Vector::Zero(repeats * sum_buckets);
+  double squares_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Stage> hold_sketch(const PcaOptions& options) {
+  return std::make_unique<SketchedCovariance>(options, MemoryPlan{options.memory});
+}
+
+}  // namespace weir

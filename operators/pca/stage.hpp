@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include <weir/engine/snapshot.hpp>
+#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/pca/pca_sketch.hpp>
+
+namespace weir {
+
+struct Feature {
+  std::uint64_t key;
+  double value;
+};
+
+/// A sample, or a vector of offsets. Each key comes once.
+using SparseRow = std::span<const Feature>;
+
+/// What a stage's solver finds. The pairs hold keys.
+struct StageAnswer {
+  Pairs pairs;
+  double total_variance = 0;
+  double noise_floor = 0;
+  std::size_t sketch_rows = 0;
+  std::function<double(std::uint64_t)> sum{};     ///< Of a feature's shifted values.
+  std::function<double(std::uint64_t)> spread{};  ///< What a feature was divided by, if scaled.
+};
+
+/// One way of holding the second moments of the rows. As data grows, a PcaSketch moves from the
+/// rows themselves to their covariance, and from there to a sketch of it.
+class Stage {
+ public:
+  enum class Kind : std::uint8_t { rows, covariance, sketch };
+
+  virtual ~Stage() = default;
+
+  [[nodiscard]] virtual Kind kind() const = 0;
+  [[nodiscard]] virtual std::size_t features() const = 0;
+
+  /// Returns false, having taken nothing, if the row does not fit.
+  virtual bool add(SparseRow row) = 0;
+
+  /// The same for a row whose keys are those of the row before, if there was one.
+  virtual bool add_dense(std::span<const std::uint64_t> keys, const VectorIn& values);
+
+  /// Adds the saved stage of `count` rows, to each of which `offsets` must be added. Its kind is
+  /// not later than this one's, and not `rows`. Returns false, having taken nothing, if it does
+  /// not fit.
+  virtual bool merge(const Snapshot& other, SparseRow offsets, double count) = 0;
+
+  virtual void save(Snapshot& snapshot) const = 0;
+  virtual void scale(double factor) = 0;
+  [[nodiscard]] virtual StageAnswer solve(double count, const PairOptions& options) const = 0;
+};
+
+std::unique_ptr<Stage> hold_rows(const PcaOptions& options);
+std::unique_ptr<Stage> hold_covariance(const PcaOptions& options);
+std::unique_ptr<Stage> hold_sketch(const PcaOptions& options);
+
+std::size_t most_covariance_features(const MemoryPlan& plan);
+std::size_t block_bytes(const MemoryPlan& plan);
+
+/// Calls `take` with each row of a saved stage of kind `rows`.
+void replay_rows(const Snapshot& snapshot, const std::function<void(std::vector<Feature>&)>& take);
+
+class KeyIndex;
+
+/// The exact answer from a covariance over those features, whose diagonal is `variances`.
+StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
+                          const Vector& variances, Vector sums, bool scale,
+                          const PairOptions& options);
+
+}  // namespace weir

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include <weir/engine/batch.hpp>
+#include <weir/engine/snapshot.hpp>
+#include <weir/operators/linalg/double_double.hpp>
+#include <weir/operators/regression/regression_options.hpp>
+
+namespace weir {
+
+/// The columns of [1 y X], called slots: the ones, the target, the numeric features, and then one
+/// for each level of each text column. Slots are only ever added, so sums over earlier rows stay
+/// right. Which levels are the reference, and the order of the answer, is decided when solving.
+class Design {
+ public:
+  static constexpr std::uint32_t ones = 0;
+  static constexpr std::uint32_t target = 1;
+
+  struct Slot {
+    std::string name;
+    /// Subtracted from the column, so that a large mean costs no digits.
+    double shift = 0;
+    /// The shift came off before rounding, so the column's size says nothing of its noise.
+    bool exact_origin = false;
+  };
+
+  struct Feature {
+    std::string name;
+    bool categorical = false;
+    std::uint32_t slot = 0;                         ///< If numeric.
+    std::map<std::string, std::uint32_t> levels{};  ///< If categorical.
+  };
+
+  enum class Kind : std::uint8_t {
+    empty,    ///< No input yet.
+    table,    ///< Fixed columns.
+    growing,  ///< Sparse rows whose features show up as they come.
+    entries,  ///< Fixed columns, in no order.
+  };
+
+  /// Where another design's slots are in this one, and what must be added to their values.
+  struct Translation {
+    std::vector<std::uint32_t> slots;
+    std::vector<DoubleDouble> offsets;
+  };
+
+  /// Picks the target and the features among the columns of the first input.
+  void define(Kind chosen, std::span<const Column> columns, const RegressionOptions& options);
+
+  std::uint32_t add_numeric(const std::string& name);
+  std::uint32_t level_slot(std::size_t feature, const std::string& level);
+
+  /// Adds the slots that only `other` has. Throws an InputError if the columns do not agree.
+  Translation absorb(const Design& other);
+
+  /// The slots of the model, in the order of the answer.
+  [[nodiscard]] std::vector<std::uint32_t> model(bool intercept) const;
+
+  [[nodiscard]] std::size_t factors() const;
+
+  /// For a table: the features, and then the target.
+  [[nodiscard]] std::vector<Column> columns() const;
+
+  void save(Snapshot& snapshot) const;
+  static Design load(const Snapshot& snapshot);
+
+  Kind kind = Kind::empty;
+  std::vector<Slot> slots;
+  std::size_t dense = 0;  ///< How many slots come before the levels.
+  std::vector<Feature> features;
+  bool shifted = false;  ///< The shifts have been chosen.
+};
+
+}  // namespace weir

@@ -1,0 +1,73 @@
+#include <weir/operators/regression/exact_sums.hpp>
+
+namespace weir {
+namespace {
+
+// With unit diagonal. Plain sums then leave about eleven digits in every coefficient.
+constexpr double least_eigenvalue = 1e-4;
+constexpr double growth_allowed = 4;
+
+}  // namespace
+
+void ExactSums::add(const Panel& panel, const Design& design) {
+  gram.grow(design.slots.size());
+  if (panel.rows == 0) return;
+  const auto rows = panel.values.leftCols(panel.rows);
+  for (Index row = 0; panel.factors > 0 && row < panel.rows; ++row)
+    gram.add_levels(rows.col(row), panel.levels_of(row));
+  rows_ += static_cast<double>(panel.rows);
+
+  // A small problem takes no time either way.
+  const bool small = rows_ * square(static_cast<double>(rows.rows())) < 1e7;
+  if (!small && (certified_.size() > 0 || rows_ >= next_attempt_)) {
+    const Matrix products = plain_products(rows);
+    if (covered(products) || certify(products, design)) {
+      gram.add(products);
+      return;
+    }
+    next_attempt_ = 1.5 * rows_;
+  }
+  gram.add_rows(rows, Precision::extended);
+}
+
+// More rows only raise the Gram matrix, so a proof holds until some column has grown much.
+bool ExactSums::covered(const Matrix& products) const {
+  if (certified_.size() != products.rows()) return false;
+  for (Index at = 0; at < products.rows(); ++at) {
+    if (!(gram.at(to_size(at), to_size(at)).high + products(at, at) <=
+          growth_allowed * certified_(at)))
+      return false;
+  }
+  return true;
+}
+
+bool ExactSums::certify(const Matrix& products, const Design& design) {
+  const auto total = [&](std::size_t i, std::size_t j) {
+    const auto last = to_index(std::max(i, j));
+    return gram.at(i, j).high +
+           (last < products.rows() ? products(to_index(std::min(i, j)), last) : 0);
+  };
+  std::vector<std::uint32_t> slots = design.model(true);
+  slots.push_back(Design::target);
+  std::erase_if(slots, [&](std::uint32_t slot) { return total(slot, slot) == 0; });
+  Vector scales(slots.size());
+  Matrix scaled(slots.size(), slots.size());
+  for (Index j = 0; j < scaled.cols(); ++j) {
+    scales(j) = 1 / std::sqrt(total(slots[to_size(j)], slots[to_size(j)]));
+    for (Index i = 0; i < j; ++i)
+      scaled(i, j) = total(slots[to_size(i)], slots[to_size(j)]) * scales(i) * scales(j);
+    scaled(j, j) = 1 - least_eigenvalue;
+  }
+  certified_.resize(cholesky_upper(scaled) ? products.rows() : 0);
+  for (Index at = 0; at < certified_.size(); ++at) certified_(at) = total(to_size(at), to_size(at));
+  return certified_.size() > 0;
+}
+
+void ExactSums::scale(double factor) {
+  gram.scale(factor);
+  // The rows that gave the proof fade, so it must be made again.
+  certified_.resize(0);
+  next_attempt_ = 0;
+}
+
+}  // namespace weir

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <weir/operators/regression/gram.hpp>
+#include <weir/operators/regression/panel.hpp>
+
+namespace weir {
+
+/// The Gram matrix of all rows, as accurate as Householder QR and usually as fast as the normal
+/// equations. A panel's products are summed plainly only while the rows so far prove so well
+/// conditioned that the rounding cannot matter, and in extended precision otherwise.
+class ExactSums {
+ public:
+  void add(const Panel& panel, const Design& design);
+  void scale(double factor);
+
+  Gram gram;
+
+ private:
+  [[nodiscard]] bool covered(const Matrix& products) const;
+  bool certify(const Matrix& products, const Design& design);
+
+  Vector certified_;  // The diagonal when the conditioning was last proved; empty if it failed.
+  double rows_ = 0;
+  double next_attempt_ = 0;
+};
+
+}  // namespace weir

@@ -1,0 +1,169 @@
+#include <algorithm>
+#include <limits>
+
+#include <weir/engine/columns.hpp>
+#include <weir/engine/parallel.hpp>
+#include <weir/operators/linalg/lanczos.hpp>
+#include <weir/operators/regression/factor.hpp>
+
+namespace weir {
+namespace {
+
+// A column is aliased if earlier ones leave less than this share of its centred length.
+constexpr double alias_tolerance = 1e-10;
+constexpr double rounding_of_input = 8 * std::numeric_limits<double>::epsilon();
+
+/// The squared length below which what is left of a column is no more than its own rounding.
+double negligible(const Gram& gram, const Model& model, Index column) {
+  const std::uint32_t slot = model.slots[to_size(column)];
+  const Design::Slot& described = model.design.slots[slot];
+  const DoubleDouble whole = model.product(gram, column, column);
+  if (!std::isfinite(whole.value()))
+    throw InputError{"the squares of column " + quote(described.name) + " overflow; rescale it"};
+  if (slot == Design::ones) return 0;
+  const DoubleDouble explained =
+      model.intercept ? gram.at(slot, 0) * gram.at(slot, 0) / gram.at(0, 0) : 0;
+  const double shift = described.exact_origin ? 0 : described.shift;
+  return std::max({square(alias_tolerance) * (whole - explained).value(), 1e-26 * whole.high,
+                   square(rounding_of_input) * gram.offset_at(slot, slot, shift, shift).value()});
+}
+
+/// The largest eigenvalue of a positive operator, from below.
+template <typename Apply>
+double power_iteration(Index size, int steps, const Apply& apply) {
+  Vector x = random_vector(size, Random{0});
+  double value = 0;
+  for (int step = 0; step < steps; ++step) {
+    x.normalize();
+    apply(x);
+    value = x.norm();
+  }
+  return value;
+}
+
+}  // namespace
+
+std::optional<Factor> Factor::if_well_conditioned(const Gram& gram, const Model& model,
+                                                  double least_eigenvalue) {
+  Factor factor;
+  std::vector<double> floors;
+  for (Index column = 0; column < model.size(); ++column) {
+    const double floor = negligible(gram, model, column);
+    if (model.product(gram, column, column).high + model.penalty(column) == 0) continue;
+    factor.kept.push_back(column);
+    floors.push_back(floor);
+  }
+  const Index rank = factor.rank();
+  factor.r.resize(rank, rank);
+  const std::size_t tasks = to_size(rank) / 128 + 1;
+  parallel_for(tasks, [&](std::size_t task) {
+    for (auto j = to_index(task); j < rank; j += to_index(tasks)) {
+      factor.r.col(j).setZero();
+      for (Index i = 0; i <= j; ++i)
+        factor.r(i, j) =
+            model.product(gram, factor.kept[to_size(i)], factor.kept[to_size(j)]).value();
+      factor.r(j, j) += model.penalty(factor.kept[to_size(j)]);
+    }
+  });
+  const Vector lengths = factor.r.diagonal().cwiseSqrt();
+  if (!cholesky_upper(factor.r)) return std::nullopt;
+  for (Index at = 0; at < rank; ++at) {
+    if (!(square(factor.r(at, at)) > floors[to_size(at)])) return std::nullopt;
+  }
+  const double inverse_norm = power_iteration(rank, 4, [&](Vector& x) {
+    x.array() *= lengths.array();
+    solve_upper(factor.r, x, true);
+    solve_upper(factor.r, x);
+    x.array() *= lengths.array();
+  });
+  if (!(inverse_norm * least_eigenvalue < 1)) return std::nullopt;
+  return factor;
+}
+
+Factor Factor::of(const Gram& gram, const Model& model) {
+  if (auto factor = if_well_conditioned(gram, model, 1e-6)) return *std::move(factor);
+  // Cholesky by rows of R, each stored from its diagonal on.
+  const auto size = to_size(model.size());
+  std::vector<std::vector<DoubleDouble>> rows(size);
+  Factor factor;
+  for (std::size_t i = 0; i < size; ++i) {
+    std::vector<DoubleDouble> row(size - i);
+    const std::size_t tasks =
+        std::clamp<std::size_t>(row.size() * factor.kept.size() >> 15U, 1, row.size() / 64 + 1);
+    parallel_for(tasks, [&](std::size_t task) {
+      const Share part{row.size(), task, tasks};
+      for (std::size_t j = part.begin; j < part.end; ++j)
+        row[j] = model.product(gram, to_index(i), to_index(i + j));
+      for (const Index earlier : factor.kept) {
+        const DoubleDouble* const above = rows[to_size(earlier)].data() + (i - to_size(earlier));
+        axpy(part.size(), -above[0], above + part.begin, row.data() + part.begin);
+      }
+    });
+    row[0] += model.penalty(to_index(i));
+    if (!(row[0].value() > negligible(gram, model, to_index(i)))) continue;
+    const DoubleDouble pivot = sqrt(row[0]);
+    for (DoubleDouble& cell : row) cell = cell / pivot;
+    rows[i] = std::move(row);
+    factor.kept.push_back(to_index(i));
+  }
+  factor.r = Matrix::NullaryExpr(factor.rank(), factor.rank(), [&](Index i, Index j) {
+    const Index first = factor.kept[to_size(i)];
+    return i > j ? 0 : rows[to_size(first)][to_size(factor.kept[to_size(j)] - first)].value();
+  });
+  return factor;
+}
+
+Vector Factor::solve(const Vector& x) const {
+  Vector part = x(kept);
+  solve_upper(r, part, true);
+  solve_upper(r, part);
+  Vector solved = Vector::Zero(x.size());
+  solved(kept) = part;
+  return solved;
+}
+
+double Factor::condition_number(Index skipped) const {
+  if (rank() <= skipped) return 1;
+  Matrix scaled = r.bottomRightCorner(rank() - skipped, rank() - skipped);
+  scaled.colwise().normalize();
+  const int steps = scaled.cols() <= 256 ? 200 : 8;
+  const double largest = power_iteration(scaled.cols(), steps, [&](Vector& x) {
+    multiply_upper(scaled, x);
+    multiply_upper(scaled, x, true);
+  });
+  const double inverse = power_iteration(scaled.cols(), steps, [&](Vector& x) {
+    solve_upper(scaled, x, true);
+    solve_upper(scaled, x);
+  });
+  return std::sqrt(largest * inverse);
+}
+
+Solution solve_refined(const Factor& factor, const Model& model, const Gram& gram,
+                       const SlotProducts& products, double tolerance) {
+  constexpr int most_steps = 8;
+  Solution solution{factor.solve(Vector::NullaryExpr(model.size(), [&](Index column) {
+    return model.product(gram, column, model.size()).value();
+  }))};
+  double last_change = std::numeric_limits<double>::infinity();
+  for (int step = 0; step < most_steps; ++step) {
+    const std::vector<DoubleDouble> weights = model.residual_weights(solution.beta);
+    const std::vector<DoubleDouble> slot_products = products(weights);
+    DoubleDouble rss;
+    for (std::size_t slot = 0; slot < weights.size(); ++slot)
+      rss += weights[slot] * slot_products[slot];
+    solution.rss = std::max(0.0, rss.value());
+
+    Vector gradient = model.column_products(slot_products);
+    for (Index column = 0; column < model.size(); ++column)
+      gradient(column) -= model.penalty(column) * solution.beta(column);
+    const Vector change = factor.solve(gradient);
+    const double size = change.dot(gradient);  // By how much the loss would fall.
+    if (!(size < last_change / 4)) break;
+    solution.beta += change;
+    last_change = size;
+    if (size <= tolerance * solution.rss) break;
+  }
+  return solution;
+}
+
+}  // namespace weir

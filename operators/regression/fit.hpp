@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <weir/operators/regression/regression_options.hpp>
+
+namespace weir {
+
+/// Stands for a figure that does not exist, such as the estimate of an aliased column.
+inline constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+
+struct Coefficient {
+  std::string name;
+  double estimate = undefined;
+  double std_error = undefined;
+  double t = undefined;
+  double p = undefined;
+};
+
+struct Level {
+  std::size_t rows;
+  std::size_t samples;
+  double variance;             ///< Of one sample's contribution to the fitted values.
+  double cost;                 ///< Floating-point operations to solve one sample.
+  double optimal_samples = 0;  ///< For the measured variances, at the same total cost.
+};
+
+struct Fit {
+  RegressionMethod method = RegressionMethod::exact;
+  std::string target{};
+  std::uint64_t rows = 0;
+  std::uint64_t dropped_rows = 0;
+  std::size_t rank = 0;
+  std::vector<Coefficient> coefficients{};
+  double rss = undefined;
+  double r2 = undefined;
+  double adjusted_r2 = undefined;
+  double residual_std_error = undefined;
+  double degrees_of_freedom = undefined;
+  double f = undefined;
+  double f_p = undefined;
+  double condition_number = undefined;  ///< Of the columns after centring and scaling.
+  double critical_t = undefined;        ///< Standard errors to each side of a 95% interval.
+  std::size_t clusters = 0;
+
+  // For the sketches.
+  std::size_t partitions = 0;
+  std::size_t sketch_rows = 0;
+  double divergence = undefined;
+  double predicted_excess_loss = undefined;
+  std::vector<Level> levels{};
+  std::string note{};  ///< Why the method is not the one asked for.
+
+  /// For prediction: the coefficient of each of the design's slots, on shifted columns.
+  std::vector<double> slot_coefficients{};
+};
+
+}  // namespace weir

@@ -1,0 +1,155 @@
+#include <algorithm>
+
+#include <cblas.h>
+
+#include <weir/engine/parallel.hpp>
+#include <weir/operators/regression/gram.hpp>
+
+namespace weir {
+namespace {
+
+constexpr Index tile = 512;
+// 4096 products of two 20-bit numbers add up without rounding.
+constexpr Index exact_rows = 4096;
+constexpr int exact_bits = 20;
+
+/// The upper triangle of a aᵀ or, given `b`, of a bᵀ + b aᵀ. A wide result is cut into tiles, and
+/// a narrow one is summed over slices of the rows.
+Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
+  const Index size = a.rows();
+  const auto tiles = to_size((size + tile - 1) / tile);
+  const std::size_t slices =
+      tiles > 1 ? 1 : std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, 4);
+  std::vector<Matrix> sums(slices);
+  for (Matrix& sum : sums) sum.setZero(size, size);
+  parallel_for(tiles * tiles * slices, [&](std::size_t task) {
+    const Share rows{to_size(a.cols()), task % slices, slices};
+    const Share i{to_size(size), task / slices % tiles, tiles};
+    const Share j{to_size(size), task / slices / tiles, tiles};
+    if (i.begin > j.begin) return;
+    const auto part = [&](const MatrixIn& x, Share slots) {
+      return x.block(to_index(slots.begin), to_index(rows.begin), to_index(slots.size()),
+                     to_index(rows.size()));
+    };
+    auto out = sums[task % slices].block(to_index(i.begin), to_index(j.begin), to_index(i.size()),
+                                         to_index(j.size()));
+    if (i.begin == j.begin) {
+      b != nullptr ? cross_upper(part(a, i), part(*b, i), out) : square_upper(part(a, i), out);
+      return;
+    }
+    multiply_transposed(part(a, i), part(b != nullptr ? *b : a, j), out);
+    if (b != nullptr) multiply_transposed(part(*b, i), part(a, j), out, 1, 1);
+  });
+  for (std::size_t slice = 1; slice < slices; ++slice) sums[0] += sums[slice];
+  return std::move(sums[0]);
+}
+
+Matrix single_products(const MatrixIn& x) {
+  constexpr Index block = 768;
+  constexpr std::size_t slices = 2;
+  const auto size = static_cast<blasint>(x.rows());
+  std::array<Eigen::MatrixXf, slices> sums;
+  parallel_for(slices, [&](std::size_t slice) {
+    const Share rows{to_size(x.cols()), slice, slices};
+    sums.at(slice).setZero(size, size);
+    Eigen::MatrixXf narrow;
+    for (auto first = to_index(rows.begin); first < to_index(rows.end); first += block) {
+      narrow = x.middleCols(first, std::min(block, to_index(rows.end) - first)).cast<float>();
+      cblas_ssyrk(CblasColMajor, CblasUpper, CblasNoTrans, size,
+                  static_cast<blasint>(narrow.cols()), 1, narrow.data(), size, 1,
+                  sums.at(slice).data(), size);
+    }
+  });
+  return (sums[0] + sums[1]).cast<double>();
+}
+
+/// Moves the next bits of each row of `rest` into the result. `unit` is the last bit to take.
+Matrix take_bits(Matrix& rest, const Vector& unit) {
+  const Vector rounder = unit * 0x1.8p52;
+  Matrix taken = (rest.colwise() + rounder).colwise() - rounder;
+  rest -= taken;
+  return taken;
+}
+
+DoubleDouble with_offsets(DoubleDouble product, DoubleDouble sum_i, DoubleDouble sum_j,
+                          DoubleDouble count, DoubleDouble offset_i, DoubleDouble offset_j) {
+  if (offset_i.high == 0 && offset_j.high == 0) return product;
+  return product + offset_i * sum_j + offset_j * (sum_i + offset_i * count);
+}
+
+}  // namespace
+
+Matrix plain_products(const MatrixIn& x, Precision precision) {
+  return precision == Precision::single ? single_products(x) : products(x);
+}
+
+void Gram::grow(std::size_t size) {
+  size_ = std::max(size_, size);
+  cells_.resize(size_ * (size_ + 1) / 2);
+}
+
+void Gram::add(const Matrix& products, double factor) {
+  for (Index j = 0; j < products.cols(); ++j)
+    axpy(to_size(j) + 1, factor, products.col(j).data(), &cells_[place(to_size(j), 0)]);
+}
+
+// Ozaki's splitting: products of short pieces are exact in any order, so BLAS can sum them.
+void Gram::add_rows(const MatrixIn& x, Precision precision, double factor) {
+  if (precision != Precision::extended) {
+    add(plain_products(x, precision), factor);
+    return;
+  }
+  const Index block = std::clamp<Index>((Index{1} << 18U) / x.rows(), 256, exact_rows);
+  for (Index first = 0; first < x.cols(); first += block) {
+    Matrix rest = x.middleCols(first, std::min(block, x.cols() - first));
+    Vector largest = Vector::Constant(rest.rows(), 1e-250);
+    for (const auto& row : rest.colwise()) largest = largest.cwiseMax(row.cwiseAbs());
+    const Vector unit = largest.unaryExpr([](double size) {
+      return std::ldexp(1.0, std::ilogb(std::min(size, 1e250)) + 1 - exact_bits);
+    });
+    const Matrix high = take_bits(rest, unit);
+    add(products(high), factor);
+    if (rest.isZero(0)) continue;
+    add(products(rest), factor);
+    const Matrix middle = take_bits(rest, unit * std::ldexp(1.0, -exact_bits));
+    for (const MatrixIn& lower : {MatrixIn{middle}, MatrixIn{rest}})
+      add(products(high, &lower), factor);
+  }
+}
+
+void Gram::add_dense(const VectorIn& row) {
+  for (Index j = 0; j < row.size(); ++j)
+    axpy(to_size(j) + 1, row(j), row.data(), &cells_[place(to_size(j), 0)]);
+}
+
+void Gram::add_levels(const VectorIn& row, std::span<const std::uint32_t> levels) {
+  const double root = row(Design::ones);
+  const DoubleDouble weight = root == 1 ? 1 : exact_product(root, root);
+  for (std::size_t at = 0; at < levels.size(); ++at) {
+    axpy(to_size(row.size()), root, row.data(), &cells_[place(levels[at], 0)]);
+    for (std::size_t other = 0; other <= at; ++other)
+      cells_[place(levels[at], levels[other])] += weight;
+  }
+}
+
+DoubleDouble Gram::offset_at(std::size_t i, std::size_t j, DoubleDouble offset_i,
+                             DoubleDouble offset_j) const {
+  return with_offsets(at(i, j), at(i, 0), at(j, 0), at(0, 0), offset_i, offset_j);
+}
+
+void Gram::add(std::span<const DoubleDouble> cells, const Design::Translation& translation) {
+  for (std::size_t i = 0; i < translation.slots.size() && place(i, i) < cells.size(); ++i) {
+    grow(translation.slots[i] + std::size_t{1});
+    for (std::size_t j = 0; j <= i; ++j) {
+      cells_[place(translation.slots[i], translation.slots[j])] +=
+          with_offsets(cells[place(i, j)], cells[place(i, 0)], cells[place(j, 0)], cells[0],
+                       translation.offsets[i], translation.offsets[j]);
+    }
+  }
+}
+
+void Gram::scale(double factor) {
+  for (DoubleDouble& cell : cells_) cell = cell * factor;
+}
+
+}  // namespace weir

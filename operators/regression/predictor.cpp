@@ -1,0 +1,31 @@
+#include <weir/operators/linear_scores.hpp>
+#include <weir/operators/regression/regression_sketch.hpp>
+#include <weir/operators/regression/regression_state.hpp>
+
+namespace weir {
+
+Operator predictor(const RegressionSketch& sketch, const Fit& fit) {
+  const Design& design = sketch.state().design;
+  const std::vector<double>& coefficients = fit.slot_coefficients;
+  if (coefficients.empty() || coefficients.size() != design.slots.size())
+    throw OptionError{"the fit does not belong to this sketch as it is now"};
+  LinearScores scores{{"fitted"},
+                      {coefficients[Design::ones] + design.slots[Design::target].shift}};
+  for (const Design::Feature& feature : design.features) {
+    LinearScores::Term& term = scores.terms.emplace_back(LinearScores::Term{feature.name});
+    for (const auto& [level, slot] : feature.levels) term.levels[level] = {coefficients[slot]};
+    if (feature.categorical) continue;
+    term.centre = design.slots[feature.slot].shift;
+    term.weights = {coefficients[feature.slot]};
+  }
+  return score_rows(std::move(scores));
+}
+
+Demand prediction_demand(const RegressionSketch& sketch) {
+  Demand demand{.records = Records::rows, .known_columns = sketch.state().design.columns()};
+  for (std::size_t at = 0; at + 1 < demand.known_columns.size(); ++at)
+    demand.columns.push_back(demand.known_columns[at].name);
+  return demand;
+}
+
+}  // namespace weir

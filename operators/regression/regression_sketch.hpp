@@ -1,0 +1,48 @@
+#pragma once
+
+#include <memory>
+
+#include <weir/engine/sketch.hpp>
+#include <weir/operators/regression/fit.hpp>
+
+namespace weir {
+
+struct RegressionState;
+
+/// A least-squares problem, from its rows. The sketching methods also take entries in any order.
+class RegressionSketch final : public Sketch {
+ public:
+  static constexpr const char* kind = "regress";
+
+  explicit RegressionSketch(RegressionOptions options = {});
+  RegressionSketch(RegressionSketch&&) noexcept;
+  RegressionSketch& operator=(RegressionSketch&&) noexcept;
+  ~RegressionSketch() override;
+
+  static RegressionOptions options_of(const Snapshot& snapshot);
+  static RegressionSketch restore(const Snapshot& snapshot);
+
+  void update(const Batch& batch) override;
+  [[nodiscard]] Demand demand() const override;
+  [[nodiscard]] Snapshot snapshot() const override;
+  void merge(const Snapshot& other) override;
+  void fade(double factor) override;
+  [[nodiscard]] std::size_t memory() const override;
+
+  [[nodiscard]] const RegressionOptions& options() const;
+  [[nodiscard]] const RegressionState& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<RegressionState> state_;
+};
+
+Fit least_squares(const RegressionSketch& sketch, const FitOptions& options = {});
+
+/// Replaces rows by their fitted values, in one column "fitted". A missing value gives a missing
+/// result, and a level that the fit has not seen is an error.
+Operator predictor(const RegressionSketch& sketch, const Fit& fit);
+
+/// What predictor() reads: the features alone.
+Demand prediction_demand(const RegressionSketch& sketch);
+
+}  // namespace weir

@@ -1,0 +1,248 @@
+#include <algorithm>
+#include <charconv>
+#include <unordered_map>
+
+#include <fmt/format.h>
+
+#include <weir/engine/columns.hpp>
+#include <weir/operators/regression/row_encoder.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t rows_for_shifts = 31;
+constexpr std::uint64_t most_columns = 1 << 20U;
+
+Design::Kind kind_of(const Schema& schema) {
+  if (schema.layout == Layout::entries) return Design::Kind::entries;
+  return schema.labelled ? Design::Kind::growing : Design::Kind::table;
+}
+
+std::uint64_t feature_id(const std::string& name) {
+  std::uint64_t id = 0;
+  const auto [end, status] = std::from_chars(name.data(), name.data() + name.size(), id);
+  if (status != std::errc{} || end != name.data() + name.size()) {
+    throw InputError{"there is no column " + quote(name) +
+                     "; LIBSVM's features are named by their index"};
+  }
+  return id;
+}
+
+}  // namespace
+
+void RowEncoder::begin(const Batch& batch) {
+  if (batch.schema != schema_) {
+    schema_.reset();
+    bind(*batch.schema);
+    schema_ = batch.schema;
+  }
+  if (design_.kind == Design::Kind::growing && options_.features.empty()) discover_features(batch);
+  if (design_.kind == Design::Kind::table && !design_.shifted) choose_shifts(batch);
+  level_slots_.resize(factors_.size());
+  for (std::size_t at = 0; at < factors_.size(); ++at) {
+    level_slots_[at].assign(batch.levels.empty() ? 0 : batch.levels[factors_[at].second].size(),
+                            KeyIndex::absent);
+  }
+}
+
+void RowEncoder::bind(const Schema& schema) {
+  const Design::Kind kind = kind_of(schema);
+  if (design_.kind != Design::Kind::empty && design_.kind != kind) {
+    throw InputError{
+        "its format does not go with the inputs before it: tables, LIBSVM rows and loose entries "
+        "cannot be mixed"};
+  }
+  if (kind == Design::Kind::growing) {
+    if (!options_.weights.empty() || !options_.cluster.empty() ||
+        (!options_.target.empty() && options_.target != "label")) {
+      throw InputError{
+          "in LIBSVM rows the target is the label, and there are no weights or clusters"};
+    }
+    columns_ = {{"label"}};
+    sparse_features_ = {};
+    std::vector<std::string> names = options_.features;
+    for (std::size_t at = names.size(); at < design_.features.size(); ++at)
+      names.push_back(design_.features[at].name);
+    for (const std::string& name : names) {
+      if (sparse_features_.insert(feature_id(name)) + 1 == columns_.size())
+        columns_.push_back({name});
+    }
+  } else if (schema.layout == Layout::table) {
+    columns_ = schema.columns;
+  } else if (schema.width == 0 || schema.width > most_columns) {
+    throw InputError{fmt::format("a matrix [X y] must declare from 1 to {} columns", most_columns)};
+  } else {
+    columns_ = numbered_columns(schema.width);
+  }
+  if (design_.kind == Design::Kind::empty) {
+    RegressionOptions options = options_;
+    if (kind == Design::Kind::growing) options.target = "label";
+    design_.define(kind, columns_, options);
+  }
+  bind_columns();
+  grown_();
+}
+
+void RowEncoder::bind_columns() {
+  std::unordered_map<std::string_view, std::size_t> places;
+  for (std::size_t at = 0; at < columns_.size(); ++at) places[columns_[at].name] = at;
+  const auto find = [&](const std::string& name, bool categorical) {
+    const auto exact = places.find(name);
+    const std::size_t at = exact != places.end() ? exact->second : find_column(columns_, name);
+    if (columns_[at].categorical == categorical) return at;
+    throw InputError{fmt::format(
+        "column {} ({}) must be {}", at + 1, quote(name),
+        categorical ? "text, as it was before; name it in --categorical" : "numeric, but is text")};
+  };
+  runs_.clear();
+  offsets_ = Vector::Zero(to_index(design_.dense));
+  for (Index slot = Design::target; slot < offsets_.size(); ++slot) {
+    const Design::Slot& described = design_.slots[to_size(slot)];
+    const auto column = to_index(find(described.name, false));
+    offsets_(slot) = columns_[to_size(column)].origin - described.shift;
+    if (runs_.empty() || runs_.back().column + runs_.back().length != column)
+      runs_.push_back({column, slot, 0});
+    ++runs_.back().length;
+  }
+  factors_.clear();
+  for (std::size_t at = 0; at < design_.features.size(); ++at) {
+    if (design_.features[at].categorical)
+      factors_.emplace_back(at, find(design_.features[at].name, true));
+  }
+  if (!options_.weights.empty()) weight_column_ = find(options_.weights, false);
+  if (!options_.cluster.empty()) cluster_column_ = find_column(columns_, options_.cluster);
+}
+
+void RowEncoder::discover_features(const Batch& batch) {
+  const std::size_t before = columns_.size();
+  for (const Entry& entry : batch.entries) {
+    if (sparse_features_.insert(entry.column) + 1 < columns_.size()) continue;
+    columns_.push_back({std::to_string(entry.column)});
+    design_.add_numeric(columns_.back().name);
+  }
+  if (columns_.size() == before) return;
+  bind_columns();
+  grown_();
+}
+
+// A median of the first rows is a value of the column, so whole numbers stay whole.
+void RowEncoder::choose_shifts(const Batch& batch) {
+  std::vector<std::vector<double>> samples(design_.dense);
+  std::vector<double> origins(design_.dense);
+  for (std::size_t record = 0;
+       record < batch.records() && samples[Design::target].size() < rows_for_shifts; ++record) {
+    const double* const row = row_of(batch, record);
+    for (const Run& run : runs_) {
+      for (Index at = 0; at < run.length; ++at) {
+        origins[to_size(run.slot + at)] = columns_[to_size(run.column + at)].origin;
+        if (std::isfinite(row[run.column + at]))
+          samples[to_size(run.slot + at)].push_back(row[run.column + at]);
+      }
+    }
+  }
+  if (samples[Design::target].empty() && batch.empty_rows == 0) return;
+  for (std::size_t at = Design::target; at < design_.dense; ++at) {
+    Design::Slot& slot = design_.slots[at];
+    std::ranges::sort(samples[at]);
+    const double median = samples[at].empty() ? 0 : samples[at][samples[at].size() / 2];
+    const double size =
+        samples[at].empty() ? 0 : std::max(-samples[at].front(), samples[at].back());
+    if (size > 1e120 || (size > 0 && size < 1e-120)) {
+      throw InputError{fmt::format("column {} is outside 1e-120 to 1e120 in size; rescale it",
+                                   quote(slot.name))};
+    }
+    slot.exact_origin = origins[at] != 0;
+    slot.shift = origins[at] + (slot.exact_origin ? std::floor(median) : median);
+  }
+  design_.shifted = true;
+  bind_columns();
+}
+
+const double* RowEncoder::row_of(const Batch& batch, std::size_t record) {
+  const Schema& schema = *batch.schema;
+  if (schema.layout == Layout::table) return batch.table().data() + record * columns_.size();
+  dense_row_.assign(columns_.size(), 0);
+  if (record >= batch.row_ends.size()) return dense_row_.data();
+  if (schema.labelled) dense_row_[0] = batch.values[record];
+  for (const Entry& entry : batch.sparse_row(record)) {
+    const std::uint64_t column = schema.labelled
+                                     ? std::uint64_t{sparse_features_.find(entry.column)} + 1
+                                     : entry.column - schema.first_id;
+    if (column < dense_row_.size()) dense_row_[column] += entry.value;
+  }
+  return dense_row_.data();
+}
+
+bool RowEncoder::any_missing(const double* row, std::size_t record) const {
+  bool missing = false;
+  const auto look = [&](std::size_t column) {
+    if (std::isinf(row[column]))
+      throw RecordError{record, fmt::format("column {} ({}) is infinite", column + 1,
+                                            quote(columns_[column].name))};
+    missing |= std::isnan(row[column]);
+  };
+  for (const Run& run : runs_) {
+    for (Index at = 0; at < run.length; ++at) look(to_size(run.column + at));
+  }
+  for (const auto& factor : factors_) look(factor.second);
+  if (weight_column_) look(*weight_column_);
+  if (cluster_column_) look(*cluster_column_);
+  return missing;
+}
+
+RowEncoder::Outcome RowEncoder::encode(const Batch& batch, std::size_t record, Panel& panel) {
+  const double* const row = last_row_ = row_of(batch, record);
+  auto values = panel.values.col(panel.rows);
+  values(Design::ones) = 1;
+  for (const Run& run : runs_) {
+    values.segment(run.slot, run.length) = Eigen::Map<const Vector>{row + run.column, run.length} +
+                                           offsets_.segment(run.slot, run.length);
+  }
+  const double weight =
+      weight_column_ ? row[*weight_column_] + columns_[*weight_column_].origin : 1;
+  // One sum is finite for nearly every row, which spares a test of each value.
+  double sum = values.sum() + weight + (cluster_column_ ? row[*cluster_column_] : 0);
+  for (const auto& factor : factors_) sum += row[factor.second];
+  if (weight_column_ && weight < 0) {
+    throw RecordError{record, fmt::format("the weight in column {} ({}) is negative: {}",
+                                          *weight_column_ + 1, quote(options_.weights), weight)};
+  }
+  if (!std::isfinite(sum) && any_missing(row, record)) return Outcome::missing;
+  if (weight == 0) return Outcome::weightless;
+  if (weight_column_) values *= std::sqrt(weight);
+
+  for (std::size_t at = 0; at < factors_.size(); ++at) {
+    const auto [feature, column] = factors_[at];
+    const auto code = static_cast<std::size_t>(row[column]);
+    std::uint32_t& slot = level_slots_[at].at(code);
+    if (slot == KeyIndex::absent) {
+      try {
+        slot = design_.level_slot(feature, batch.levels[column][code]);
+        grown_();
+      } catch (const Error& error) {
+        throw RecordError{record, error.what()};
+      }
+    }
+    panel.levels[to_size(panel.rows) * panel.factors + at] = slot;
+  }
+  ++panel.rows;
+  return Outcome::taken;
+}
+
+std::string RowEncoder::cluster(const Batch& batch) const {
+  const std::size_t column = cluster_column_.value_or(0);
+  const double value = last_row_[column];
+  if (columns_[column].categorical) return batch.levels[column][static_cast<std::size_t>(value)];
+  return fmt::format("{:.19g}", static_cast<long double>(value) + columns_[column].origin);
+}
+
+std::vector<std::uint32_t> RowEncoder::column_slots() const {
+  std::vector<std::uint32_t> slots(columns_.size(), KeyIndex::absent);
+  for (const Run& run : runs_) {
+    for (Index at = 0; at < run.length; ++at)
+      slots[to_size(run.column + at)] = static_cast<std::uint32_t>(run.slot + at);
+  }
+  return slots;
+}
+
+}  // namespace weir

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include <weir/operators/key_index.hpp>
+#include <weir/operators/regression/design.hpp>
+#include <weir/operators/regression/panel.hpp>
+
+namespace weir {
+
+/// Turns the records of any input into rows of the model, finding columns by name.
+class RowEncoder {
+ public:
+  /// `grown` is called after slots were added, and may throw if they do not fit.
+  RowEncoder(Design& design, const RegressionOptions& options, std::function<void()> grown)
+      : design_{design}, options_{options}, grown_{std::move(grown)} {}
+
+  /// Readies the design for a batch. Call it before encode().
+  void begin(const Batch& batch);
+
+  enum class Outcome : std::uint8_t { taken, missing, weightless };
+
+  /// Appends a record to the panel. A record past the last stands for a row without entries.
+  /// Throws a RecordError, having appended nothing.
+  Outcome encode(const Batch& batch, std::size_t record, Panel& panel);
+
+  /// The cluster of the record that was encoded last.
+  [[nodiscard]] std::string cluster(const Batch& batch) const;
+
+  /// For entries in no order: the slot of each column, or KeyIndex::absent.
+  [[nodiscard]] std::vector<std::uint32_t> column_slots() const;
+
+  /// To be called when the design has changed by other means.
+  void forget() { schema_.reset(); }
+
+ private:
+  /// Columns that follow each other both in the input and among the slots.
+  struct Run {
+    Index column;
+    Index slot;
+    Index length;
+  };
+
+  void bind(const Schema& schema);
+  void bind_columns();
+  void discover_features(const Batch& batch);
+  void choose_shifts(const Batch& batch);
+  const double* row_of(const Batch& batch, std::size_t record);
+  [[nodiscard]] bool any_missing(const double* row, std::size_t record) const;
+
+  Design& design_;
+  const RegressionOptions& options_;
+  std::function<void()> grown_;
+
+  std::shared_ptr<const Schema> schema_;
+  std::vector<Column> columns_;  // For sparse rows, those of the table that they stand for.
+  KeyIndex sparse_features_;     // For a growing design, the columns after the label.
+  std::vector<Run> runs_;
+  Vector offsets_;
+  std::vector<std::pair<std::size_t, std::size_t>> factors_;  // Feature and column.
+  std::optional<std::size_t> weight_column_;
+  std::optional<std::size_t> cluster_column_;
+  std::vector<std::vector<std::uint32_t>> level_slots_;  // For each factor, by the batch's codes.
+  std::vector<double> dense_row_;
+  const double* last_row_ = nullptr;
+};
+
+}  // namespace weir
