@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.22)
+project(
+  weir
+  VERSION 0.1.0
+  DESCRIPTION "Sparse eigenvectors and least squares in one pass and bounded memory"
+  LANGUAGES CXX)
+
+option(WEIR_BUILD_CLI "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(WEIR_BUILD_PYTHON "Build the Python module" OFF)
+option(WEIR_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+macro(weir_find)
+  find_package(${ARGN} REQUIRED)
+endmacro()
+include(cmake/WeirDependencies.cmake)
+# These are headers that only weir's own sources include.
+find_package(Eigen3 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(FastFloat CONFIG REQUIRED)
+find_path(WEIR_SPECTRA_INCLUDE Spectra/SymEigsSolver.h REQUIRED)
+
+include(GNUInstallDirs)
+include(cmake/WeirTargets.cmake)
+
+weir_add_layer(engine)
+target_link_libraries(weir_engine PUBLIC Boost::headers Threads::Threads TBB::tbb PRIVATE fmt::fmt)
+
+weir_add_layer(io)
+target_link_libraries(
+  weir_io
+  PUBLIC weir_engine
+  PRIVATE fmt::fmt hwy::hwy Boost::iostreams PkgConfig::weir_libzstd PkgConfig::weir_liblzma
+          PkgConfig::weir_libisal PkgConfig::weir_libxxhash
+          $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:FastFloat::fast_float>)
+
+weir_add_layer(operators)
+target_include_directories(weir_operators SYSTEM PRIVATE ${WEIR_SPECTRA_INCLUDE})
+target_link_libraries(
+  weir_operators
+  PUBLIC weir_engine
+  PRIVATE fmt::fmt hwy::hwy PkgConfig::weir_openblas $<BUILD_INTERFACE:Eigen3::Eigen>)
+
+add_library(weir INTERFACE)
+add_library(weir::weir ALIAS weir)
+target_link_libraries(weir INTERFACE weir_operators weir_io)
+
+if(WEIR_BUILD_CLI)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include <weir/operators/eigen/eigenpairs.hpp>
+#include <weir/operators/pca/pca_sketch.hpp>
+#include <weir/operators/regression/fit.hpp>
+
+namespace weir::cli {
+
+struct Answer {
+  std::variant<Eigenpairs, Components, Fit> result;
+  bool complete = true;
+  std::uint64_t cut_off = 0;  ///< Producers whose data stops early.
+};
+
+/// Each ends in a line break.
+std::string as_json(const Answer& answer);
+std::string as_table(const Answer& answer);
+std::string as_page(const Answer& answer);
+
+/// The lines above and below an answer's table.
+std::vector<std::string> headline(const Answer& answer);
+std::vector<std::string> footnotes(const Answer& answer);
+
+/// A Matrix Market file with one column for each pair if the name ends in .mtx, or else CSV.
+void write_vectors(const std::string& path, const Eigenpairs& result);
+
+std::string_view name_of(Status status);
+
+/// The eigenpairs of an answer of `eigs` or `pca`, or null.
+inline const Eigenpairs* eigenpairs_of(const Answer& answer) {
+  if (const auto* components = std::get_if<Components>(&answer.result)) return components;
+  return std::get_if<Eigenpairs>(&answer.result);
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,167 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "answer.hpp"
+#include "table_text.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr std::size_t coordinates_shown = 12;
+
+constexpr std::string_view head = R"(<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; max-width: 62em; margin: 2em auto; padding: 0 1em }
+h1 { font-size: 1.5em; margin-bottom: .2em } h2 { font-size: 1em; margin: 1.2em 0 .3em }
+p { margin: .2em 0; color: #4a5568 } table { border-collapse: collapse; width: 100%; margin: .5em 0 }
+td, th { padding: 1px 8px 1px 0; text-align: right; white-space: nowrap; font-variant-numeric: tabular-nums }
+th { font-weight: 500; color: #4a5568; border-bottom: 1px solid #cbd2dc }
+td:first-child, th:first-child { text-align: left; max-width: 16em; overflow: hidden; text-overflow: ellipsis }
+td.plot { width: 50% } svg { display: block; width: 100%; height: 18px; overflow: visible }
+.vectors { display: grid; grid-template-columns: repeat(auto-fill, minmax(18em, 1fr)); gap: 0 2em; font-size: 13px }
+.bar { fill: #2b6cb0 } .negative { fill: #c05621 } .floor { fill: #e2e6ec }
+.interval { stroke: #1c2430; stroke-width: 2 } .zero { stroke: #98a2b3 }
+</style>
+)";
+
+std::string escaped(std::string_view text) {
+  std::string html;
+  for (const char letter : printable(text)) {
+    html += std::string_view{"&<>\"'"}.find(letter) == std::string_view::npos
+                ? std::string(1, letter)
+                : fmt::format("&#{};", int{letter});
+  }
+  return html;
+}
+
+/// A horizontal scale that includes zero, drawn in one table cell.
+class Axis {
+ public:
+  void include(double value) {
+    if (!std::isfinite(value)) return;
+    low_ = std::min(low_, value);
+    high_ = std::max(high_, value);
+  }
+
+  [[nodiscard]] std::string band(double from, double to, std::string_view style, int inset) const {
+    return fmt::format(R"(<rect class="{}" x="{:.2f}%" width="{:.2f}%" y="{}" height="{}"/>)",
+                       style, at(std::min(from, to)), std::abs(at(to) - at(from)), inset,
+                       18 - 2 * inset);
+  }
+
+  [[nodiscard]] std::string bar(double value) const {
+    return band(0, value, value < 0 ? "negative" : "bar", 3);
+  }
+
+  [[nodiscard]] std::string interval(double centre, double half) const {
+    if (!std::isfinite(half)) return {};
+    return fmt::format(R"(<line class="interval" x1="{:.2f}%" x2="{:.2f}%" y1="9" y2="9"/>)",
+                       at(centre - half), at(centre + half));
+  }
+
+  [[nodiscard]] std::string point(double value) const {
+    return fmt::format(R"(<circle class="{}" cx="{:.2f}%" cy="9" r="4"/>)",
+                       value < 0 ? "negative" : "bar", at(value));
+  }
+
+  [[nodiscard]] std::string cell(const std::string& shapes) const {
+    return fmt::format(
+        R"(<td class="plot"><svg>{0}<line class="zero" x1="{1:.2f}%" x2="{1:.2f}%" y1="-1" y2="19"/></svg></td>)",
+        shapes, at(0));
+  }
+
+ private:
+  [[nodiscard]] double at(double value) const {
+    return high_ > low_ ? 100 * (std::clamp(value, low_, high_) - low_) / (high_ - low_) : 0;
+  }
+
+  double low_ = 0;
+  double high_ = 0;
+};
+
+std::string vector_section(const Eigenpair& pair, std::size_t number) {
+  const std::size_t shown = std::min(coordinates_shown, pair.indices.size());
+  const auto weight = [&](std::size_t at) {
+    return pair.weights_imag.empty() ? pair.weights[at]
+                                     : std::hypot(pair.weights[at], pair.weights_imag[at]);
+  };
+  Axis axis;
+  for (std::size_t at = 0; at < shown; ++at) axis.include(weight(at));
+  std::string html = fmt::format("<section><h2>Vector {}{}</h2><table>", number,
+                                 pair.weights_imag.empty() ? "" : " (moduli)");
+  for (std::size_t at = 0; at < shown; ++at)
+    html += fmt::format("<tr><td>{}<td>{:.3f}{}\n", escaped(pair.indices[at]), weight(at),
+                        axis.cell(axis.bar(weight(at))));
+  return html + "</table></section>\n";
+}
+
+std::string spectrum_sections(const Eigenpairs& result) {
+  Axis axis;
+  axis.include(result.noise_floor);
+  for (const Eigenpair& pair : result.pairs)
+    axis.include(pair.value + std::copysign(pair.value_error, pair.value));
+  const std::string floor = axis.band(-result.noise_floor, result.noise_floor, "floor", -1);
+  std::string html =
+      "<table><tr><th>pair<th>status<th>value<th>error<th>captured<th>spectrum; the noise floor is "
+      "grey\n";
+  std::string vectors;
+  for (std::size_t at = 0; at < result.pairs.size(); ++at) {
+    const Eigenpair& pair = result.pairs[at];
+    html += fmt::format("<tr><td>{}<td>{}", at + 1, name_of(pair.status));
+    if (pair.status == Status::unresolved) {
+      html += fmt::format("<td colspan=\"3\">may resolve with about {}{}\n",
+                          format_bytes(pair.memory_to_resolve), axis.cell(floor));
+      continue;
+    }
+    html += fmt::format(
+        "<td>{}<td>{}<td>{:.3f}{}\n", figure(pair.value), figure(pair.value_error, 2),
+        pair.captured,
+        axis.cell(floor + axis.bar(pair.value) + axis.interval(pair.value, pair.value_error)));
+    vectors += vector_section(pair, at + 1);
+  }
+  return html + "</table>\n<div class=\"vectors\">" + vectors + "</div>\n";
+}
+
+std::string coefficient_section(const Fit& fit) {
+  std::string html =
+      "<table><tr><th>coefficient<th>estimate<th>95% interval<th>p<th>each on its own scale, "
+      "against zero\n";
+  for (const Coefficient& row : fit.coefficients) {
+    html += "<tr><td>" + escaped(row.name);
+    if (std::isnan(row.estimate)) {
+      html += "<td>aliased\n";
+      continue;
+    }
+    const double half = fit.critical_t * row.std_error;
+    Axis axis;
+    for (const double side : {-1.0, 1.0})
+      axis.include(side * (std::abs(row.estimate) + (std::isfinite(half) ? half : 0)));
+    html += fmt::format("<td>{}<td>{} to {}<td>{}{}\n", figure(row.estimate),
+                        figure(row.estimate - half, 4), figure(row.estimate + half, 4),
+                        figure(row.p, 2),
+                        axis.cell(axis.interval(row.estimate, half) + axis.point(row.estimate)));
+  }
+  return html + "</table>\n";
+}
+
+}  // namespace
+
+std::string as_page(const Answer& answer) {
+  const std::string_view title =
+      std::array{"Top eigenpairs", "Principal components", "Least squares"}.at(
+          answer.result.index());
+  std::string html = fmt::format("{0}<title>weir: {1}</title>\n<h1>{1}</h1>\n", head, title);
+  for (const std::string& line : headline(answer)) html += "<p>" + escaped(line) + "</p>\n";
+  for (const std::string& line : footnotes(answer)) html += "<p>" + escaped(line) + "</p>\n";
+  const Eigenpairs* const pairs = eigenpairs_of(answer);
+  return html +
+         (pairs != nullptr ? spectrum_sections(*pairs)
+                           : coefficient_section(std::get<Fit>(answer.result))) +
+         "</html>\n";
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,163 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "answer.hpp"
+#include "table_text.hpp"
+
+namespace weir::cli {
+namespace {
+
+constexpr std::size_t coordinates_shown = 4;
+
+std::string largest_coordinates(const Eigenpair& pair) {
+  std::string text;
+  for (std::size_t at = 0; at < std::min(coordinates_shown, pair.indices.size()); ++at) {
+    text += fmt::format("{}{}: {:.3f}", at == 0 ? "" : ", ", pair.indices[at], pair.weights[at]);
+    if (!pair.weights_imag.empty()) text += fmt::format("{:+.3f}i", pair.weights_imag[at]);
+  }
+  if (pair.indices.size() > coordinates_shown)
+    text += fmt::format(", and {} more", pair.indices.size() - coordinates_shown);
+  return text;
+}
+
+std::string pair_table(const Eigenpairs& result, const Components* components) {
+  Cells rows{{"", "status", components != nullptr ? "variance" : "value", "error", "captured",
+              "largest coordinates"}};
+  for (const Eigenpair& pair : result.pairs) {
+    const std::string number = std::to_string(rows.size());
+    if (pair.status == Status::unresolved) {
+      rows.push_back({number, "unresolved", "-", "-", "-",
+                      "may resolve with about --memory " + format_bytes(pair.memory_to_resolve)});
+      continue;
+    }
+    std::string value = figure(pair.value, pair.value_error < 1e-8 * std::abs(pair.value) ? 10 : 5);
+    if (components != nullptr)
+      value += fmt::format(" ({:4.1f}%)", 100 * pair.value / components->total_variance);
+    rows.push_back({number, std::string{name_of(pair.status)}, value, figure(pair.value_error, 2),
+                    fmt::format("{:.3f}", pair.captured), largest_coordinates(pair)});
+  }
+  return aligned(rows, "rlrrrl");
+}
+
+std::string fit_table(const Fit& fit) {
+  Cells rows{{"", "estimate", "std. error", "t", "p"}};
+  for (const Coefficient& row : fit.coefficients) {
+    if (std::isnan(row.estimate)) {
+      rows.push_back({row.name, "aliased"});
+    } else {
+      rows.push_back({row.name, figure(row.estimate, 8), figure(row.std_error, 5), figure(row.t, 4),
+                      row.p < 2e-16 ? "<2e-16" : figure(row.p, 3)});
+    }
+  }
+  Cells levels{{"level", "rows", "samples", "variance", "cost", "optimal samples"}};
+  for (const Level& level : fit.levels) {
+    levels.push_back({std::to_string(levels.size() - 1), grouped(level.rows),
+                      grouped(level.samples), figure(level.variance, 4), figure(level.cost, 3),
+                      figure(level.optimal_samples, 3)});
+  }
+  return aligned(rows, "lrrrr") + (fit.levels.empty() ? "" : '\n' + aligned(levels, "rrrrrr"));
+}
+
+std::string rows_read(std::uint64_t rows, std::uint64_t dropped) {
+  return grouped(rows) + " rows" +
+         (dropped > 0
+              ? fmt::format(" ({} dropped for a missing value or no weight)", grouped(dropped))
+              : "");
+}
+
+std::vector<std::string> fit_footnotes(const Fit& fit) {
+  if (fit.coefficients.empty()) return {};
+  std::vector<std::string> lines{
+      fmt::format("Residual standard error {} on {} degrees of freedom",
+                  figure(fit.residual_std_error), figure(fit.degrees_of_freedom, 12)),
+      fmt::format("R-squared {}, adjusted {}; condition number {}", figure(fit.r2),
+                  figure(fit.adjusted_r2), figure(fit.condition_number, 3))};
+  if (!std::isnan(fit.f))
+    lines.push_back(
+        fmt::format("F {}, p {}", figure(fit.f), fit.f_p < 2e-16 ? "<2e-16" : figure(fit.f_p, 3)));
+  if (fit.rank < fit.coefficients.size())
+    lines.emplace_back(
+        "An aliased column is fully explained by those before it, and has no estimate.");
+  if (fit.clusters > 0)
+    lines.push_back(
+        fmt::format("Standard errors are robust to {} clusters.", grouped(fit.clusters)));
+  if (!std::isnan(fit.divergence))
+    lines.push_back(fmt::format("Divergence of the partitions {} ({} if they are alike)",
+                                figure(fit.divergence, 4), fit.rank));
+  if (fit.method != RegressionMethod::exact) {
+    lines.push_back(fmt::format(
+        "Sketching is expected to add {} to the loss ({}%). The standard errors include that.",
+        figure(fit.predicted_excess_loss, 4),
+        figure(100 * fit.predicted_excess_loss / (fit.rss - fit.predicted_excess_loss), 2)));
+  }
+  if (!fit.note.empty()) lines.push_back("Note: " + fit.note + ".");
+  return lines;
+}
+
+}  // namespace
+
+std::vector<std::string> headline(const Answer& answer) {
+  std::vector<std::string> lines;
+  if (const Eigenpairs* const result = eigenpairs_of(answer)) {
+    const auto* const components = std::get_if<Components>(&answer.result);
+    std::string method =
+        result->method == "core" ? "heavy entries kept and the rest sketched" : result->method;
+    if (result->sketch_rows > 0)
+      method += fmt::format(", {} sketch rows", grouped(result->sketch_rows));
+    lines.push_back(fmt::format("{}; {}",
+                                components != nullptr
+                                    ? rows_read(components->rows, components->dropped_rows)
+                                    : grouped(result->entries) + " entries",
+                                method));
+    if (result->edges)
+      lines.emplace_back(*result->edges == Edges::once
+                             ? "Each edge is listed once: A = W + W'."
+                             : "Edges are listed in both directions: A = W.");
+  } else {
+    const Fit& fit = std::get<Fit>(answer.result);
+    std::string method{regression_method_names.at(static_cast<std::size_t>(fit.method))};
+    if (fit.partitions > 0)
+      method += fmt::format(", {} sketches of {} rows", fit.partitions, grouped(fit.sketch_rows));
+    lines.push_back(fmt::format("{}{}; {}", fit.target.empty() ? "" : fit.target + " on ",
+                                rows_read(fit.rows, fit.dropped_rows), method));
+  }
+  if (answer.cut_off > 0) lines.push_back(fmt::format("Producers cut off: {}.", answer.cut_off));
+  if (!answer.complete) lines.emplace_back("Incomplete: this is the answer for the data so far.");
+  return lines;
+}
+
+std::vector<std::string> footnotes(const Answer& answer) {
+  const Eigenpairs* const result = eigenpairs_of(answer);
+  if (result == nullptr) return fit_footnotes(std::get<Fit>(answer.result));
+  std::vector<std::string> lines;
+  if (result->noise_floor > 0) {
+    lines.push_back(fmt::format(
+        "Noise floor {}: a smaller eigenvalue whose vector is spread out may have been missed.",
+        figure(result->noise_floor, 3)));
+  }
+  if (const auto* const components = std::get_if<Components>(&answer.result);
+      components != nullptr && !components->ignored_columns.empty()) {
+    lines.push_back(
+        fmt::format("Text columns left out: {}", fmt::join(components->ignored_columns, ", ")));
+  }
+  return lines;
+}
+
+std::string as_table(const Answer& answer) {
+  std::string text;
+  for (const std::string& line : headline(answer)) text += printable(line) + '\n';
+  const Eigenpairs* const pairs = eigenpairs_of(answer);
+  if (pairs != nullptr ? pairs->pairs.empty() : std::get<Fit>(answer.result).coefficients.empty())
+    return text;
+  text += '\n' + (pairs != nullptr ? pair_table(*pairs, std::get_if<Components>(&answer.result))
+                                   : fit_table(std::get<Fit>(answer.result)));
+  const std::vector<std::string> notes = footnotes(answer);
+  if (!notes.empty()) text += '\n';
+  for (const std::string& line : notes) text += printable(line) + '\n';
+  return text;
+}
+
+}  // namespace weir::cli

@@ -1,0 +1,407 @@
+#include "arguments.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+
+#include <weir/engine/columns.hpp>
+#include <weir/engine/error.hpp>
+
+namespace weir::cli {
+namespace {
+
+using CLI::App;
+
+template <typename T>
+using Choices = std::vector<std::pair<std::string, T>>;
+
+/// An option whose text goes through `convert`, which throws an OptionError.
+template <typename T, typename Convert>
+CLI::Option* add(App& app, const std::string& name, T& target, const std::string& type,
+                 const std::string& help, Convert convert) {
+  return app
+      .add_option_function<std::string>(
+          name,
+          [name, &target, convert](const std::string& text) {
+            try {
+              target = convert(text);
+            } catch (const OptionError& error) {
+              throw CLI::ValidationError{name, error.what()};
+            }
+          },
+          help)
+      ->type_name(type);
+}
+
+template <typename T, typename Value = T>
+void add_choice(App& app, const std::string& name, T& target, const Choices<Value>& choices,
+                const std::string& help) {
+  std::string listed;
+  for (const auto& choice : choices) listed += (listed.empty() ? "" : "|") + choice.first;
+  add(app, name, target, listed, help, [=](const std::string& text) {
+    const auto found =
+        std::ranges::find(choices, lowercase(text), &std::pair<std::string, Value>::first);
+    if (found == choices.end())
+      throw OptionError{fmt::format("{} is not one of {}", quote(text), listed)};
+    return found->second;
+  });
+}
+
+/// "1000", "1e6" or "2^27".
+std::uint64_t parse_count(const std::string& text) {
+  const char* const end = text.data() + text.size();
+  std::uint64_t count = 0;
+  const bool power = text.starts_with("2^");
+  const auto whole = std::from_chars(text.data() + (power ? 2 : 0), end, count);
+  if (whole.ec == std::errc{} && whole.ptr == end && (!power || count < 64))
+    return power ? std::uint64_t{1} << count : count;
+  double real = 0;
+  if (std::from_chars(text.data(), end, real).ptr == end && real >= 1 && real < 0x1p63 &&
+      real == std::floor(real))
+    return static_cast<std::uint64_t>(real);
+  throw OptionError{quote(text) + " is not a count such as 1000, 1e6 or 2^27"};
+}
+
+template <typename T>
+void add_count(App& app, const std::string& name, T& target, const std::string& help,
+               std::uint64_t least = 1) {
+  add(app, name, target, "N", help, [least](const std::string& text) {
+    const std::uint64_t count = parse_count(text);
+    if (count < least || !std::in_range<T>(count))
+      throw OptionError{quote(text) + " is out of range"};
+    return static_cast<T>(count);
+  });
+}
+
+void add_duration(App& app, const std::string& name, std::optional<Seconds>& target,
+                  const std::string& help) {
+  add(app, name, target, "TIME", help, [](const std::string& text) {
+    const std::map<std::string, double, std::less<>> units{
+        {"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+    double count = 0;
+    const auto unit = units.find(
+        std::string_view{std::from_chars(text.data(), text.data() + text.size(), count).ptr});
+    if (unit == units.end() || !(count > 0 && count * unit->second < 1e9))
+      throw OptionError{quote(text) + " is not a time such as 500ms, 2s, 10m or 1h"};
+    return Seconds{count * unit->second};
+  });
+}
+
+void add_switch(App& app, const std::string& name, auto& target, bool value,
+                const std::string& help) {
+  app.add_flag_callback(name, [&target, value] { target = value; }, help);
+}
+
+void add_list(App& app, const std::string& name, std::vector<std::string>& target,
+              const std::string& help) {
+  app.add_option(name, target, help)->delimiter(',')->allow_extra_args(false)->type_name("A,B");
+}
+
+Choices<FileFormat> formats() {
+  return {{"mtx", FileFormat::mtx},       {"edges", FileFormat::edges}, {"csv", FileFormat::csv},
+          {"libsvm", FileFormat::libsvm}, {"npy", FileFormat::npy},     {"uci", FileFormat::uci},
+          {"weir", FileFormat::weir}};
+}
+
+void add_resources(App& app, Arguments& arguments) {
+  add(app, "--memory", arguments.memory, "SIZE", "Bound on the whole process's memory (512M)",
+      parse_bytes);
+  add_count(app, "--threads", arguments.threads,
+            "Threads to use (every core); the answer is the same for any number");
+}
+
+void add_reading(App& app, Arguments& arguments) {
+  app.option_defaults()->group("Reading");
+  ReadOptions& read = arguments.read;
+  add_choice(app, "--format", read.format, formats(),
+             "Where the banner or the extension does not tell");
+  add_switch(app, "--header", read.header, true, "The first row names the columns");
+  add_switch(app, "--no-header", read.header, false, "The first row is data");
+  add_choice<std::optional<char>, char>(
+      app, "--separator", read.separator,
+      {{",", ','}, {";", ';'}, {"|", '|'}, {":", ':'}, {"tab", '\t'}, {"space", ' '}},
+      "Between fields");
+  add_choice<std::optional<char>, char>(app, "--decimal", read.decimal_point,
+                                        {{".", '.'}, {",", ','}}, "The decimal mark");
+  if (app.get_name() == "eigs") return;
+  add_choice(app, "--dates", read.dates,
+             {{"dmy", DateOrder::day_first}, {"mdy", DateOrder::month_first}},
+             "How to read 01/02/2024");
+  add_list(app, "--categorical", read.categorical, "Columns to take as text");
+}
+
+void add_answer(App& app, Arguments& arguments) {
+  app.option_defaults()->group("Output");
+  app.add_flag("--json", arguments.json, "One JSON object on one line for each answer");
+  app.add_option("--report", arguments.report, "Also write a self-contained web page")
+      ->type_name("FILE.html");
+}
+
+void add_pairs(App& app, Arguments& arguments) {
+  add_count(app, "-k", arguments.pairs.count, "Pairs wanted (6)");
+  add_count(app, "--sparsity", arguments.pairs.sparsity, "Most nonzeros in each vector (100)");
+  add_choice(
+      app, "--which", arguments.pairs.which,
+      {{"largest", Which::largest}, {"smallest", Which::smallest}, {"magnitude", Which::magnitude}},
+      "Which eigenvalues (largest)");
+  if (app.get_name() == "transform") return;
+  add_switch(app, "--no-refit", arguments.pairs.refit, false,
+             "Decode each eigenvector of the sketch on its own, as the paper does");
+  app.add_option("--vectors", arguments.vectors, "Write the vectors to a .mtx or .csv file")
+      ->type_name("FILE");
+  if (app.get_name() != "eigs")
+    app.add_option("--names", arguments.names, "Feature names, one to a line")->type_name("FILE");
+}
+
+void add_ridge(App& app, Arguments& arguments) {
+  app.add_option("--ridge", arguments.fit.ridge, "Penalty on the squared coefficients")
+      ->type_name("L");
+}
+
+void add_pass(App& app, Arguments& arguments) {
+  app.add_option("inputs", arguments.inputs,
+                 "Files, -, pipes, tcp://HOST:PORT or unix:PATH; they add up to one matrix")
+      ->type_name("INPUT");
+  add_resources(app, arguments);
+  add_count(app, "--seed", arguments.seed, "Seed of the sketches (1)", 0);
+  add_reading(app, arguments);
+  add_answer(app, arguments);
+  app.option_defaults()->group("State and live streams");
+  app.add_option("--save", arguments.save,
+                 "Write the state at the end, or STATE.partial on a failure")
+      ->type_name("STATE");
+  add_duration(app, "--checkpoint-every", arguments.checkpoint_every,
+               "Also write it during the pass");
+  app.add_option("--resume", arguments.resume, "Go on from a saved state")->type_name("STATE");
+  app.add_option("--listen", arguments.listen, "Take producers; a bare port means loopback")
+      ->type_name("[HOST:]PORT");
+  add_count(app, "--connections", arguments.connections, "End when this many producers have ended");
+  add_duration(app, "--stall", arguments.stall,
+               "Cut off a producer that pauses this long inside a record (60s)");
+  add_duration(app, "--every", arguments.every, "Print an answer this often while the stream runs");
+  add_duration(app, "--half-life", arguments.half_life, "Let old data fade");
+}
+
+void add_eigen_method(App& app, EigenMethod& method) {
+  add_choice(app, "--method", method,
+             {{"auto", EigenMethod::automatic}, {"sketch", EigenMethod::sketch}},
+             "Exact while it fits, or MAM* alone");
+}
+
+void define_eigs(App& app, Arguments& arguments) {
+  EigenOptions& options = arguments.eigen;
+  add_pairs(app, arguments);
+  add_eigen_method(app, options.method);
+  add_choice(app, "--locator", options.locator,
+             {{"energy", Locator::energy}, {"bits", Locator::bits}, {"scan", Locator::scan}},
+             "How the sketch finds coordinates (energy)");
+  add_choice(app, "--edges", options.edges,
+             {{"auto", Edges::automatic}, {"once", Edges::once}, {"both", Edges::both}},
+             "Whether an edge list names each edge once or in both directions");
+  add_choice<std::optional<bool>, bool>(app, "--vertices", arguments.read.named_vertices,
+                                        {{"numbers", false}, {"names", true}},
+                                        "What an edge list's vertices are");
+  add_switch(app, "--unweighted", arguments.read.unweighted, true,
+             "Ignore an edge list's third column");
+  add_switch(app, "--symmetrize", options.symmetrize, true, "Use (A + A')/2");
+  add_switch(app, "--skew", options.times_i, true, "Use iA, for a skew-symmetric matrix");
+  add_pass(app, arguments);
+  app.footer(
+      "Examples:\n  weir eigs graph.txt.gz -k 4\n  weir eigs matrix.mtx.zst --memory 256M "
+      "--vectors top.csv\n  weir generate | weir eigs - --method sketch");
+}
+
+void define_pca(App& app, Arguments& arguments) {
+  PcaOptions& options = arguments.pca;
+  add_pairs(app, arguments);
+  add_eigen_method(app, options.method);
+  add_list(app, "--features", options.features, "Columns to use (every numeric one)");
+  add_choice(app, "--samples", options.preprocessing.samples_in_columns,
+             {{"rows", false}, {"columns", true}}, "Where the samples are (rows)");
+  add_switch(app, "--no-center", options.center, false, "Keep the means in");
+  add_switch(app, "--scale", options.scale, true, "Use the correlation matrix");
+  add_switch(app, "--normalize", options.preprocessing.normalize, true,
+             "Scale each sample to a total of 10,000");
+  add_switch(app, "--log1p", options.preprocessing.log1p, true,
+             "Use log(1 + x), after --normalize");
+  add_pass(app, arguments);
+  app.footer(
+      "Examples:\n  weir pca table.csv -k 3 --scale\n  weir pca matrix.mtx.gz --samples columns "
+      "--names features.tsv.gz --normalize --log1p");
+}
+
+void define_regress(App& app, Arguments& arguments) {
+  RegressionOptions& options = arguments.regression;
+  app.add_option("--target", options.target, "The column to explain (the last)")->type_name("NAME");
+  add_list(app, "--features", options.features, "The columns that explain it (all others)");
+  app.add_option("--weights", options.weights, "A column of weights")->type_name("NAME");
+  app.add_option("--cluster", options.cluster, "A column of groups, for cluster-robust errors")
+      ->type_name("NAME");
+  add_switch(app, "--no-intercept", options.intercept, false, "Fit through the origin");
+  add_ridge(app, arguments);
+  Choices<RegressionMethod> methods;
+  for (const std::string_view name : regression_method_names)
+    methods.emplace_back(name, static_cast<RegressionMethod>(methods.size()));
+  add_choice(app, "--method", options.method, methods, "(exact)");
+  add_pass(app, arguments);
+  app.option_defaults()->group("Sketches");
+  add_count(app, "--partitions", options.partitions,
+            "Number of sketches (8, or one for each file)");
+  add_count(app, "--sketch-rows", options.sketch_rows, "Rows of each (from the budget)");
+  add_choice(app, "--partition-by", options.partition_by_input, {{"row", false}, {"file", true}},
+             "Deal rows out at random, or take each input as a partition");
+  add_count(app, "--sketch-nonzeros", options.sketch_nonzeros,
+            "Sketch rows that each row is added to (4)");
+  add_choice(app, "--sketch", options.gaussian, {{"sign", false}, {"gaussian", true}},
+             "Sparse signs, or the papers' dense sketch");
+  add_count(app, "--levels", options.levels, "For multilevel: the finest level (4)", 0);
+  add_count(app, "--samples", options.samples, "Samples on each level (allocated optimally)");
+  add_switch(app, "--no-antithetic", options.antithetic, false,
+             "Compare a fine sketch with one half instead of both");
+  add_switch(app, "--no-reuse", options.reuse, false, "Draw fresh sketches for each level");
+  app.footer(
+      "Examples:\n  weir regress sales.csv.zst --target revenue --features price,region\n  weir "
+      "regress wide.npy --method stacked\n  weir regress --listen 9000 --every 2s --save "
+      "fit.state");
+}
+
+void add_output(App& app, Arguments& arguments, const std::string& format_option) {
+  add_choice(app, format_option, arguments.write.format, formats(),
+             "The format to write (by the extension)");
+  add_switch(app, "--zstd", arguments.write.compress, true,
+             "Compress, as a name that ends in .zst does");
+}
+
+void define_generate(App& app, Arguments& arguments) {
+  add_choice<std::string>(
+      app, "problem", arguments.problem,
+      {{"planted", "planted"}, {"regression", "regression"}, {"corpus", "corpus"}}, "(planted)");
+  app.add_option("-o,--output", arguments.output, "(standard output)")->type_name("FILE");
+  add_output(app, arguments, "--format");
+  app.add_option("--truth", arguments.truth, "Write the true answer to a file")->type_name("FILE");
+  add_count(app, "--seed", arguments.seed, "(1)", 0);
+  add_resources(app, arguments);
+  app.add_option_function<double>(
+         "--noise", [&](double noise) { arguments.planted.noise = arguments.table.noise = noise; },
+         "Frobenius norm of a matrix's noise (0), or standard deviation of a table's (1)")
+      ->check(CLI::Range(0.0, 1e100))
+      ->type_name("X");
+  app.option_defaults()->group("planted: a low-rank matrix with sparse eigenvectors");
+  PlantedOptions& planted = arguments.planted;
+  add_count(app, "--order", planted.order, "(2^27)");
+  add_count(app, "--rank", planted.rank, "(20)");
+  add_count(app, "--sparsity", planted.sparsity, "(100)");
+  add_choice(app, "--decay", planted.linear_decay, {{"exponential", false}, {"linear", true}},
+             "Of the eigenvalues");
+  add_choice(app, "--support", planted.disjoint, {{"shared", false}, {"disjoint", true}},
+             "Of the eigenvectors");
+  add_count(app, "--noise-entries", planted.noise_entries, "(1e6)");
+  add_choice(app, "--noise-kind", planted.rank_one_noise, {{"sparse", false}, {"rank-one", true}},
+             "");
+  app.option_defaults()->group("regression: a table x1, x2, ..., y");
+  add_count(app, "--rows", arguments.table.rows, "(1e6)");
+  add_count(app, "--columns", arguments.table.columns, "(10)");
+  add_count(app, "--partitions", arguments.table.partitions, "Consecutive parts of the rows (8)");
+  app.add_option("--unlike", arguments.table.unlike,
+                 "Spread of the columns' log scales between parts (0)")
+      ->check(CLI::Range(0.0, 10.0))
+      ->type_name("X");
+  app.option_defaults()->group("corpus: word counts of documents with topics");
+  add_count(app, "--documents", arguments.corpus.documents, "(1e5)");
+  add_count(app, "--words", arguments.corpus.words, "(1e5)");
+  add_count(app, "--length", arguments.corpus.length, "Entries in each document (100)");
+  add_count(app, "--topics", arguments.corpus.topics, "(10)");
+  app.footer(
+      "Examples:\n  weir generate --rank 50 --decay linear -o planted.mtx.zst --truth true.csv\n  "
+      "weir generate regression --rows 1e7 --columns 50 | weir regress -");
+}
+
+void define_from_state(App& app, Arguments& arguments) {
+  const std::string name = app.get_name();
+  app.add_option("state", arguments.state, "A saved state")->required()->type_name("STATE");
+  add_resources(app, arguments);
+  if (name != "predict") add_pairs(app, arguments);
+  if (name != "transform") add_ridge(app, arguments);
+  if (name == "solve") {
+    add_switch(app, "--symmetrize", arguments.pairs.symmetrize, true, "Use (A + A')/2");
+    add_answer(app, arguments);
+    return;
+  }
+  app.add_option("inputs", arguments.inputs, "New rows")->required()->type_name("INPUT");
+  app.add_option("-o,--output", arguments.output, "(standard output, as CSV)")->type_name("FILE");
+  add_reading(app, arguments);
+}
+
+void define_merge(App& app, Arguments& arguments) {
+  app.add_option("states", arguments.inputs, "Saved states of different data")
+      ->required()
+      ->type_name("STATE");
+  app.add_option("--subtract", arguments.subtract, "A fully linear state to take away")
+      ->allow_extra_args(false)
+      ->type_name("STATE");
+  app.add_option("--save", arguments.save, "Where to write the result")
+      ->required()
+      ->type_name("STATE");
+  app.add_flag("--json", arguments.json, "Describe the result as JSON");
+  add_resources(app, arguments);
+}
+
+void define_one_input(App& app, Arguments& arguments) {
+  app.add_option("input", arguments.state, "")->required()->type_name("INPUT");
+  if (app.get_name() == "convert") {
+    app.add_option("output", arguments.output, "A .weir, .csv or edge list file, or -")
+        ->required()
+        ->type_name("OUTPUT");
+    add_output(app, arguments, "--to");
+    add_switch(app, "--unweighted", arguments.read.unweighted, true,
+               "Ignore an edge list's third column");
+  } else {
+    app.add_flag("--json", arguments.json, "One JSON object on one line");
+  }
+  add_resources(app, arguments);
+  add_reading(app, arguments);
+}
+
+}  // namespace
+
+std::optional<int> parse_arguments(int count, const char* const* words, Arguments& arguments) {
+  App app{"Top sparse eigenvectors and least squares, in one pass and bounded memory.", "weir"};
+  app.set_version_flag("--version", "weir " WEIR_VERSION);
+  app.require_subcommand(1);
+  app.get_formatter()->column_width(34);
+  app.footer(
+      "Examples:\n  weir eigs graph.txt.gz\n  weir regress table.csv --target price\n  weir "
+      "COMMAND --help");
+  define_eigs(
+      *app.add_subcommand(
+          "eigs", "Top eigenpairs of a symmetric or Hermitian matrix, from entries in any order"),
+      arguments);
+  define_pca(*app.add_subcommand("pca", "Sparse principal components, from rows"), arguments);
+  define_regress(*app.add_subcommand("regress", "Least squares, from rows"), arguments);
+  define_merge(*app.add_subcommand("merge", "Add up saved states"), arguments);
+  define_from_state(*app.add_subcommand("solve", "Answer again from a saved state"), arguments);
+  define_from_state(
+      *app.add_subcommand("predict", "Fitted values of a saved regression for new rows"),
+      arguments);
+  define_from_state(
+      *app.add_subcommand("transform", "Component scores of a saved PCA for new rows"), arguments);
+  define_one_input(*app.add_subcommand("info", "Describe a state or an input"), arguments);
+  define_one_input(*app.add_subcommand("convert", "Write an input in another format"), arguments);
+  define_generate(*app.add_subcommand("generate", "Stream a test problem whose answer is known"),
+                  arguments);
+  try {
+    app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  arguments.command = app.get_subcommands().front()->get_name();
+  arguments.eigen.memory = arguments.pca.memory = arguments.regression.memory = arguments.memory;
+  arguments.eigen.seed = arguments.pca.seed = arguments.regression.seed = arguments.seed;
+  arguments.planted.seed = arguments.table.seed = arguments.corpus.seed = arguments.seed;
+  return std::nullopt;
+}
+
+}  // namespace weir::cli

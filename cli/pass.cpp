@@ -1,0 +1,216 @@
+#include <algorithm>
+#include <csignal>
+
+#include <weir/engine/graph.hpp>
+#include <weir/io/open.hpp>
+#include <weir/io/socket.hpp>
+
+#include "analysis.hpp"
+#include "commands.hpp"
+#include "periodic.hpp"
+#include "progress.hpp"
+#include "sharing.hpp"
+
+namespace weir::cli {
+namespace {
+
+// Fading in steps of a sixteenth keeps every weight within 5% of a smooth decay.
+constexpr double fades_per_half_life = 16;
+
+/// While it lives, the first SIGINT or SIGTERM ends the reading, and the second ends the process.
+class StopOnSignal {
+ public:
+  explicit StopOnSignal(Graph& graph) {
+    stopped_graph = &graph;
+    struct sigaction action{};
+    action.sa_handler = [](int) {
+      if (Graph* const running = stopped_graph) running->stop();
+    };
+    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
+    // A closed output or a file size limit must not cost the pass.
+    for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
+  }
+  StopOnSignal(const StopOnSignal&) = delete;
+  StopOnSignal& operator=(const StopOnSignal&) = delete;
+  ~StopOnSignal() { stopped_graph = nullptr; }
+
+ private:
+  static inline std::atomic<Graph*> stopped_graph = nullptr;
+};
+
+void check(const Arguments& arguments) {
+  if (arguments.inputs.empty() && arguments.listen.empty())
+    throw OptionError{"name an input, - for standard input, or use --listen"};
+  if (!arguments.inputs.empty() && !arguments.listen.empty())
+    throw OptionError{"--listen takes no inputs; read those first with --save, then --resume"};
+  if (arguments.checkpoint_every && arguments.save.empty())
+    throw OptionError{"--checkpoint-every needs --save"};
+  if (arguments.connections > 0 && arguments.listen.empty())
+    throw OptionError{"--connections needs --listen"};
+}
+
+class Pass {
+ public:
+  Pass(const Arguments& arguments, std::optional<State> earlier, const Cluster& cluster)
+      : arguments_{arguments},
+        cluster_{cluster},
+        presenter_{arguments},
+        analysis_{begin_analysis(arguments.command, arguments)},
+        ledger_{earlier ? std::move(earlier->inputs) : std::vector<InputRecord>{}} {
+    if (earlier) sketch().merge(earlier->sketch);
+  }
+
+  void run() {
+    Graph graph{{.memory = arguments_.memory,
+                 .threads = arguments_.threads,
+                 .live = arguments_.every.has_value()}};
+    const StopOnSignal signals{graph};
+    std::vector<InputRecord> inputs;
+    Answer answer;
+    try {
+      read(graph);
+      inputs = ledger_.records();
+      if (!gather(cluster_, sketch(), inputs)) return;
+      with_threads(arguments_.threads, [&] { answer = solve(inputs); });
+    } catch (const std::exception&) {
+      keep_partial(inputs.empty() ? ledger_.records() : inputs);
+      throw;
+    }
+    try {
+      if (!arguments_.save.empty()) save_state(arguments_.save, {sketch().snapshot(), inputs});
+    } catch (const IoError&) {
+      std::fputs(as_table(answer).c_str(), stderr);  // It may be all that is left of a stream.
+      throw;
+    }
+    presenter_.show(answer);
+  }
+
+ private:
+  Sketch& sketch() { return sketch_of(analysis_); }
+
+  Answer solve(const std::vector<InputRecord>& inputs) const {
+    try {
+      return presenter_.solve(analysis_, inputs);
+    } catch (const InputError& error) {
+      const std::string name =
+          arguments_.inputs.size() == 1 && cluster_.size == 1 ? arguments_.inputs.front() : "-";
+      if (name == "-" || std::string_view{error.what()}.starts_with(name)) throw;
+      throw InputError{name + ": " + error.what()};
+    }
+  }
+
+  Source source() {
+    ReadOptions read = arguments_.read;
+    read.ledger = &ledger_;
+    read.digests = !arguments_.save.empty();
+    read.live = arguments_.every || arguments_.checkpoint_every || arguments_.half_life;
+    read.notice = warn;
+    read.transpose = arguments_.pca.preprocessing.samples_in_columns;
+    if (arguments_.listen.empty()) return open_all(arguments_.inputs, read);
+    ListenOptions options{
+        .address = arguments_.listen,
+        .connections = arguments_.connections,
+        .ready = [](const std::string& address) { warn("listening on " + address); }};
+    if (arguments_.stall)
+      options.stall = std::chrono::ceil<std::chrono::milliseconds>(*arguments_.stall);
+    return listen(options, read);
+  }
+
+  void read(Graph& graph) {
+    if (std::holds_alternative<PcaSketch>(analysis_)) {
+      graph.then([&](Batch& batch) {
+        presenter_.check_width(
+            std::max<std::uint64_t>(batch.schema->width, batch.schema->columns.size()));
+      });
+      for (Operator& step : arguments_.pca.preprocessing.operators()) graph.then(std::move(step));
+    }
+    graph.into(sketch());
+    const Progress progress{ledger_, arguments_.inputs};
+    std::vector<std::jthread> chores;
+    // A chore that fails is reported, and the pass goes on.
+    const auto add_chore = [&](Seconds interval, const std::function<void()>& chore) {
+      chores.push_back(repeat(interval, [chore] {
+        try {
+          with_threads(1, chore);
+        } catch (const std::exception& error) {
+          warn(error.what());
+        }
+      }));
+    };
+    if (arguments_.checkpoint_every)
+      add_chore(*arguments_.checkpoint_every, [&] { graph.pause([&] { checkpoint(); }); });
+    if (arguments_.every) add_chore(*arguments_.every, [&] { answer_now(graph); });
+    if (arguments_.half_life)
+      add_chore(*arguments_.half_life / fades_per_half_life,
+                [&] { graph.pause([&] { fade(*arguments_.half_life); }); });
+    graph.run(source());
+  }
+
+  void checkpoint() {
+    if (ledger_.bytes_read > 0)
+      save_state(arguments_.save, {sketch().snapshot(), ledger_.records()});
+  }
+
+  void fade(Seconds half_life) {
+    const auto now = std::chrono::steady_clock::now();
+    sketch().fade(std::exp2(-(now - std::exchange(faded_at_, now)) / half_life));
+  }
+
+  // The intake waits only for the copy, not for the solve.
+  void answer_now(Graph& graph) {
+    const MemoryPlan plan{arguments_.memory, true};
+    std::optional<Analysis> copy;
+    std::vector<InputRecord> inputs;
+    graph.pause([&] {
+      if (sketch().memory() > plan.state)
+        throw BudgetError{
+            "no live answer: a second copy of the state does not fit; raise --memory"};
+      copy = restore_analysis(sketch().snapshot());
+      inputs = ledger_.records();
+    });
+    const Answer answer = presenter_.solve(copy.value(), inputs, true, plan.workspace);
+    try {
+      presenter_.show(answer);
+    } catch (const IoError&) {
+      graph.stop();  // No one is listening any more, so end in good order.
+      throw;
+    }
+  }
+
+  void keep_partial(const std::vector<InputRecord>& inputs) {
+    const bool any =
+        std::ranges::any_of(inputs, [](const InputRecord& input) { return input.bytes > 0; });
+    if (arguments_.save.empty() || !any) return;
+    const std::string path = arguments_.save + ".partial";
+    try {
+      save_state(path, {sketch().snapshot(), inputs});
+      warn("what was read is saved in " + path);
+    } catch (const Error& error) {
+      warn(error.what());
+    }
+  }
+
+  const Arguments& arguments_;
+  const Cluster& cluster_;
+  Presenter presenter_;
+  Analysis analysis_;
+  Ledger ledger_;
+  std::chrono::steady_clock::time_point faded_at_ = std::chrono::steady_clock::now();
+};
+
+}  // namespace
+
+void run_pass(Arguments arguments, std::optional<State> earlier, const Cluster& cluster) {
+  check(arguments);
+  RegressionOptions& regression = arguments.regression;
+  if (regression.partition_by_input && regression.partitions == 0) {
+    regression.partitions =
+        std::max<std::size_t>({arguments.inputs.size(), arguments.connections, cluster.size});
+  }
+  if (cluster.size > 1) take_share(cluster, arguments, earlier);
+  Pass pass{arguments, std::exchange(earlier, std::nullopt), cluster};
+  pass.run();
+}
+
+}  // namespace weir::cli
