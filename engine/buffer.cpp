@@ -4,7 +4,13 @@
 #include <weir/engine/error.hpp>
 #include <weir/engine/memory.hpp>
 
-namespace weir::detail {
+namespace weir {
+
+void prefer_huge_pages(void* block, std::size_t bytes) {
+  if (std::align(2_MiB, 2_MiB, block, bytes) != nullptr) ::madvise(block, bytes / 2_MiB * 2_MiB, MADV_HUGEPAGE);
+}
+
+namespace detail {
 
 void Unmap::operator()(void* pages) const { ::munmap(pages, bytes); }
 
@@ -19,4 +25,5 @@ std::unique_ptr<void, Unmap> map_pages(std::size_t bytes) {
   return {pages, Unmap{bytes}};
 }
 
-}  // namespace weir::detail
+}  // namespace detail
+}  // namespace weir

@@ -15,6 +15,10 @@ namespace weir {
 template <typename T>
 using Buffer = std::vector<T, boost::noinit_adaptor<std::allocator<T>>>;
 
+/// Asks for huge pages under a large block that is about to be filled. A fault for each 4 KiB
+/// would cost more than filling it.
+void prefer_huge_pages(void* block, std::size_t bytes);
+
 namespace detail {
 struct Unmap {
   std::size_t bytes;

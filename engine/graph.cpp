@@ -32,8 +32,10 @@ void attempt(std::exception_ptr& failure, const Step& step) {
   }
 }
 
-std::size_t slot_count(const MemoryPlan& plan) {
-  return plan.pool / (plan.chunk * MemoryPlan::expansion);
+// More parcels than the threads can use would only push each other out of the cache.
+std::size_t slot_count(const MemoryPlan& plan, int threads) {
+  const auto useful = static_cast<std::size_t>(4 * std::max(2, threads > 0 ? threads : tbb::this_task_arena::max_concurrency()));
+  return std::min(plan.pool / (plan.chunk * MemoryPlan::expansion), useful);
 }
 
 }  // namespace
@@ -43,7 +45,7 @@ class Graph::Flow final : public Outlet {
   explicit Flow(GraphOptions options)
       : threads{options.threads},
         plan_{options.memory, options.live},
-        pool_{slot_count(plan_), plan_.chunk} {}
+        pool_{slot_count(plan_, threads), plan_.chunk} {}
 
   void send(std::size_t bytes, const std::function<void(Parcel&)>& fill) override {
     Slot& slot = pool_.acquire(bytes);

@@ -46,7 +46,7 @@ constexpr auto divisors = [] {
   return table;
 }();
 
-HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point, double& value) {
+HWY_NOINLINE bool any_decimal(const char* text, std::size_t length, char point, double& value) {
   const auto [end, status] = fast_float::from_chars_advanced(
       text, text + length, value,
       fast_float::parse_options{fast_float::chars_format::general, point});
@@ -85,9 +85,10 @@ HWY_INLINE Vector load(const char* text) {
 HWY_INLINE Vector all(char byte) { return hn::Set(Bytes{}, static_cast<std::uint8_t>(byte)); }
 
 HWY_INLINE std::uint64_t bits(hn::Mask<Bytes> mask) {
-  std::array<std::uint8_t, 8> bytes{};
-  hn::StoreMaskBits(Bytes{}, mask, bytes.data());
-  return std::bit_cast<std::uint64_t>(bytes);
+  // Reading back exactly the two bytes that were written keeps them in a register.
+  std::array<std::uint16_t, 4> words;
+  hn::StoreMaskBits(Bytes{}, mask, reinterpret_cast<std::uint8_t*>(words.data()));
+  return words[0];
 }
 
 // One bit for each byte that could end a field.
@@ -122,25 +123,60 @@ HWY_INLINE bool integer(const char* text, std::size_t length, std::uint64_t& val
   return non_digits(digits, length) == 0;
 }
 
+// The digits of up to 16 characters, and how many of the characters are a point or follow it.
+HWY_INLINE bool digits_of(const char* text, std::size_t length, char point_sign, std::uint64_t& digits, std::size_t& tail) {
+  const Vector bytes = load(text);
+  const Vector values = hn::Sub(bytes, all('0'));
+  const std::uint64_t end = std::uint64_t{1} << length;
+  const auto point = static_cast<std::size_t>(std::countr_zero(bits(hn::Eq(bytes, all(point_sign))) | end));
+  const std::uint64_t point_bit = (std::uint64_t{1} << point) & (end - 1);
+  digits = join(values, length, point);
+  tail = length - point;
+  return non_digits(values, length) == point_bit && point_bit != end - 1;
+}
+
+HWY_INLINE double with_sign(std::uint64_t magnitude_bits, std::size_t negative) { return std::bit_cast<double>(magnitude_bits | negative << 63U); }
+
+// Up to 19 digits and a short exponent, as programs print doubles. fast_float does the rounding.
+HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point_sign, double& value) {
+  const std::size_t negative = *text == '-' ? 1 : 0;
+  const char* const first = text + negative;
+  std::size_t size = length - negative;
+  std::int64_t exponent = 0;
+  if (length >= 6 && ((first[size - 4] | 0x20) == 'e' || (first[size - 3] | 0x20) == 'e')) {
+    const std::size_t places = (first[size - 4] | 0x20) == 'e' ? 2 : 1;
+    const char sign = first[size - places - 1];
+    std::uint64_t power = 0;
+    if ((sign != '-' && sign != '+') || !integer(first + size - places, places, power)) return any_decimal(text, length, point_sign, value);
+    exponent = sign == '-' ? -static_cast<std::int64_t>(power) : static_cast<std::int64_t>(power);
+    size -= places + 2;
+  }
+  const std::size_t last = size > lanes ? 8 : 0;
+  std::uint64_t digits = 0;
+  std::uint64_t last_digits = 0;
+  std::size_t tail = 0;
+  if (size - last - 1 >= lanes || !digits_of(first, size - last, point_sign, digits, tail) ||
+      (last > 0 && (digits >= 100'000'000'000 || !integer(first + size - last, last, last_digits)))) {
+    return any_decimal(text, length, point_sign, value);
+  }
+  if (last > 0) digits = digits * 100'000'000 + last_digits;
+  if (tail > 0) exponent -= static_cast<std::int64_t>(tail - 1 + last);
+  const auto rounded = fast_float::compute_float<fast_float::binary_format<double>>(exponent, digits);
+  if (rounded.power2 < 0) return any_decimal(text, length, point_sign, value);
+  value = with_sign(rounded.mantissa | static_cast<std::uint64_t>(rounded.power2) << 52U, negative);
+  return true;
+}
+
 // Fifteen digits and a power of ten are both exact doubles, so their quotient is rounded once.
 HWY_INLINE bool decimal(const char* text, std::size_t whole_length, char point_sign,
                         double& value) {
   const std::size_t negative = *text == '-' ? 1 : 0;
   const std::size_t length = whole_length - negative;
-  if (HWY_LIKELY(length - 1 < lanes)) {
-    const Vector bytes = load(text + negative);
-    const Vector digits = hn::Sub(bytes, all('0'));
-    const std::uint64_t end = std::uint64_t{1} << length;
-    const auto point =
-        static_cast<std::size_t>(std::countr_zero(bits(hn::Eq(bytes, all(point_sign))) | end));
-    const std::uint64_t point_bit = (std::uint64_t{1} << point) & (end - 1);
-    if (HWY_LIKELY(non_digits(digits, length) == point_bit && point_bit != end - 1)) {
-      const double magnitude =
-          static_cast<double>(static_cast<std::int64_t>(join(digits, length, point))) /
-          divisors[length - point];
-      value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) | negative << 63U);
-      return true;
-    }
+  std::uint64_t digits = 0;
+  std::size_t tail = 0;
+  if (HWY_LIKELY(length - 1 < lanes && digits_of(text + negative, length, point_sign, digits, tail))) {
+    value = with_sign(std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<std::int64_t>(digits)) / divisors[tail]), negative);
+    return true;
   }
   return long_decimal(text, whole_length, point_sign, value);
 }

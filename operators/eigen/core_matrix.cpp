@@ -18,7 +18,7 @@ double bytes_per_row(bool complex, std::size_t vectors) {
 
 // Each entry is stored on both sides of the diagonal, so that rows can be multiplied in parallel.
 constexpr std::size_t bytes_per_held_entry(bool complex) { return complex ? 40 : 24; }
-constexpr std::size_t bytes_per_place = 8;
+constexpr std::size_t bytes_per_place = CoreMatrix::bytes_for_places(1);
 
 }  // namespace
 

@@ -81,12 +81,11 @@ class SpilledPart {
 };
 
 /// ‖Ez‖² for the kept entries that lead out of the matrix, whose rows are hashed into buckets.
-double pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix, const VectorIn& z) {
-  if (matrix.whole()) return 0;
+Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix, const Matrix& vectors) {
   constexpr Index buckets = 4096;
   const Index size = to_index(matrix.rows().size());
-  const bool complex = z.size() > size;
-  Vector image = Vector::Zero(2 * buckets);
+  const bool complex = vectors.rows() > size;
+  Matrix images = Matrix::Zero(vectors.cols(), 2 * buckets);
   for (std::size_t at = 0; at < kept.size(); ++at) {
     const auto [row, column] = matrix.places(at);
     if ((row == KeyIndex::absent) == (column == KeyIndex::absent)) continue;
@@ -96,13 +95,13 @@ double pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix, 
     const double sign = (key & buckets) != 0 ? -1 : 1;
     const double real = sign * kept.entries[at].value;
     const auto bucket = to_index(key % buckets);
-    image(bucket) += real * z(inside);
+    images.col(bucket) += real * vectors.row(inside);
     if (!complex) continue;
     const double imaginary = (row_outside ? sign : -sign) * kept.imaginary[at];
-    image(bucket) -= imaginary * z(size + inside);
-    image(buckets + bucket) += real * z(size + inside) + imaginary * z(inside);
+    images.col(bucket) -= imaginary * vectors.row(size + inside);
+    images.col(buckets + bucket) += real * vectors.row(size + inside) + imaginary * vectors.row(inside);
   }
-  return image.squaredNorm();
+  return images.rowwise().squaredNorm();
 }
 
 Eigenpair judge(const Spectrum& spectrum, Index at, const Disturbance& effect,
@@ -163,8 +162,39 @@ void add_missed(CoreAnswer& answer, const LinearSketch& lacking, const CoreMatri
 }
 
 /// Products to wait for: a few seconds' worth, but never too few for a hard spectrum.
-Index patience(std::size_t entries, std::size_t rows, Index least) {
-  return std::clamp(to_index(20'000'000'000 / (2 * entries + 60 * rows + 1)), least, 10 * least);
+Index patience(std::size_t entries, std::size_t rows) {
+  return std::clamp<Index>(to_index(20'000'000'000 / (2 * entries + 60 * rows + 1)), 2000, 20'000);
+}
+
+/// Solves on as many of the kept entries as fit `bytes`.
+CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOptions& options) {
+  const HeavyCore& core = *state.core;
+  const Index count = to_index(options.count + spare_pairs);
+  const CoreMatrix matrix{core, state.complex, bytes, to_size(lanczos_vectors(count))};
+  const Spectrum spectrum = extreme_eigenpairs(matrix.as_operator(), {.count = count, .which = options.which, .tolerance = 1e-5, .patience = 150});
+
+  const SpilledPart spilled_part{state};
+  const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);
+  CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
+  parallel_for(answer.pairs.size(), [&](std::size_t task) {
+    const auto at = to_index(task);
+    Disturbance effect = spilled_part.disturbance(matrix.rows().keys(), spectrum.vectors.col(at));
+    effect.pull += outer_pulls(at);
+    answer.pairs[task] = judge(spectrum, at, effect, matrix, options);
+  });
+  for (Index at = 0; at < std::min(outer_pulls.size(), to_index(options.count)); ++at) {
+    answer.outer_share = std::max(answer.outer_share, outer_pulls(at) / square(spectrum.values(at)));
+  }
+
+  answer.whole = state.linear->main.copy();
+  add_entries(*answer.whole, core.kept(), matrix, false);
+  add_missed(answer, *answer.whole, matrix, spectrum, options);
+  add_entries(*answer.whole, core.kept(), matrix, true);
+  const double background = core.masses().background();
+  for (const std::uint64_t key : matrix.rows().keys()) {
+    answer.candidates.push_back({key, std::max(0.0, core.masses().cell(key).all - background)});
+  }
+  return answer;
 }
 
 }  // namespace
@@ -182,50 +212,26 @@ std::vector<std::uint64_t> unused_keys(const EigenState& state, const KeyIndex& 
 
 CoreAnswer solve_core(const EigenState& state, const PairOptions& options) {
   const HeavyCore& core = *state.core;
-  const LinearSketch& spilled = state.linear->main;
-  const std::size_t bytes =
-      options.workspace - std::min(options.workspace / 2, core.names().bytes());
+  const std::size_t bytes = options.workspace - std::min(options.workspace / 2, core.names().bytes());
   const auto count = to_index(options.count);
-  std::optional<CoreMatrix> matrix;
   if (!core.spilled()) {
     // The sketch's share of the state is still untouched.
-    matrix.emplace(core, state.complex, bytes + spilled.bytes(), lanczos_vectors(count));
-    if (matrix->whole()) {
-      const Spectrum spectrum =
-          extreme_eigenpairs(matrix->as_operator(),
-                             {.count = count,
-                              .which = options.which,
-                              .patience = patience(core.kept().size(), matrix->rows().size(), 2000),
-                              .dense_bytes = bytes / 2});
-      return {.pairs = exact_pairs(spectrum, matrix->rows().keys(), options),
-              .exact = true,
-              .empty_rows = unused_keys(state, matrix->rows(), options.count)};
+    const CoreMatrix matrix{core, state.complex, bytes + state.linear->main.bytes(), to_size(lanczos_vectors(count))};
+    if (matrix.whole()) {
+      const Spectrum spectrum = extreme_eigenpairs(
+          matrix.as_operator(), {.count = count, .which = options.which, .patience = patience(core.kept().size(), matrix.rows().size()), .dense_bytes = bytes / 2});
+      return {.pairs = exact_pairs(spectrum, matrix.rows().keys(), options), .exact = true, .empty_rows = unused_keys(state, matrix.rows(), options.count)};
     }
   }
-  const Index extended = count + to_index(spare_pairs);
-  matrix.emplace(core, state.complex, bytes, lanczos_vectors(extended));
-  const Spectrum spectrum = extreme_eigenpairs(
-      matrix->as_operator(),
-      {.count = extended, .which = options.which, .tolerance = 1e-5, .patience = 150});
-
-  const SpilledPart spilled_part{state};
-  CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
-  parallel_for(answer.pairs.size(), [&](std::size_t at) {
-    const auto z = spectrum.vectors.col(to_index(at));
-    Disturbance effect = spilled_part.disturbance(matrix->rows().keys(), z);
-    effect.pull += pull_of_outer_entries(core.kept(), *matrix, z);
-    answer.pairs[at] = judge(spectrum, to_index(at), effect, *matrix, options);
-  });
-
-  answer.whole = spilled.copy();
-  add_entries(*answer.whole, core.kept(), *matrix, false);
-  add_missed(answer, *answer.whole, *matrix, spectrum, options);
-  add_entries(*answer.whole, core.kept(), *matrix, true);
-  const double background = core.masses().background();
-  for (const std::uint64_t key : matrix->rows().keys()) {
-    answer.candidates.push_back({key, std::max(0.0, core.masses().cell(key).all - background)});
+  // The heaviest few rows often hold the answer. That is certain if it stands above the noise
+  // floor, and the other kept entries barely touch it.
+  const std::size_t few_bytes = CoreMatrix::bytes_for_places(core.kept().size()) + 8_MiB + options.count * 200_KiB;
+  if (core.spilled() && bytes > 2 * few_bytes) {
+    CoreAnswer answer = solve_part(state, few_bytes, options);
+    const auto clear = [&](const Eigenpair& pair) { return pair.status == Status::resolved && std::abs(pair.value) > 1.5 * answer.noise_floor; };
+    if (answer.outer_share < 1e-4 && answer.pairs.size() == options.count && std::ranges::all_of(answer.pairs, clear)) return answer;
   }
-  return answer;
+  return solve_part(state, bytes, options);
 }
 
 }  // namespace weir

@@ -53,7 +53,7 @@ void add(EigenState& state, const Batch& batch) {
   state.parts.split(batch, state.half, state.names);
   const HalfEntries half = state.half.view();
   if (state.core) {
-    state.core->add(half, state.names);
+    state.core->add(state.half, state.names);
   } else {
     parallel_for(state.rows ? 2 : 1, [&](std::size_t task) {
       task == 0 ? state.linear->add(half) : state.rows->add(half, state.names);
@@ -74,11 +74,12 @@ void EigenState::allocate(bool with_imaginary) {
   const bool energy = options.locator == Locator::energy;
   const bool bits = options.locator == Locator::bits;
   const std::size_t blocks = options.locator == Locator::scan ? scan_blocks : 2;
-  // Beyond a point, more cells for row masses only cost cache misses.
-  const std::size_t mass_bytes = std::min(bytes(alone ? 0.12 : 0.25), std::max(4_MiB, bytes(0.04)));
+  // Beside a core, tables that outgrow the cache cost more time than their precision is worth.
+  const std::size_t mass_bytes = std::min(bytes(alone ? 0.12 : 0.25), std::max(4_MiB, bytes(0.025)));
+  const double spill_bytes = energy ? std::min(share(0.2), std::max<double>(6_MiB, share(0.06))) : share(0.2);
   const std::size_t name_bytes = plan.state / 4;
 
-  linear = LinearParts{LinearSketch::fitting(share(alone ? (bits ? 0.5 : 0.64) : 0.2), blocks,
+  linear = LinearParts{LinearSketch::fitting(alone ? share(bits ? 0.5 : 0.64) : spill_bytes, blocks,
                                              planes, 0, most_sketch_rows)};
   if (bits) linear->bits.emplace(share(alone ? 0.37 : 0.2), linear->main.measurement());
   if (alone) {
@@ -98,6 +99,12 @@ EigenSketch::~EigenSketch() = default;
 
 const EigenOptions& EigenSketch::options() const { return state_->options; }
 
+const EigenState& EigenSketch::state() const {
+  const std::lock_guard lock{state_->flushing};
+  if (state_->core) state_->core->flush();
+  return *state_;
+}
+
 std::size_t EigenSketch::memory() const { return state_->plan.state; }
 
 void EigenSketch::update(const Batch& batch) {
@@ -116,6 +123,7 @@ void EigenSketch::update(const Batch& batch) {
 void EigenSketch::fade(double factor) {
   EigenState& state = *state_;
   if (!state.linear) return;
+  if (state.core) state.core->flush();
   state.parts.scale(factor);
   state.linear->main.scale(factor);
   if (state.linear->check) state.linear->check->scale(factor);
@@ -125,7 +133,7 @@ void EigenSketch::fade(double factor) {
 }
 
 Snapshot EigenSketch::snapshot() const {
-  const EigenState& state = *state_;
+  const EigenState& state = this->state();
   const EigenOptions& options = state.options;
   Snapshot snapshot{.kind = kind};
   snapshot.parameters = {{"memory", std::uint64_t{options.memory}},

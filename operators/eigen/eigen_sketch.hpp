@@ -34,7 +34,7 @@ class EigenSketch final : public Sketch {
   void subtract(const Snapshot& other);
 
   [[nodiscard]] const EigenOptions& options() const;
-  [[nodiscard]] const EigenState& state() const { return *state_; }
+  [[nodiscard]] const EigenState& state() const;
 
  private:
   void combine(const Snapshot& other, double factor);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <mutex>
 #include <optional>
 
 #include <weir/operators/eigen/bit_tests.hpp>
@@ -45,6 +46,8 @@ struct EigenState {
   std::optional<LinearParts> linear;
   std::optional<HeavyCore> core;
   std::optional<HeavyRows> rows;
+
+  std::mutex flushing;  ///< Several threads may solve one const sketch.
 
   // Reused from batch to batch.
   std::shared_ptr<const Schema> admitted;

@@ -26,7 +26,7 @@ class EntryTable {
     return {entries_.span().first(size_), imaginary_.span().first(imaginary_.empty() ? 0 : size_)};
   }
 
-  void prefetch(const Entry& entry) const {
+  [[gnu::always_inline]] void prefetch(const Entry& entry) const {
     __builtin_prefetch(&index_[scale_bits(hash(entry) >> 32U, slots_)]);
   }
 

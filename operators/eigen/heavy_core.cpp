@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <weir/engine/parallel.hpp>
 #include <weir/operators/eigen/heavy_core.hpp>
 
 namespace weir {
@@ -19,54 +20,58 @@ HeavyCore::HeavyCore(const Sizes& sizes, Spill spill)
       spill_{std::move(spill)},
       leaving_{sizes.complex} {}
 
-void HeavyCore::add(const HalfEntries& half, std::span<const std::string_view> names) {
+void HeavyCore::add(HalfEntryList& half, std::span<const std::string_view> names) {
+  const HalfEntries view = half.view();
+  std::size_t entering = 0;
+  parallel_for(leaving_.size() > 0 ? 2 : 1, [&](std::size_t task) { task == 0 ? void(entering = weigh(view)) : flush(); });
+  for (std::size_t step = 0; step < entering; ++step) {
+    if (step + ahead < entering) table_.prefetch(view.entries[entering_[step + ahead]]);
+    const std::size_t at = entering_[step];
+    admit(view, at, [&](std::size_t side) { return names.empty() ? std::string_view{} : names[2 * at + side]; });
+  }
+  // Few enter, as a rule, so it is cheaper to take them out than to copy the others.
+  while (entering > 0) half.remove(entering_[--entering]);
+  std::swap(half, leaving_);
+}
+
+/// Adds to the masses, and lists the entries that are heavy enough to enter. Returns how many.
+std::size_t HeavyCore::weigh(const HalfEntries& half) {
+  constexpr std::size_t block = 16;
   const double background = masses_.background();
   const std::uint32_t threshold = threshold_;
-  const bool complex = !half.imaginary.empty();
   entering_.resize(half.size());
-  leaving_.resize(half.size());
-  std::size_t entering = 0;
-  std::size_t leaving = 0;
+  std::uint32_t* const entering = entering_.data();
+  std::size_t count = 0;
+  std::array<RowMasses::Cell*, 4 * block> cells{};
+  const auto find_cells = [&](std::size_t at) {
+    RowMasses::Cell** const pair = &cells[2 * at % cells.size()];
+    __builtin_prefetch(pair[0] = &masses_.cell(half.entries[at].row), 1);
+    __builtin_prefetch(pair[1] = &masses_.cell(half.entries[at].column), 1);
+  };
   double mass = 0;
   double spilled_mass = 0;
   double spilled_squares = 0;
+  for (std::size_t at = 0; at < std::min(block, half.size()); ++at) find_cells(at);
   // Which way an entry goes is as good as random, so this loop has no branch on it.
   for (std::size_t at = 0; at < half.size(); ++at) {
-    masses_.prefetch(half.entries, at);
-    const Entry entry = half.entries[at];
+    if (at + block < half.size()) find_cells(at + block);
     const double magnitude = half.magnitude(at);
-    RowMasses::Cell& row = masses_.cell(entry.row);
-    RowMasses::Cell& column = masses_.cell(entry.column);
-    const std::size_t light = RowMasses::priority(entry, magnitude, row.all - background,
-                                                  column.all - background) < threshold
-                                  ? 1
-                                  : 0;
-    const double spilled =
-        std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (0 - light));
+    RowMasses::Cell& row = *cells[2 * at % cells.size()];
+    RowMasses::Cell& column = *cells[2 * at % cells.size() + 1];
+    const std::size_t heavy = RowMasses::priority(half.entries[at], magnitude, row.all - background, column.all - background) >= threshold ? 1 : 0;
+    const double spilled = std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (heavy - 1));
     row = {row.all + magnitude, row.spilled + spilled};
     column = {column.all + magnitude, column.spilled + spilled};
     mass += magnitude;
     spilled_mass += spilled;
     spilled_squares += spilled * spilled;
-    leaving_.entries[leaving] = entry;
-    if (complex) leaving_.imaginary[leaving] = half.imaginary[at];
-    entering_[entering] = static_cast<std::uint32_t>(at);
-    leaving += light;
-    entering += 1 - light;
+    entering[count] = static_cast<std::uint32_t>(at);
+    count += heavy;
   }
   masses_.total += 2 * mass;
   spilled_mass_ += spilled_mass;
   spilled_squares_ += spilled_squares;
-  leaving_.resize(leaving);
-
-  for (std::size_t step = 0; step < entering; ++step) {
-    if (step + ahead < entering) table_.prefetch(half.entries[entering_[step + ahead]]);
-    const std::size_t at = entering_[step];
-    admit(half, at, [&](std::size_t side) {
-      return names.empty() ? std::string_view{} : names[2 * at + side];
-    });
-  }
-  hand_on();
+  return count;
 }
 
 template <typename NameOf>
@@ -95,23 +100,43 @@ void HeavyCore::evict() {
   std::ranges::nth_element(sample, cut);
   const std::uint32_t threshold = threshold_ = *cut + 1;
 
-  table_.retain([&](std::size_t at) {
-    masses_.prefetch(half.entries, at);
-    if (priority(at) >= threshold) return true;
-    const Entry& entry = half.entries[at];
-    const double magnitude = half.magnitude(at);
-    masses_.cell(entry.row).spilled += magnitude;
-    masses_.cell(entry.column).spilled += magnitude;
-    spilled_mass_ += magnitude;
-    spilled_squares_ += magnitude * magnitude;
-    leaving_.push(entry, half.imaginary_at(at));
-    if (leaving_.size() >= spill_block) hand_on();
-    return false;
+  Buffer<std::uint8_t> stays(half.size());
+  const std::size_t tasks = half.size() / spill_block + 1;
+  parallel_for(tasks, [&](std::size_t task) {
+    const Share part{half.size(), task, tasks};
+    for (std::size_t at = part.begin; at < part.end; ++at) {
+      masses_.prefetch(half.entries, at);
+      stays[at] = priority(at) >= threshold ? 1 : 0;
+    }
   });
+  for (std::size_t task = 0; task < tasks; ++task) {
+    const Share part{half.size(), task, tasks};
+    leaving_.resize(part.size());
+    std::size_t count = 0;
+    for (std::size_t at = part.begin; at < part.end; ++at) {
+      leaving_.set(count, half.entries[at], half.imaginary_at(at));
+      count += 1U - stays[at];
+    }
+    leaving_.resize(count);
+    parallel_for(2, [&](std::size_t side) { side == 0 ? spill_(leaving_.view()) : count_spilled(leaving_.view()); });
+  }
+  leaving_.resize(0);
+  table_.retain([&](std::size_t at) { return stays[at] != 0; });
   names_.keep_only(table_.view().entries);
 }
 
-void HeavyCore::hand_on() {
+void HeavyCore::count_spilled(const HalfEntries& half) {
+  for (std::size_t at = 0; at < half.size(); ++at) {
+    masses_.prefetch(half.entries, at);
+    const double magnitude = half.magnitude(at);
+    masses_.cell(half.entries[at].row).spilled += magnitude;
+    masses_.cell(half.entries[at].column).spilled += magnitude;
+    spilled_mass_ += magnitude;
+    spilled_squares_ += magnitude * magnitude;
+  }
+}
+
+void HeavyCore::flush() {
   spill_(leaving_.view());
   leaving_.resize(0);
 }
@@ -152,7 +177,6 @@ void HeavyCore::merge(const Snapshot& snapshot) {
     admit(other, at,
           [&](std::size_t side) { return other_names.find(side == 0 ? entry.row : entry.column); });
   }
-  hand_on();
 }
 
 }  // namespace weir

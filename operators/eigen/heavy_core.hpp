@@ -23,8 +23,12 @@ class HeavyCore {
 
   HeavyCore(const Sizes& sizes, Spill spill);
 
-  /// `names` has two for each entry, or none.
-  void add(const HalfEntries& half, std::span<const std::string_view> names);
+  /// Leaves another list in the place of `half`. `names` has two for each entry, or none.
+  void add(HalfEntryList& half, std::span<const std::string_view> names);
+
+  /// The light entries of a batch are spilled while the next batch is weighed. This spills them
+  /// now, which changes no result.
+  void flush();
 
   [[nodiscard]] HalfEntries kept() const { return table_.view(); }
   [[nodiscard]] const RowMasses& masses() const { return masses_; }
@@ -41,10 +45,11 @@ class HeavyCore {
   void merge(const Snapshot& snapshot);
 
  private:
+  [[nodiscard]] std::size_t weigh(const HalfEntries& half);
   template <typename NameOf>
   void admit(const HalfEntries& half, std::size_t at, const NameOf& name_of);
   void evict();
-  void hand_on();
+  void count_spilled(const HalfEntries& half);
 
   EntryTable table_;
   RowMasses masses_;

@@ -2,65 +2,69 @@
 
 #include <weir/engine/parallel.hpp>
 #include <weir/operators/eigen/linear_sketch.hpp>
+#include <weir/operators/linalg/widest.hpp>
 
 namespace weir {
 namespace {
 
-/// Makes each addition some steps after it was asked for, by when its cell is in the cache.
-class DelayedAdder {
+/// The updates of some entries to one plane, where one pair of blocks meets another.
+class Updates {
  public:
-  DelayedAdder() { pending_.fill({&nowhere_, 0}); }
-  DelayedAdder(const DelayedAdder&) = delete;
-  DelayedAdder& operator=(const DelayedAdder&) = delete;
+  static constexpr std::size_t most = 64;
 
-  ~DelayedAdder() {
-    for (std::size_t step = 0; step < depth; ++step) add(&nowhere_, 0);
+  void compute(const Measurement& measurement, const HalfEntries& half, std::size_t first, bool imaginary, std::uint32_t row_pair, std::uint32_t column_pair) {
+    const std::size_t count = std::min(most, half.size() - first);
+        if (count < most) values_ = {};
+    for (std::size_t at = 0; at < count; ++at) {
+      const Entry& entry = half.entries[first + at];
+      const std::uint64_t row = measurement.bits(entry.row, row_pair);
+      const std::uint64_t column = measurement.bits(entry.column, column_pair);
+      const double value = imaginary ? half.imaginary[first + at] : entry.value;
+      const auto [left_0, left_1] = measurement.weights(row);
+      const auto [right_0, right_1] = measurement.weights(column);
+      rows_[at] = static_cast<std::uint32_t>(row);
+      columns_[at] = static_cast<std::uint32_t>(column);
+      values_[at] = {value * left_0 * right_0, value * left_0 * right_1, value * left_1 * right_0, value * left_1 * right_1};
+    }
+    const auto width = static_cast<std::uint32_t>(measurement.width());
+    for (std::uint32_t tap = 0; tap < taps; ++tap) {
+      const auto row_of = [&](std::size_t at) { return Measurement::row(rows_[at], 2 * row_pair + tap / 2, width); };
+      const auto column_of = [&](std::size_t at) { return Measurement::row(columns_[at], 2 * column_pair + tap % 2, width); };
+      for (std::size_t at = 0; at < most; ++at) {
+        const std::uint32_t high = std::max(row_of(at), column_of(at));
+        places_[tap][at] = high * (high + 1) / 2 + std::min(row_of(at), column_of(at));
+      }
+      for (std::size_t at = 0; imaginary && at < most; ++at) values_[at][tap] *= row_of(at) < column_of(at) ? -1 : 1;
+    }
   }
 
-  void add(double* cell, double value) {
-    __builtin_prefetch(cell, 1);
-    Addition& slot = pending_[next_++ % depth];
-    *slot.cell += slot.value;
-    slot = {cell, value};
+  /// Meanwhile, the cells of the next updates are fetched.
+  void apply(double* cells, const Updates& next) const {
+    for (std::size_t at = 0; at < most; ++at) {
+      for (std::size_t tap = 0; tap < taps; ++tap) {
+        __builtin_prefetch(cells + next.places_[tap][at], 1);
+        cells[places_[tap][at]] += values_[at][tap];
+      }
+    }
   }
 
  private:
-  struct Addition {
-    double* cell;
-    double value;
-  };
-  static constexpr std::size_t depth = 64;
-
-  std::array<Addition, depth> pending_{};
-  std::size_t next_ = 0;
-  double nowhere_ = 0;
+  static constexpr std::size_t taps = 4;
+  std::array<std::uint32_t, most> rows_{};
+  std::array<std::uint32_t, most> columns_{};
+  std::array<std::array<std::uint32_t, most>, taps> places_{};
+  std::array<std::array<double, taps>, most> values_{};
 };
 
-/// One plane's updates to the cells where the blocks of pair `high` meet those of pair `low`.
-/// With `crossed`, an even block meets an odd one; otherwise like meets like.
-template <bool Imaginary, bool Crossed>
-void add_region(const Measurement& measurement, const HalfEntries& half, std::size_t high,
-                std::size_t low, double* cells) {
-  DelayedAdder adder;
-  const auto add = [&](Measurement::Tap i, Measurement::Tap j, double value) {
-    const std::size_t row = std::max(i.row, j.row);
-    const std::size_t column = i.row + j.row - row;
-    if (Imaginary && i.row < j.row) value = -value;
-    adder.add(cells + PackedHermitian::row_start(row) + column, value * i.weight * j.weight);
-  };
-  const auto add_pairs = [&](const Entry& entry, double value, std::size_t row_pair,
-                             std::size_t column_pair) {
-    const auto i = measurement.taps(entry.row, row_pair);
-    const auto j = measurement.taps(entry.column, column_pair);
-    add(i[0], j[Crossed ? 1 : 0], value);
-    add(i[1], j[Crossed ? 0 : 1], value);
-  };
-  for (std::size_t at = 0; at < half.size(); ++at) {
-    const Entry& entry = half.entries[at];
-    const double value = Imaginary ? half.imaginary[at] : entry.value;
-    add_pairs(entry, value, high, low);
-    if (high != low) add_pairs(entry, value, low, high);
-  }
+void add_region(const Measurement& measurement, const HalfEntries& half, bool imaginary, std::uint32_t row_pair, std::uint32_t column_pair, double* cells) {
+  run_widest([&] {
+    std::array<Updates, 2> updates;
+    updates[0].compute(measurement, half, 0, imaginary, row_pair, column_pair);
+    for (std::size_t first = Updates::most, turn = 0; first < half.size() + Updates::most; first += Updates::most, turn ^= 1U) {
+      if (first < half.size()) updates[turn ^ 1U].compute(measurement, half, first, imaginary, row_pair, column_pair);
+      updates[turn].apply(cells, updates[turn ^ 1U]);
+    }
+  });
 }
 
 }  // namespace
@@ -76,13 +80,12 @@ void LinearSketch::add(const HalfEntries& half) {
   empty_ = false;
   const std::size_t pairs = measurement_.blocks() / 2;
   // Each task owns its cells and takes the entries in order, so sums do not depend on timing.
-  parallel_for(pairs * pairs * 2 * matrix_.planes(), [&](std::size_t task) {
-    const std::size_t low = task % pairs;
-    const std::size_t high = task / pairs % pairs;
-    const std::size_t kind = task / pairs / pairs;
-    constexpr std::array kernels{add_region<false, false>, add_region<false, true>,
-                                 add_region<true, false>, add_region<true, true>};
-    if (low <= high) kernels.at(kind)(measurement_, half, high, low, matrix_.row(0, kind / 2));
+  parallel_for(pairs * pairs * matrix_.planes(), [&](std::size_t task) {
+    const auto low = static_cast<std::uint32_t>(task % pairs);
+    const auto high = static_cast<std::uint32_t>(task / pairs % pairs);
+    const std::size_t plane = task / pairs / pairs;
+    if (low <= high) add_region(measurement_, half, plane == 1, high, low, matrix_.row(0, plane));
+    if (low < high) add_region(measurement_, half, plane == 1, low, high, matrix_.row(0, plane));
   });
 }
 

@@ -49,6 +49,18 @@ class HalfEntryList {
     if (complex_) imaginary.push_back(imaginary_part);
   }
 
+  void set(std::size_t at, const Entry& entry, double imaginary_part) {
+    entries[at] = entry;
+    if (complex_) imaginary[at] = imaginary_part;
+  }
+
+  /// The last entry takes its place.
+  void remove(std::size_t at) {
+    set(at, entries.back(), complex_ ? imaginary.back() : 0);
+    entries.pop_back();
+    if (complex_) imaginary.pop_back();
+  }
+
   void resize(std::size_t size) {
     entries.resize(size);
     if (complex_) imaginary.resize(size);
@@ -83,15 +95,25 @@ class Measurement {
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] std::size_t rows() const { return blocks_ * width_; }
 
-  /// The nonzeros of a column in blocks 2 `pair` and 2 `pair` + 1.
-  [[nodiscard]] std::array<Tap, 2> taps(std::uint64_t key, std::size_t pair) const {
+  /// The random bits of a column in blocks 2 `pair` and 2 `pair` + 1.
+  [[nodiscard]] std::uint64_t bits(std::uint64_t key, std::size_t pair) const {
     const std::uint64_t salt = family_ + pair;
-    const std::uint64_t bits = salt == 0 ? key : mix(key + salt * 0x9e3779b97f4a7c15U);
-    const auto& weights = weights_[(bits >> 32U) & 0xffU];
-    const auto row = [&](std::uint64_t slice, std::size_t block) {
-      return static_cast<std::uint32_t>(block * width_ + (((slice & 0xffffU) * width_) >> 16U));
+    return salt == 0 ? key : mix(key + salt * 0x9e3779b97f4a7c15U);
+  }
+
+  [[nodiscard]] const std::array<double, 2>& weights(std::uint64_t bits) const { return weights_[(bits >> 32U) & 0xffU]; }
+
+  /// The row in a block, from the low half of the bits.
+  static std::uint32_t row(std::uint32_t bits, std::uint32_t block, std::uint32_t width) {
+    return block * width + (((bits >> (16 * (block % 2)) & 0xffffU) * width) >> 16U);
+  }
+
+  [[nodiscard]] std::array<Tap, 2> taps(std::uint64_t key, std::size_t pair) const {
+    const std::uint64_t random = bits(key, pair);
+    const auto tap = [&](std::size_t side) {
+      return Tap{row(static_cast<std::uint32_t>(random), static_cast<std::uint32_t>(2 * pair + side), static_cast<std::uint32_t>(width_)), weights(random)[side]};
     };
-    return {Tap{row(bits, 2 * pair), weights[0]}, Tap{row(bits >> 16U, 2 * pair + 1), weights[1]}};
+    return {tap(0), tap(1)};
   }
 
   template <typename Visit>

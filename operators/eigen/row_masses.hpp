@@ -31,7 +31,8 @@ class RowMasses {
   }
   [[nodiscard]] std::span<const Cell> cells() const { return cells_.span(); }
 
-  void prefetch(std::span<const Entry> entries, std::size_t at) const {
+  // GCC drops a call that does nothing but prefetch, unless it is inlined first.
+  [[gnu::always_inline]] void prefetch(std::span<const Entry> entries, std::size_t at) const {
     constexpr std::size_t ahead = 16;
     if (at + ahead >= entries.size()) return;
     __builtin_prefetch(&cell(entries[at + ahead].row));
@@ -45,11 +46,10 @@ class RowMasses {
   /// a logarithm, so that no product overflows. The low bits break ties at random.
   static std::uint32_t priority(const Entry& entry, double magnitude, double row_excess,
                                 double column_excess) {
-    const auto log = [](double x) {
-      return static_cast<std::uint32_t>(std::bit_cast<std::uint64_t>(x) >> 42U);
-    };
-    const std::uint32_t sum = log(magnitude) + log(std::max(row_excess, magnitude)) +
-                              log(std::max(column_excess, magnitude));
+    // A negative excess has a negative logarithm here, so the entry's own magnitude replaces it.
+    const auto log = [](double x) { return std::bit_cast<std::int64_t>(x) >> 42U; };
+    const std::int64_t own = log(magnitude);
+    const auto sum = static_cast<std::uint32_t>(own + std::max(log(row_excess), own) + std::max(log(column_excess), own));
     return sum << 8U | static_cast<std::uint32_t>((entry.row + 3 * entry.column) >> 32U & 0xffU);
   }
 

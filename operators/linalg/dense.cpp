@@ -3,6 +3,7 @@
 #include <cblas.h>
 
 #include <weir/engine/error.hpp>
+#include <weir/engine/parallel.hpp>
 #include <weir/operators/linalg/dense.hpp>
 #include <weir/operators/linalg/threads.hpp>
 
@@ -10,8 +11,6 @@
 // that Fortran passes with each string.
 extern "C" {
 void dpotrf_(const char*, const blasint*, double*, const blasint*, blasint*, std::size_t);
-void dtrtri_(const char*, const char*, const blasint*, double*, const blasint*, blasint*,
-             std::size_t, std::size_t);
 void dsyevd_(const char*, const char*, const blasint*, double*, const blasint*, double*, double*,
              const blasint*, blasint*, const blasint*, blasint*, std::size_t, std::size_t);
 }
@@ -23,6 +22,17 @@ namespace {
 template <typename Count>
 blasint narrow(Count count) {
   return static_cast<blasint>(count);
+}
+
+constexpr Index block = 192;
+
+/// The last blocks are the most work, so they start first.
+void each_block(Index begin, Index end, const std::function<void(Index, blasint)>& task) {
+  const Index blocks = (end - begin + block - 1) / block;
+  parallel_for(to_size(blocks), [&](std::size_t at) {
+    const Index first = begin + (blocks - 1 - to_index(at)) * block;
+    task(first, narrow(std::min(block, end - first)));
+  });
 }
 
 }  // namespace
@@ -64,18 +74,36 @@ void cross_upper(const MatrixIn& a, const MatrixIn& b, Eigen::Ref<Matrix> c, dou
                narrow(c.outerStride()));
 }
 
+// Both go by blocks of columns, because BLAS itself keeps to one thread.
 bool cholesky_upper(Matrix& a) {
-  const blasint size = narrow(a.rows());
-  blasint status = 0;
-  if (size > 0) dpotrf_("U", &size, a.data(), &size, &status, 1);
-  return status == 0;
+  const Index size = a.rows();
+  const blasint stride = narrow(size);
+  for (Index first = 0; first < size; first += block) {
+    const blasint width = narrow(std::min(block, size - first));
+    blasint status = 0;
+    dpotrf_("U", &width, &a(first, first), &stride, &status, 1);
+    if (status != 0) return false;
+    const Index next = first + width;
+    each_block(next, size, [&](Index column, blasint columns) {
+      cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, width, columns, 1, &a(first, first), stride, &a(first, column), stride);
+    });
+    each_block(next, size, [&](Index column, blasint columns) {
+      cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, narrow(column - next), columns, width, -1, &a(first, next), stride, &a(first, column), stride, 1, &a(next, column), stride);
+      cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, columns, width, -1, &a(first, column), stride, 1, &a(column, column), stride);
+    });
+  }
+  return true;
 }
 
-void invert_upper(Matrix& r) {
-  const blasint size = narrow(r.rows());
-  blasint status = 0;
-  if (size > 0) dtrtri_("U", "N", &size, r.data(), &size, &status, 1, 1);
-  if (status != 0) throw Error{"internal error: a triangular factor is singular"};
+Matrix inverse_upper(const Matrix& r) {
+  Matrix inverse = large_matrix(r.rows(), r.cols());
+  const blasint stride = narrow(r.rows());
+  each_block(0, r.cols(), [&](Index column, blasint columns) {
+    inverse.middleCols(column, columns).setZero();
+    inverse.block(column, column, columns, columns).setIdentity();
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, narrow(column + columns), columns, 1, r.data(), stride, &inverse(0, column), stride);
+  });
+  return inverse;
 }
 
 void solve_upper(const Matrix& r, Eigen::Ref<Vector> x, bool transposed) {

@@ -5,6 +5,8 @@
 
 #include <Eigen/Core>
 
+#include <weir/engine/buffer.hpp>
+
 // BLAS and LAPACK on Eigen's types. They are called by name, because EIGEN_USE_BLAS would change
 // Eigen's templates for a host program too.
 namespace weir {
@@ -26,6 +28,14 @@ inline Eigen::Map<Vector> as_vector(std::span<double> values) {
   return {values.data(), std::ssize(values)};
 }
 
+/// A matrix whose values are not set yet.
+template <typename Dense = Matrix>
+Dense large_matrix(Index rows, Index columns) {
+  Dense matrix(rows, columns);
+  prefer_huge_pages(matrix.data(), to_size(matrix.size()) * sizeof(*matrix.data()));
+  return matrix;
+}
+
 double dot(std::size_t count, const double* x, const double* y);
 
 /// y += factor x
@@ -44,8 +54,7 @@ void cross_upper(const MatrixIn& a, const MatrixIn& b, Eigen::Ref<Matrix> c, dou
 /// Replaces the upper triangle by R with RᵀR = a. Returns false unless `a` is positive definite.
 bool cholesky_upper(Matrix& a);
 
-/// Inverts an upper triangle in place.
-void invert_upper(Matrix& r);
+Matrix inverse_upper(const Matrix& r);
 
 /// x = R⁻¹ x, or R⁻ᵀ x, for the leading part of an upper triangle that matches x.
 void solve_upper(const Matrix& r, Eigen::Ref<Vector> x, bool transposed = false);

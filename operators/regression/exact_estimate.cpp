@@ -6,8 +6,7 @@ namespace {
 
 /// With H = XᵀX + ridge, the covariance is H⁻¹ XᵀX H⁻¹ = H⁻¹ - ridge H⁻².
 void shrink_for_ridge(Estimate& estimate, const Model& model) {
-  Matrix inverse = estimate.factor.r;
-  invert_upper(inverse);
+  const Matrix inverse = inverse_upper(estimate.factor.r);
   Matrix covariance(inverse.rows(), inverse.cols());
   multiply_transposed(inverse, inverse, covariance);
   const Index penalised = covariance.cols() - (model.intercept ? 1 : 0);

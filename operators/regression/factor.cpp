@@ -54,7 +54,7 @@ std::optional<Factor> Factor::if_well_conditioned(const Gram& gram, const Model&
     floors.push_back(floor);
   }
   const Index rank = factor.rank();
-  factor.r.resize(rank, rank);
+  factor.r = large_matrix(rank, rank);
   const std::size_t tasks = to_size(rank) / 128 + 1;
   parallel_for(tasks, [&](std::size_t task) {
     for (auto j = to_index(task); j < rank; j += to_index(tasks)) {
@@ -124,18 +124,16 @@ Vector Factor::solve(const Vector& x) const {
 
 double Factor::condition_number(Index skipped) const {
   if (rank() <= skipped) return 1;
-  Matrix scaled = r.bottomRightCorner(rank() - skipped, rank() - skipped);
-  scaled.colwise().normalize();
+  Matrix scaled = large_matrix(rank() - skipped, rank() - skipped);
+  parallel_for(to_size(scaled.cols()), [&](std::size_t at) { scaled.col(to_index(at)) = r.col(to_index(at) + skipped).tail(scaled.rows()).normalized(); });
   const int steps = scaled.cols() <= 256 ? 200 : 8;
-  const double largest = power_iteration(scaled.cols(), steps, [&](Vector& x) {
-    multiply_upper(scaled, x);
-    multiply_upper(scaled, x, true);
+  std::array<double, 2> norms{};  // Of RᵀR and of its inverse.
+  parallel_for(norms.size(), [&](std::size_t inverse) {
+    norms.at(inverse) = power_iteration(scaled.cols(), steps, [&](Vector& x) {
+      for (const bool transposed : {inverse == 1, inverse == 0}) (inverse == 1 ? solve_upper : multiply_upper)(scaled, x, transposed);
+    });
   });
-  const double inverse = power_iteration(scaled.cols(), steps, [&](Vector& x) {
-    solve_upper(scaled, x, true);
-    solve_upper(scaled, x);
-  });
-  return std::sqrt(largest * inverse);
+  return std::sqrt(norms[0] * norms[1]);
 }
 
 Solution solve_refined(const Factor& factor, const Model& model, const Gram& gram,

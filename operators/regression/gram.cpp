@@ -21,7 +21,7 @@ Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
   const std::size_t slices =
       tiles > 1 ? 1 : std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, 4);
   std::vector<Matrix> sums(slices);
-  for (Matrix& sum : sums) sum.setZero(size, size);
+  for (Matrix& sum : sums) (sum = large_matrix(size, size)).triangularView<Eigen::Upper>().setZero();
   parallel_for(tiles * tiles * slices, [&](std::size_t task) {
     const Share rows{to_size(a.cols()), task % slices, slices};
     const Share i{to_size(size), task / slices % tiles, tiles};
@@ -40,27 +40,33 @@ Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
     multiply_transposed(part(a, i), part(b != nullptr ? *b : a, j), out);
     if (b != nullptr) multiply_transposed(part(*b, i), part(a, j), out, 1, 1);
   });
-  for (std::size_t slice = 1; slice < slices; ++slice) sums[0] += sums[slice];
+  for (std::size_t slice = 1; slice < slices; ++slice) sums[0].triangularView<Eigen::Upper>() += sums[slice];
   return std::move(sums[0]);
 }
 
-Matrix single_products(const MatrixIn& x) {
-  constexpr Index block = 768;
-  constexpr std::size_t slices = 2;
+std::array<Eigen::MatrixXf, 2> single_products(const MatrixIn& x) {
+  constexpr Index block = 384;
   const auto size = static_cast<blasint>(x.rows());
-  std::array<Eigen::MatrixXf, slices> sums;
-  parallel_for(slices, [&](std::size_t slice) {
-    const Share rows{to_size(x.cols()), slice, slices};
-    sums.at(slice).setZero(size, size);
+  std::array<Eigen::MatrixXf, 2> sums;
+  parallel_for(sums.size(), [&](std::size_t slice) {
+    const Share rows{to_size(x.cols()), slice, sums.size()};
+    sums.at(slice) = large_matrix<Eigen::MatrixXf>(size, size);
+    sums.at(slice).triangularView<Eigen::Upper>().setZero();
     Eigen::MatrixXf narrow;
     for (auto first = to_index(rows.begin); first < to_index(rows.end); first += block) {
       narrow = x.middleCols(first, std::min(block, to_index(rows.end) - first)).cast<float>();
-      cblas_ssyrk(CblasColMajor, CblasUpper, CblasNoTrans, size,
-                  static_cast<blasint>(narrow.cols()), 1, narrow.data(), size, 1,
+      cblas_ssyrk(CblasColMajor, CblasUpper, CblasNoTrans, size, static_cast<blasint>(narrow.cols()), 1, narrow.data(), size, 1,
                   sums.at(slice).data(), size);
     }
   });
-  return (sums[0] + sums[1]).cast<double>();
+  return sums;
+}
+
+void each_column(Index columns, const std::function<void(Index)>& task) {
+  const Index tasks = columns / tile + 1;
+  parallel_for(to_size(tasks), [&](std::size_t first) {
+    for (auto j = to_index(first); j < columns; j += tasks) task(j);
+  });
 }
 
 /// Moves the next bits of each row of `rest` into the result. `unit` is the last bit to take.
@@ -79,24 +85,33 @@ DoubleDouble with_offsets(DoubleDouble product, DoubleDouble sum_i, DoubleDouble
 
 }  // namespace
 
-Matrix plain_products(const MatrixIn& x, Precision precision) {
-  return precision == Precision::single ? single_products(x) : products(x);
-}
+Matrix plain_products(const MatrixIn& x) { return products(x); }
 
 void Gram::grow(std::size_t size) {
+  if (size_ == 0) {
+    cells_.reserve(size * (size + 1) / 2);
+    prefer_huge_pages(cells_.data(), bytes_for(size));
+  }
   size_ = std::max(size_, size);
   cells_.resize(size_ * (size_ + 1) / 2);
 }
 
 void Gram::add(const Matrix& products, double factor) {
-  for (Index j = 0; j < products.cols(); ++j)
-    axpy(to_size(j) + 1, factor, products.col(j).data(), &cells_[place(to_size(j), 0)]);
+  each_column(products.cols(), [&](Index j) { axpy(to_size(j) + 1, factor, products.col(j).data(), &cells_[place(to_size(j), 0)]); });
 }
 
 // Ozaki's splitting: products of short pieces are exact in any order, so BLAS can sum them.
 void Gram::add_rows(const MatrixIn& x, Precision precision, double factor) {
-  if (precision != Precision::extended) {
-    add(plain_products(x, precision), factor);
+  if (precision == Precision::plain) {
+    add(products(x), factor);
+    return;
+  }
+  if (precision == Precision::single) {
+    const auto halves = single_products(x);
+    each_column(x.rows(), [&](Index j) {
+      const Vector column = (halves[0].col(j).head(j + 1) + halves[1].col(j).head(j + 1)).cast<double>();
+      axpy(to_size(j) + 1, factor, column.data(), &cells_[place(to_size(j), 0)]);
+    });
     return;
   }
   const Index block = std::clamp<Index>((Index{1} << 18U) / x.rows(), 256, exact_rows);

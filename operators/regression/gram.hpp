@@ -18,7 +18,7 @@ enum class Precision : std::uint8_t {
 };
 
 /// The upper triangle of X Xᵀ.
-Matrix plain_products(const MatrixIn& x, Precision precision = Precision::plain);
+Matrix plain_products(const MatrixIn& x);
 
 /// The sums of products of all slots, in double-double. It grows at the end, and adds across
 /// designs, which a triangular factor would not.

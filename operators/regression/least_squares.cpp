@@ -81,8 +81,7 @@ void to_reported(Eigen::Ref<Matrix> rows, const Factor& factor, const Model& mod
 }
 
 Vector unit_variances(const Factor& factor, const Model& model) {
-  Matrix inverse = factor.r;
-  invert_upper(inverse);
+  Matrix inverse = inverse_upper(factor.r);
   to_reported(inverse, factor, model);
   Vector variances = Vector::Zero(factor.rank());
   for (const auto& column : inverse.colwise()) variances += column.cwiseAbs2();

@@ -53,14 +53,16 @@ void add_rows(RegressionState& state, const Batch& batch) {
   // A header's word alone must not keep the pass busy for hours.
   if (batch.empty_rows > 1'000'000 + 100 * (state.rows + records))
     throw InputError{"nearly all of its declared rows have no entry"};
-  for (std::size_t record = 0; record < records + batch.empty_rows; ++record) {
-    const RowEncoder::Outcome outcome = state.encoder.encode(batch, record, state.panel);
-    if (outcome != RowEncoder::Outcome::taken) {
+  for (std::size_t record = 0; record < records + batch.empty_rows;) {
+    if (const std::size_t plain = state.encoder.encode_plain(batch, record, state.panel); plain > 0) {
+      state.rows += plain;
+      record += plain;
+    } else if (state.encoder.encode(batch, record++, state.panel) == RowEncoder::Outcome::taken) {
+      if (!state.options.cluster.empty()) add_to_cluster(state, batch, record - 1);
+      ++state.rows;
+    } else {
       ++state.dropped_rows;
-      continue;
     }
-    if (!state.options.cluster.empty()) add_to_cluster(state, batch, record);
-    ++state.rows;
     if (state.panel.full()) drain(state, batch.input);
   }
 }

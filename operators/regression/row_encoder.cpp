@@ -1,10 +1,12 @@
 #include <algorithm>
+#include <bit>
 #include <charconv>
 #include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
+#include <weir/operators/linalg/widest.hpp>
 #include <weir/operators/regression/row_encoder.hpp>
 
 namespace weir {
@@ -188,6 +190,32 @@ bool RowEncoder::any_missing(const double* row, std::size_t record) const {
   if (weight_column_) look(*weight_column_);
   if (cluster_column_) look(*cluster_column_);
   return missing;
+}
+
+std::size_t RowEncoder::encode_plain(const Batch& batch, std::size_t first, Panel& panel) const {
+  if (batch.schema->layout != Layout::table || !factors_.empty() || weight_column_ || cluster_column_) return 0;
+  const std::size_t width = columns_.size();
+  const auto slots = to_size(panel.values.rows());
+  const std::size_t most = std::min(batch.records() - first, to_size(panel.values.cols() - panel.rows));
+  std::size_t count = 0;
+  run_widest([&, in = batch.table().data() + first * width, out = panel.values.col(panel.rows).data(), offsets = offsets_.data()] {
+    std::size_t row = 0;
+    for (; row < most; ++row) {
+      std::uint64_t carries = 0;  // Adding one to an exponent of all ones carries into the sign.
+      const auto copy = [&](const double* __restrict from, double* __restrict to, const double* __restrict offset, Index length) {
+        for (Index at = 0; at < length; ++at) {
+          to[at] = from[at] + offset[at];
+          carries |= (std::bit_cast<std::uint64_t>(to[at]) & 0x7ff0000000000000U) + 0x0010000000000000U;
+        }
+      };
+      out[row * slots + Design::ones] = 1;
+      for (const Run& run : runs_) copy(in + row * width + run.column, out + row * slots + run.slot, offsets + run.slot, run.length);
+      if (carries >> 63U != 0) break;
+    }
+    count = row;
+  });
+  panel.rows += to_index(count);
+  return count;
 }
 
 RowEncoder::Outcome RowEncoder::encode(const Batch& batch, std::size_t record, Panel& panel) {

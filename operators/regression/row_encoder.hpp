@@ -25,6 +25,10 @@ class RowEncoder {
   /// Throws a RecordError, having appended nothing.
   Outcome encode(const Batch& batch, std::size_t record, Panel& panel);
 
+  /// Appends records from `first` on for as long as they are complete rows of plain numbers and
+  /// the panel has room. Returns how many, which is 0 where encode() is needed.
+  std::size_t encode_plain(const Batch& batch, std::size_t first, Panel& panel) const;
+
   /// The cluster of the record that was encoded last.
   [[nodiscard]] std::string cluster(const Batch& batch) const;
 

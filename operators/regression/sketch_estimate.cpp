@@ -123,7 +123,7 @@ class Estimator {
                                    gram, model, precision == Precision::single ? 1e-3 : 1e-7);
       if (!factor) continue;
       Solution solution =
-          solve_refined(*factor, model, gram, extended ? products_from(gram) : products, 1e-9);
+          solve_refined(*factor, model, gram, extended ? products_from(gram) : products, 1e-8);
       return {*std::move(factor), std::move(solution), total_squares(gram, model), rows};
     }
   }
@@ -154,9 +154,8 @@ class Estimator {
       const double inflation = 1 + (bank_.seen(sketch) - rank_) / (rows - rank_ - 1);
       variances += unit_variances(solved.factor, part) * unbias * inflation / square(count);
       // tr(G Gⱼ⁻¹) = ‖R Rⱼ⁻¹‖². The partition's own term is exactly d, and needs no correction.
-      invert_upper(solved.factor.r);
       Matrix ratio(variances.size(), variances.size());
-      multiply_transposed(estimate_.factor.r, solved.factor.r.transpose(), ratio);
+      multiply_transposed(estimate_.factor.r, inverse_upper(solved.factor.r).transpose(), ratio);
       const double trace = ((ratio.squaredNorm() - rank_) * unbias + rank_) / square(count);
       divergence += trace;
       excess += trace * inflation;
