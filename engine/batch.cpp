@@ -5,6 +5,7 @@ namespace weir {
 std::span<double> Batch::own_table() {
   if (!borrowed.empty()) values.assign(borrowed.begin(), borrowed.end());
   borrowed = {};
+  finite = false;
   return values;
 }
 
@@ -44,6 +45,7 @@ void Batch::clear() {
   empty_rows = 0;
   values.clear();
   borrowed = {};
+  finite = false;
   levels.clear();
 }
 

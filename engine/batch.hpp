@@ -76,6 +76,8 @@ struct Batch {
 
   Buffer<double> values;             ///< A table, row by row, with NaN for a missing value.
   std::span<const double> borrowed;  ///< Stands in for `values` to spare a copy.
+  /// The table is known to hold neither NaN nor infinity. own_table() resets it.
+  bool finite = false;
   std::vector<std::vector<std::string>> levels;  ///< Per column, if any is categorical.
 
   [[nodiscard]] std::span<const double> table() const {

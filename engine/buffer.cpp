@@ -7,7 +7,8 @@
 namespace weir {
 
 void prefer_huge_pages(void* block, std::size_t bytes) {
-  if (std::align(2_MiB, 2_MiB, block, bytes) != nullptr) ::madvise(block, bytes / 2_MiB * 2_MiB, MADV_HUGEPAGE);
+  if (std::align(2_MiB, 2_MiB, block, bytes) != nullptr)
+    ::madvise(block, bytes / 2_MiB * 2_MiB, MADV_HUGEPAGE);
 }
 
 namespace detail {

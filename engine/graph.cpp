@@ -34,7 +34,8 @@ void attempt(std::exception_ptr& failure, const Step& step) {
 
 // More parcels than the threads can use would only push each other out of the cache.
 std::size_t slot_count(const MemoryPlan& plan, int threads) {
-  const auto useful = static_cast<std::size_t>(4 * std::max(2, threads > 0 ? threads : tbb::this_task_arena::max_concurrency()));
+  const auto useful = static_cast<std::size_t>(
+      4 * std::max(2, threads > 0 ? threads : tbb::this_task_arena::max_concurrency()));
   return std::min(plan.pool / (plan.chunk * MemoryPlan::expansion), useful);
 }
 

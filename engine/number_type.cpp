@@ -7,6 +7,7 @@
 #include <limits>
 
 #include <weir/engine/number_type.hpp>
+#include <weir/engine/widest.hpp>
 
 namespace weir {
 namespace {
@@ -72,6 +73,18 @@ double NumberType::load_offset(const char* from, double origin) const {
     return value - origin;
   return static_cast<double>(fetch<std::int64_t>(from, swapped) -
                              static_cast<std::int64_t>(origin));
+}
+
+bool all_finite(std::span<const double> values) {
+  // Adding one to an exponent of all ones carries into the sign. Unlike a test, that vectorises.
+  std::uint64_t carries = 0;
+  run_widest([&] {
+    std::uint64_t found = 0;
+    for (const double value : values)
+      found |= (std::bit_cast<std::uint64_t>(value) & 0x7ff0000000000000U) + 0x0010000000000000U;
+    carries = found;
+  });
+  return carries >> 63U == 0;
 }
 
 double origin_for(double lowest, double highest) {

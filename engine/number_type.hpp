@@ -23,6 +23,8 @@ struct NumberType {
   [[nodiscard]] double load_offset(const char* from, double origin) const;
 };
 
+bool all_finite(std::span<const double> values);
+
 /// The Column::origin for values from `lowest` to `highest`: 0 unless they are large and close
 /// together, as timestamps are.
 double origin_for(double lowest, double highest);

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <weir/engine/number_type.hpp>
 #include <weir/io/input_decoder.hpp>
 
 namespace weir {
@@ -54,6 +55,7 @@ void InputDecoder::parse(Parcel& parcel) const {
   batch.input = input_;
   keep_good_records(batch,
                     [&] { format_->parse(text_of(parcel), no_limit, batch, parcel.parsed); });
+  batch.finite = all_finite(batch.table());
 }
 
 void InputDecoder::settle(Parcel& parcel) {

@@ -19,7 +19,9 @@ class KeyIndex {
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
   [[nodiscard]] const std::vector<std::uint64_t>& keys() const { return keys_; }
   [[nodiscard]] std::uint32_t find(std::uint64_t key) const { return slots_[slot_of(key)]; }
-  [[gnu::always_inline]] void prefetch(std::uint64_t key) const { __builtin_prefetch(&slots_[home(key)]); }
+  [[gnu::always_inline]] void prefetch(std::uint64_t key) const {
+    __builtin_prefetch(&slots_[home(key)]);
+  }
 
   std::uint32_t insert(std::uint64_t key) {
     std::uint32_t& slot = slots_[slot_of(key)];

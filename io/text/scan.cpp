@@ -124,21 +124,26 @@ HWY_INLINE bool integer(const char* text, std::size_t length, std::uint64_t& val
 }
 
 // The digits of up to 16 characters, and how many of the characters are a point or follow it.
-HWY_INLINE bool digits_of(const char* text, std::size_t length, char point_sign, std::uint64_t& digits, std::size_t& tail) {
+HWY_INLINE bool digits_of(const char* text, std::size_t length, char point_sign,
+                          std::uint64_t& digits, std::size_t& tail) {
   const Vector bytes = load(text);
   const Vector values = hn::Sub(bytes, all('0'));
   const std::uint64_t end = std::uint64_t{1} << length;
-  const auto point = static_cast<std::size_t>(std::countr_zero(bits(hn::Eq(bytes, all(point_sign))) | end));
+  const auto point =
+      static_cast<std::size_t>(std::countr_zero(bits(hn::Eq(bytes, all(point_sign))) | end));
   const std::uint64_t point_bit = (std::uint64_t{1} << point) & (end - 1);
   digits = join(values, length, point);
   tail = length - point;
   return non_digits(values, length) == point_bit && point_bit != end - 1;
 }
 
-HWY_INLINE double with_sign(std::uint64_t magnitude_bits, std::size_t negative) { return std::bit_cast<double>(magnitude_bits | negative << 63U); }
+HWY_INLINE double with_sign(std::uint64_t magnitude_bits, std::size_t negative) {
+  return std::bit_cast<double>(magnitude_bits | negative << 63U);
+}
 
 // Up to 19 digits and a short exponent, as programs print doubles. fast_float does the rounding.
-HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point_sign, double& value) {
+HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point_sign,
+                               double& value) {
   const std::size_t negative = *text == '-' ? 1 : 0;
   const char* const first = text + negative;
   std::size_t size = length - negative;
@@ -147,7 +152,8 @@ HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point_
     const std::size_t places = (first[size - 4] | 0x20) == 'e' ? 2 : 1;
     const char sign = first[size - places - 1];
     std::uint64_t power = 0;
-    if ((sign != '-' && sign != '+') || !integer(first + size - places, places, power)) return any_decimal(text, length, point_sign, value);
+    if ((sign != '-' && sign != '+') || !integer(first + size - places, places, power))
+      return any_decimal(text, length, point_sign, value);
     exponent = sign == '-' ? -static_cast<std::int64_t>(power) : static_cast<std::int64_t>(power);
     size -= places + 2;
   }
@@ -156,12 +162,14 @@ HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point_
   std::uint64_t last_digits = 0;
   std::size_t tail = 0;
   if (size - last - 1 >= lanes || !digits_of(first, size - last, point_sign, digits, tail) ||
-      (last > 0 && (digits >= 100'000'000'000 || !integer(first + size - last, last, last_digits)))) {
+      (last > 0 &&
+       (digits >= 100'000'000'000 || !integer(first + size - last, last, last_digits)))) {
     return any_decimal(text, length, point_sign, value);
   }
   if (last > 0) digits = digits * 100'000'000 + last_digits;
   if (tail > 0) exponent -= static_cast<std::int64_t>(tail - 1 + last);
-  const auto rounded = fast_float::compute_float<fast_float::binary_format<double>>(exponent, digits);
+  const auto rounded =
+      fast_float::compute_float<fast_float::binary_format<double>>(exponent, digits);
   if (rounded.power2 < 0) return any_decimal(text, length, point_sign, value);
   value = with_sign(rounded.mantissa | static_cast<std::uint64_t>(rounded.power2) << 52U, negative);
   return true;
@@ -174,8 +182,11 @@ HWY_INLINE bool decimal(const char* text, std::size_t whole_length, char point_s
   const std::size_t length = whole_length - negative;
   std::uint64_t digits = 0;
   std::size_t tail = 0;
-  if (HWY_LIKELY(length - 1 < lanes && digits_of(text + negative, length, point_sign, digits, tail))) {
-    value = with_sign(std::bit_cast<std::uint64_t>(static_cast<double>(static_cast<std::int64_t>(digits)) / divisors[tail]), negative);
+  if (HWY_LIKELY(length - 1 < lanes &&
+                 digits_of(text + negative, length, point_sign, digits, tail))) {
+    value = with_sign(std::bit_cast<std::uint64_t>(
+                          static_cast<double>(static_cast<std::int64_t>(digits)) / divisors[tail]),
+                      negative);
     return true;
   }
   return long_decimal(text, whole_length, point_sign, value);

@@ -19,7 +19,9 @@ class CoreMatrix {
   static double bytes_needed(double entries, double rows, bool complex, std::size_t vectors);
 
   /// The part of `bytes` that goes to every kept entry, held or not.
-  static constexpr std::size_t bytes_for_places(std::size_t entries) { return entries * 2 * sizeof(std::uint32_t); }
+  static constexpr std::size_t bytes_for_places(std::size_t entries) {
+    return entries * 2 * sizeof(std::uint32_t);
+  }
 
   [[nodiscard]] bool whole() const { return whole_; }
   [[nodiscard]] const KeyIndex& rows() const { return rows_; }

@@ -81,7 +81,8 @@ class SpilledPart {
 };
 
 /// ‖Ez‖² for the kept entries that lead out of the matrix, whose rows are hashed into buckets.
-Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix, const Matrix& vectors) {
+Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix,
+                             const Matrix& vectors) {
   constexpr Index buckets = 4096;
   const Index size = to_index(matrix.rows().size());
   const bool complex = vectors.rows() > size;
@@ -99,7 +100,8 @@ Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix, 
     if (!complex) continue;
     const double imaginary = (row_outside ? sign : -sign) * kept.imaginary[at];
     images.col(bucket) -= imaginary * vectors.row(size + inside);
-    images.col(buckets + bucket) += real * vectors.row(size + inside) + imaginary * vectors.row(inside);
+    images.col(buckets + bucket) +=
+        real * vectors.row(size + inside) + imaginary * vectors.row(inside);
   }
   return images.rowwise().squaredNorm();
 }
@@ -171,7 +173,9 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
   const HeavyCore& core = *state.core;
   const Index count = to_index(options.count + spare_pairs);
   const CoreMatrix matrix{core, state.complex, bytes, to_size(lanczos_vectors(count))};
-  const Spectrum spectrum = extreme_eigenpairs(matrix.as_operator(), {.count = count, .which = options.which, .tolerance = 1e-5, .patience = 150});
+  const Spectrum spectrum = extreme_eigenpairs(
+      matrix.as_operator(),
+      {.count = count, .which = options.which, .tolerance = 1e-5, .patience = 150});
 
   const SpilledPart spilled_part{state};
   const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);
@@ -183,7 +187,8 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
     answer.pairs[task] = judge(spectrum, at, effect, matrix, options);
   });
   for (Index at = 0; at < std::min(outer_pulls.size(), to_index(options.count)); ++at) {
-    answer.outer_share = std::max(answer.outer_share, outer_pulls(at) / square(spectrum.values(at)));
+    answer.outer_share =
+        std::max(answer.outer_share, outer_pulls(at) / square(spectrum.values(at)));
   }
 
   answer.whole = state.linear->main.copy();
@@ -212,24 +217,36 @@ std::vector<std::uint64_t> unused_keys(const EigenState& state, const KeyIndex& 
 
 CoreAnswer solve_core(const EigenState& state, const PairOptions& options) {
   const HeavyCore& core = *state.core;
-  const std::size_t bytes = options.workspace - std::min(options.workspace / 2, core.names().bytes());
+  const std::size_t bytes =
+      options.workspace - std::min(options.workspace / 2, core.names().bytes());
   const auto count = to_index(options.count);
   if (!core.spilled()) {
     // The sketch's share of the state is still untouched.
-    const CoreMatrix matrix{core, state.complex, bytes + state.linear->main.bytes(), to_size(lanczos_vectors(count))};
+    const CoreMatrix matrix{core, state.complex, bytes + state.linear->main.bytes(),
+                            to_size(lanczos_vectors(count))};
     if (matrix.whole()) {
       const Spectrum spectrum = extreme_eigenpairs(
-          matrix.as_operator(), {.count = count, .which = options.which, .patience = patience(core.kept().size(), matrix.rows().size()), .dense_bytes = bytes / 2});
-      return {.pairs = exact_pairs(spectrum, matrix.rows().keys(), options), .exact = true, .empty_rows = unused_keys(state, matrix.rows(), options.count)};
+          matrix.as_operator(), {.count = count,
+                                 .which = options.which,
+                                 .patience = patience(core.kept().size(), matrix.rows().size()),
+                                 .dense_bytes = bytes / 2});
+      return {.pairs = exact_pairs(spectrum, matrix.rows().keys(), options),
+              .exact = true,
+              .empty_rows = unused_keys(state, matrix.rows(), options.count)};
     }
   }
   // The heaviest few rows often hold the answer. That is certain if it stands above the noise
   // floor, and the other kept entries barely touch it.
-  const std::size_t few_bytes = CoreMatrix::bytes_for_places(core.kept().size()) + 8_MiB + options.count * 200_KiB;
+  const std::size_t few_bytes =
+      CoreMatrix::bytes_for_places(core.kept().size()) + 8_MiB + options.count * 200_KiB;
   if (core.spilled() && bytes > 2 * few_bytes) {
     CoreAnswer answer = solve_part(state, few_bytes, options);
-    const auto clear = [&](const Eigenpair& pair) { return pair.status == Status::resolved && std::abs(pair.value) > 1.5 * answer.noise_floor; };
-    if (answer.outer_share < 1e-4 && answer.pairs.size() == options.count && std::ranges::all_of(answer.pairs, clear)) return answer;
+    const auto clear = [&](const Eigenpair& pair) {
+      return pair.status == Status::resolved && std::abs(pair.value) > 1.5 * answer.noise_floor;
+    };
+    if (answer.outer_share < 1e-4 && answer.pairs.size() == options.count &&
+        std::ranges::all_of(answer.pairs, clear))
+      return answer;
   }
   return solve_part(state, bytes, options);
 }

@@ -75,8 +75,10 @@ void EigenState::allocate(bool with_imaginary) {
   const bool bits = options.locator == Locator::bits;
   const std::size_t blocks = options.locator == Locator::scan ? scan_blocks : 2;
   // Beside a core, tables that outgrow the cache cost more time than their precision is worth.
-  const std::size_t mass_bytes = std::min(bytes(alone ? 0.12 : 0.25), std::max(4_MiB, bytes(0.025)));
-  const double spill_bytes = energy ? std::min(share(0.2), std::max<double>(6_MiB, share(0.06))) : share(0.2);
+  const std::size_t mass_bytes =
+      std::min(bytes(alone ? 0.12 : 0.25), std::max(4_MiB, bytes(0.025)));
+  const double spill_bytes =
+      energy ? std::min(share(0.2), std::max<double>(6_MiB, share(0.06))) : share(0.2);
   const std::size_t name_bytes = plan.state / 4;
 
   linear = LinearParts{LinearSketch::fitting(alone ? share(bits ? 0.5 : 0.64) : spill_bytes, blocks,

@@ -23,11 +23,14 @@ HeavyCore::HeavyCore(const Sizes& sizes, Spill spill)
 void HeavyCore::add(HalfEntryList& half, std::span<const std::string_view> names) {
   const HalfEntries view = half.view();
   std::size_t entering = 0;
-  parallel_for(leaving_.size() > 0 ? 2 : 1, [&](std::size_t task) { task == 0 ? void(entering = weigh(view)) : flush(); });
+  parallel_for(leaving_.size() > 0 ? 2 : 1,
+               [&](std::size_t task) { task == 0 ? void(entering = weigh(view)) : flush(); });
   for (std::size_t step = 0; step < entering; ++step) {
     if (step + ahead < entering) table_.prefetch(view.entries[entering_[step + ahead]]);
     const std::size_t at = entering_[step];
-    admit(view, at, [&](std::size_t side) { return names.empty() ? std::string_view{} : names[2 * at + side]; });
+    admit(view, at, [&](std::size_t side) {
+      return names.empty() ? std::string_view{} : names[2 * at + side];
+    });
   }
   // Few enter, as a rule, so it is cheaper to take them out than to copy the others.
   while (entering > 0) half.remove(entering_[--entering]);
@@ -58,8 +61,12 @@ std::size_t HeavyCore::weigh(const HalfEntries& half) {
     const double magnitude = half.magnitude(at);
     RowMasses::Cell& row = *cells[2 * at % cells.size()];
     RowMasses::Cell& column = *cells[2 * at % cells.size() + 1];
-    const std::size_t heavy = RowMasses::priority(half.entries[at], magnitude, row.all - background, column.all - background) >= threshold ? 1 : 0;
-    const double spilled = std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (heavy - 1));
+    const std::size_t heavy = RowMasses::priority(half.entries[at], magnitude, row.all - background,
+                                                  column.all - background) >= threshold
+                                  ? 1
+                                  : 0;
+    const double spilled =
+        std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (heavy - 1));
     row = {row.all + magnitude, row.spilled + spilled};
     column = {column.all + magnitude, column.spilled + spilled};
     mass += magnitude;
@@ -118,7 +125,9 @@ void HeavyCore::evict() {
       count += 1U - stays[at];
     }
     leaving_.resize(count);
-    parallel_for(2, [&](std::size_t side) { side == 0 ? spill_(leaving_.view()) : count_spilled(leaving_.view()); });
+    parallel_for(2, [&](std::size_t side) {
+      side == 0 ? spill_(leaving_.view()) : count_spilled(leaving_.view());
+    });
   }
   leaving_.resize(0);
   table_.retain([&](std::size_t at) { return stays[at] != 0; });

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include <weir/engine/parallel.hpp>
+#include <weir/engine/widest.hpp>
 #include <weir/operators/eigen/linear_sketch.hpp>
-#include <weir/operators/linalg/widest.hpp>
 
 namespace weir {
 namespace {
@@ -12,9 +12,10 @@ class Updates {
  public:
   static constexpr std::size_t most = 64;
 
-  void compute(const Measurement& measurement, const HalfEntries& half, std::size_t first, bool imaginary, std::uint32_t row_pair, std::uint32_t column_pair) {
+  void compute(const Measurement& measurement, const HalfEntries& half, std::size_t first,
+               bool imaginary, std::uint32_t row_pair, std::uint32_t column_pair) {
     const std::size_t count = std::min(most, half.size() - first);
-        if (count < most) values_ = {};
+    if (count < most) values_ = {};
     for (std::size_t at = 0; at < count; ++at) {
       const Entry& entry = half.entries[first + at];
       const std::uint64_t row = measurement.bits(entry.row, row_pair);
@@ -24,17 +25,23 @@ class Updates {
       const auto [right_0, right_1] = measurement.weights(column);
       rows_[at] = static_cast<std::uint32_t>(row);
       columns_[at] = static_cast<std::uint32_t>(column);
-      values_[at] = {value * left_0 * right_0, value * left_0 * right_1, value * left_1 * right_0, value * left_1 * right_1};
+      values_[at] = {value * left_0 * right_0, value * left_0 * right_1, value * left_1 * right_0,
+                     value * left_1 * right_1};
     }
     const auto width = static_cast<std::uint32_t>(measurement.width());
     for (std::uint32_t tap = 0; tap < taps; ++tap) {
-      const auto row_of = [&](std::size_t at) { return Measurement::row(rows_[at], 2 * row_pair + tap / 2, width); };
-      const auto column_of = [&](std::size_t at) { return Measurement::row(columns_[at], 2 * column_pair + tap % 2, width); };
+      const auto row_of = [&](std::size_t at) {
+        return Measurement::row(rows_[at], 2 * row_pair + tap / 2, width);
+      };
+      const auto column_of = [&](std::size_t at) {
+        return Measurement::row(columns_[at], 2 * column_pair + tap % 2, width);
+      };
       for (std::size_t at = 0; at < most; ++at) {
         const std::uint32_t high = std::max(row_of(at), column_of(at));
         places_[tap][at] = high * (high + 1) / 2 + std::min(row_of(at), column_of(at));
       }
-      for (std::size_t at = 0; imaginary && at < most; ++at) values_[at][tap] *= row_of(at) < column_of(at) ? -1 : 1;
+      for (std::size_t at = 0; imaginary && at < most; ++at)
+        values_[at][tap] *= row_of(at) < column_of(at) ? -1 : 1;
     }
   }
 
@@ -56,12 +63,15 @@ class Updates {
   std::array<std::array<double, taps>, most> values_{};
 };
 
-void add_region(const Measurement& measurement, const HalfEntries& half, bool imaginary, std::uint32_t row_pair, std::uint32_t column_pair, double* cells) {
+void add_region(const Measurement& measurement, const HalfEntries& half, bool imaginary,
+                std::uint32_t row_pair, std::uint32_t column_pair, double* cells) {
   run_widest([&] {
     std::array<Updates, 2> updates;
     updates[0].compute(measurement, half, 0, imaginary, row_pair, column_pair);
-    for (std::size_t first = Updates::most, turn = 0; first < half.size() + Updates::most; first += Updates::most, turn ^= 1U) {
-      if (first < half.size()) updates[turn ^ 1U].compute(measurement, half, first, imaginary, row_pair, column_pair);
+    for (std::size_t first = Updates::most, turn = 0; first < half.size() + Updates::most;
+         first += Updates::most, turn ^= 1U) {
+      if (first < half.size())
+        updates[turn ^ 1U].compute(measurement, half, first, imaginary, row_pair, column_pair);
       updates[turn].apply(cells, updates[turn ^ 1U]);
     }
   });

@@ -101,7 +101,9 @@ class Measurement {
     return salt == 0 ? key : mix(key + salt * 0x9e3779b97f4a7c15U);
   }
 
-  [[nodiscard]] const std::array<double, 2>& weights(std::uint64_t bits) const { return weights_[(bits >> 32U) & 0xffU]; }
+  [[nodiscard]] const std::array<double, 2>& weights(std::uint64_t bits) const {
+    return weights_[(bits >> 32U) & 0xffU];
+  }
 
   /// The row in a block, from the low half of the bits.
   static std::uint32_t row(std::uint32_t bits, std::uint32_t block, std::uint32_t width) {
@@ -111,7 +113,10 @@ class Measurement {
   [[nodiscard]] std::array<Tap, 2> taps(std::uint64_t key, std::size_t pair) const {
     const std::uint64_t random = bits(key, pair);
     const auto tap = [&](std::size_t side) {
-      return Tap{row(static_cast<std::uint32_t>(random), static_cast<std::uint32_t>(2 * pair + side), static_cast<std::uint32_t>(width_)), weights(random)[side]};
+      return Tap{
+          row(static_cast<std::uint32_t>(random), static_cast<std::uint32_t>(2 * pair + side),
+              static_cast<std::uint32_t>(width_)),
+          weights(random)[side]};
     };
     return {tap(0), tap(1)};
   }

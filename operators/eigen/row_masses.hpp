@@ -49,7 +49,8 @@ class RowMasses {
     // A negative excess has a negative logarithm here, so the entry's own magnitude replaces it.
     const auto log = [](double x) { return std::bit_cast<std::int64_t>(x) >> 42U; };
     const std::int64_t own = log(magnitude);
-    const auto sum = static_cast<std::uint32_t>(own + std::max(log(row_excess), own) + std::max(log(column_excess), own));
+    const auto sum = static_cast<std::uint32_t>(own + std::max(log(row_excess), own) +
+                                                std::max(log(column_excess), own));
     return sum << 8U | static_cast<std::uint32_t>((entry.row + 3 * entry.column) >> 32U & 0xffU);
   }
 

@@ -85,11 +85,15 @@ bool cholesky_upper(Matrix& a) {
     if (status != 0) return false;
     const Index next = first + width;
     each_block(next, size, [&](Index column, blasint columns) {
-      cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, width, columns, 1, &a(first, first), stride, &a(first, column), stride);
+      cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasTrans, CblasNonUnit, width, columns, 1,
+                  &a(first, first), stride, &a(first, column), stride);
     });
     each_block(next, size, [&](Index column, blasint columns) {
-      cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, narrow(column - next), columns, width, -1, &a(first, next), stride, &a(first, column), stride, 1, &a(next, column), stride);
-      cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, columns, width, -1, &a(first, column), stride, 1, &a(column, column), stride);
+      cblas_dgemm(CblasColMajor, CblasTrans, CblasNoTrans, narrow(column - next), columns, width,
+                  -1, &a(first, next), stride, &a(first, column), stride, 1, &a(next, column),
+                  stride);
+      cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, columns, width, -1, &a(first, column),
+                  stride, 1, &a(column, column), stride);
     });
   }
   return true;
@@ -101,7 +105,9 @@ Matrix inverse_upper(const Matrix& r) {
   each_block(0, r.cols(), [&](Index column, blasint columns) {
     inverse.middleCols(column, columns).setZero();
     inverse.block(column, column, columns, columns).setIdentity();
-    cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, narrow(column + columns), columns, 1, r.data(), stride, &inverse(0, column), stride);
+    cblas_dtrsm(CblasColMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit,
+                narrow(column + columns), columns, 1, r.data(), stride, &inverse(0, column),
+                stride);
   });
   return inverse;
 }

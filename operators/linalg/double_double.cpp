@@ -1,5 +1,5 @@
+#include <weir/engine/widest.hpp>
 #include <weir/operators/linalg/double_double.hpp>
-#include <weir/operators/linalg/widest.hpp>
 
 namespace weir {
 

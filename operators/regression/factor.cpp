@@ -125,12 +125,15 @@ Vector Factor::solve(const Vector& x) const {
 double Factor::condition_number(Index skipped) const {
   if (rank() <= skipped) return 1;
   Matrix scaled = large_matrix(rank() - skipped, rank() - skipped);
-  parallel_for(to_size(scaled.cols()), [&](std::size_t at) { scaled.col(to_index(at)) = r.col(to_index(at) + skipped).tail(scaled.rows()).normalized(); });
+  parallel_for(to_size(scaled.cols()), [&](std::size_t at) {
+    scaled.col(to_index(at)) = r.col(to_index(at) + skipped).tail(scaled.rows()).normalized();
+  });
   const int steps = scaled.cols() <= 256 ? 200 : 8;
   std::array<double, 2> norms{};  // Of RᵀR and of its inverse.
   parallel_for(norms.size(), [&](std::size_t inverse) {
     norms.at(inverse) = power_iteration(scaled.cols(), steps, [&](Vector& x) {
-      for (const bool transposed : {inverse == 1, inverse == 0}) (inverse == 1 ? solve_upper : multiply_upper)(scaled, x, transposed);
+      for (const bool transposed : {inverse == 1, inverse == 0})
+        (inverse == 1 ? solve_upper : multiply_upper)(scaled, x, transposed);
     });
   });
   return std::sqrt(norms[0] * norms[1]);

@@ -21,7 +21,8 @@ Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
   const std::size_t slices =
       tiles > 1 ? 1 : std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, 4);
   std::vector<Matrix> sums(slices);
-  for (Matrix& sum : sums) (sum = large_matrix(size, size)).triangularView<Eigen::Upper>().setZero();
+  for (Matrix& sum : sums)
+    (sum = large_matrix(size, size)).triangularView<Eigen::Upper>().setZero();
   parallel_for(tiles * tiles * slices, [&](std::size_t task) {
     const Share rows{to_size(a.cols()), task % slices, slices};
     const Share i{to_size(size), task / slices % tiles, tiles};
@@ -40,7 +41,8 @@ Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
     multiply_transposed(part(a, i), part(b != nullptr ? *b : a, j), out);
     if (b != nullptr) multiply_transposed(part(*b, i), part(a, j), out, 1, 1);
   });
-  for (std::size_t slice = 1; slice < slices; ++slice) sums[0].triangularView<Eigen::Upper>() += sums[slice];
+  for (std::size_t slice = 1; slice < slices; ++slice)
+    sums[0].triangularView<Eigen::Upper>() += sums[slice];
   return std::move(sums[0]);
 }
 
@@ -55,7 +57,8 @@ std::array<Eigen::MatrixXf, 2> single_products(const MatrixIn& x) {
     Eigen::MatrixXf narrow;
     for (auto first = to_index(rows.begin); first < to_index(rows.end); first += block) {
       narrow = x.middleCols(first, std::min(block, to_index(rows.end) - first)).cast<float>();
-      cblas_ssyrk(CblasColMajor, CblasUpper, CblasNoTrans, size, static_cast<blasint>(narrow.cols()), 1, narrow.data(), size, 1,
+      cblas_ssyrk(CblasColMajor, CblasUpper, CblasNoTrans, size,
+                  static_cast<blasint>(narrow.cols()), 1, narrow.data(), size, 1,
                   sums.at(slice).data(), size);
     }
   });
@@ -97,7 +100,9 @@ void Gram::grow(std::size_t size) {
 }
 
 void Gram::add(const Matrix& products, double factor) {
-  each_column(products.cols(), [&](Index j) { axpy(to_size(j) + 1, factor, products.col(j).data(), &cells_[place(to_size(j), 0)]); });
+  each_column(products.cols(), [&](Index j) {
+    axpy(to_size(j) + 1, factor, products.col(j).data(), &cells_[place(to_size(j), 0)]);
+  });
 }
 
 // Ozaki's splitting: products of short pieces are exact in any order, so BLAS can sum them.
@@ -109,7 +114,8 @@ void Gram::add_rows(const MatrixIn& x, Precision precision, double factor) {
   if (precision == Precision::single) {
     const auto halves = single_products(x);
     each_column(x.rows(), [&](Index j) {
-      const Vector column = (halves[0].col(j).head(j + 1) + halves[1].col(j).head(j + 1)).cast<double>();
+      const Vector column =
+          (halves[0].col(j).head(j + 1) + halves[1].col(j).head(j + 1)).cast<double>();
       axpy(to_size(j) + 1, factor, column.data(), &cells_[place(to_size(j), 0)]);
     });
     return;

@@ -1,11 +1,40 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
+#include <weir/engine/widest.hpp>
 #include <weir/operators/linalg/dense.hpp>
 
 namespace weir {
+
+/// Columns that follow each other both in the input and among the slots.
+struct Run {
+  Index column;
+  Index slot;
+  Index length;
+};
+
+/// Complete rows of plain numbers, where they lie in a batch. A slot's value is its column's plus
+/// its offset, and the ones are implied.
+struct PlainRows {
+  const double* cells = nullptr;
+  std::size_t rows = 0;
+  std::size_t width = 0;
+  std::span<const Run> runs{};
+  const double* offsets = nullptr;
+
+  /// Calls `visit(slot, value)` for the slots after the ones, in order.
+  template <typename Visit>
+  void for_each(std::size_t row, const Visit& visit) const {
+    for (const Run run : runs) {
+      const double* const from = cells + row * width + run.column;
+      const double* const offset = offsets + run.slot;
+      for (Index at = 0; at < run.length; ++at) visit(run.slot + at, from[at] + offset[at]);
+    }
+  }
+};
 
 /// Rows of the model on their way into the sums.
 struct Panel {
@@ -17,8 +46,20 @@ struct Panel {
   }
 
   [[nodiscard]] bool full() const { return rows == values.cols(); }
+  [[nodiscard]] std::size_t room() const { return to_size(values.cols() - rows); }
   [[nodiscard]] std::span<const std::uint32_t> levels_of(Index row) const {
     return {levels.data() + to_size(row) * factors, factors};
+  }
+
+  void append(const PlainRows& plain) {
+    run_widest([&, first = values.col(rows).data(), slots = values.rows()] {
+      for (std::size_t row = 0; row < plain.rows; ++row) {
+        double* const out = first + to_index(row) * slots;
+        out[0] = 1;
+        plain.for_each(row, [out](Index slot, double value) { out[slot] = value; });
+      }
+    });
+    rows += to_index(plain.rows);
   }
 
   /// One column for each row: its dense slots, shifted, times the root of its weight.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include <fmt/format.h>
 
@@ -28,9 +27,7 @@ void check(const RegressionOptions& options) {
 
 void drain(RegressionState& state, std::uint32_t input) {
   if (state.bank) {
-    const double shift = state.design.slots.empty() ? 0 : state.design.slots[Design::target].shift;
-    state.bank->add(state.panel, state.rows - to_size(state.panel.rows),
-                    mix(std::bit_cast<std::uint64_t>(shift)), input);
+    state.bank->add(state.panel, state.rows - to_size(state.panel.rows), input);
   } else {
     state.sums.add(state.panel, state.design);
   }
@@ -54,9 +51,13 @@ void add_rows(RegressionState& state, const Batch& batch) {
   if (batch.empty_rows > 1'000'000 + 100 * (state.rows + records))
     throw InputError{"nearly all of its declared rows have no entry"};
   for (std::size_t record = 0; record < records + batch.empty_rows;) {
-    if (const std::size_t plain = state.encoder.encode_plain(batch, record, state.panel); plain > 0) {
-      state.rows += plain;
-      record += plain;
+    if (const PlainRows plain =
+            state.encoder.plain_rows(batch, record, state.bank ? records : state.panel.room());
+        plain.rows > 0) {
+      if (state.bank) drain(state, batch.input);
+      state.bank ? state.bank->add(plain, state.rows, batch.input) : state.panel.append(plain);
+      state.rows += plain.rows;
+      record += plain.rows;
     } else if (state.encoder.encode(batch, record++, state.panel) == RowEncoder::Outcome::taken) {
       if (!state.options.cluster.empty()) add_to_cluster(state, batch, record - 1);
       ++state.rows;

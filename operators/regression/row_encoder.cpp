@@ -1,12 +1,11 @@
 #include <algorithm>
-#include <bit>
 #include <charconv>
 #include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
-#include <weir/operators/linalg/widest.hpp>
+#include <weir/engine/number_type.hpp>
 #include <weir/operators/regression/row_encoder.hpp>
 
 namespace weir {
@@ -146,7 +145,10 @@ void RowEncoder::choose_shifts(const Batch& batch) {
   for (std::size_t at = Design::target; at < design_.dense; ++at) {
     Design::Slot& slot = design_.slots[at];
     std::ranges::sort(samples[at]);
-    const double median = samples[at].empty() ? 0 : samples[at][samples[at].size() / 2];
+    // A sketch without an intercept would only have to add the shift back.
+    const bool pointless = !options_.intercept && options_.method != RegressionMethod::exact;
+    const double median =
+        samples[at].empty() || pointless ? 0 : samples[at][samples[at].size() / 2];
     const double size =
         samples[at].empty() ? 0 : std::max(-samples[at].front(), samples[at].back());
     if (size > 1e120 || (size > 0 && size < 1e-120)) {
@@ -192,30 +194,15 @@ bool RowEncoder::any_missing(const double* row, std::size_t record) const {
   return missing;
 }
 
-std::size_t RowEncoder::encode_plain(const Batch& batch, std::size_t first, Panel& panel) const {
-  if (batch.schema->layout != Layout::table || !factors_.empty() || weight_column_ || cluster_column_) return 0;
+PlainRows RowEncoder::plain_rows(const Batch& batch, std::size_t first, std::size_t most) const {
+  if (batch.schema->layout != Layout::table || !factors_.empty() || weight_column_ ||
+      cluster_column_)
+    return {};
   const std::size_t width = columns_.size();
-  const auto slots = to_size(panel.values.rows());
-  const std::size_t most = std::min(batch.records() - first, to_size(panel.values.cols() - panel.rows));
-  std::size_t count = 0;
-  run_widest([&, in = batch.table().data() + first * width, out = panel.values.col(panel.rows).data(), offsets = offsets_.data()] {
-    std::size_t row = 0;
-    for (; row < most; ++row) {
-      std::uint64_t carries = 0;  // Adding one to an exponent of all ones carries into the sign.
-      const auto copy = [&](const double* __restrict from, double* __restrict to, const double* __restrict offset, Index length) {
-        for (Index at = 0; at < length; ++at) {
-          to[at] = from[at] + offset[at];
-          carries |= (std::bit_cast<std::uint64_t>(to[at]) & 0x7ff0000000000000U) + 0x0010000000000000U;
-        }
-      };
-      out[row * slots + Design::ones] = 1;
-      for (const Run& run : runs_) copy(in + row * width + run.column, out + row * slots + run.slot, offsets + run.slot, run.length);
-      if (carries >> 63U != 0) break;
-    }
-    count = row;
-  });
-  panel.rows += to_index(count);
-  return count;
+  most = std::min(most, batch.records() - first);
+  std::size_t rows = batch.finite ? most : 0;
+  while (rows < most && all_finite(batch.table().subspan((first + rows) * width, width))) ++rows;
+  return {batch.table().data() + first * width, rows, width, runs_, offsets_.data()};
 }
 
 RowEncoder::Outcome RowEncoder::encode(const Batch& batch, std::size_t record, Panel& panel) {

@@ -25,9 +25,8 @@ class RowEncoder {
   /// Throws a RecordError, having appended nothing.
   Outcome encode(const Batch& batch, std::size_t record, Panel& panel);
 
-  /// Appends records from `first` on for as long as they are complete rows of plain numbers and
-  /// the panel has room. Returns how many, which is 0 where encode() is needed.
-  std::size_t encode_plain(const Batch& batch, std::size_t first, Panel& panel) const;
+  /// Up to `most` records from `first` on that need no encode(), which may be none.
+  [[nodiscard]] PlainRows plain_rows(const Batch& batch, std::size_t first, std::size_t most) const;
 
   /// The cluster of the record that was encoded last.
   [[nodiscard]] std::string cluster(const Batch& batch) const;
@@ -39,13 +38,6 @@ class RowEncoder {
   void forget() { schema_.reset(); }
 
  private:
-  /// Columns that follow each other both in the input and among the slots.
-  struct Run {
-    Index column;
-    Index slot;
-    Index length;
-  };
-
   void bind(const Schema& schema);
   void bind_columns();
   void discover_features(const Batch& batch);

@@ -6,6 +6,12 @@
 #include <weir/operators/regression/sketch_bank.hpp>
 
 namespace weir {
+namespace {
+
+constexpr std::size_t hashed_values = 3;
+constexpr std::uint64_t salted_rows = 64;
+
+}  // namespace
 
 SketchBank::SketchBank(const RegressionOptions& options, SketchSizes sizes)
     : options_{options},
@@ -78,8 +84,7 @@ void SketchBank::spread(std::span<const std::uint64_t> hashes, std::uint32_t inp
       hashes.size() * (work + 16) * options_.sketch_nonzeros * (dealt() ? 1 : sketches);
   const std::size_t tasks =
       std::clamp<std::size_t>(additions >> 17U, 1, std::min<std::size_t>(sketches, 32));
-  parallel_for(tasks, [&](std::size_t task) {
-    const Share own{sketches, task, tasks};
+  const auto fill = [&](Share own) {
     for (std::size_t item = 0; dealt() && item < hashes.size(); ++item) {
       const std::size_t sketch =
           options_.partition_by_input ? input % sketches : scale_bits(hashes[item], sketches);
@@ -88,32 +93,55 @@ void SketchBank::spread(std::span<const std::uint64_t> hashes, std::uint32_t inp
     for (std::size_t sketch = own.begin; !dealt() && sketch < own.end; ++sketch) {
       for (std::size_t item = 0; item < hashes.size(); ++item) into(sketch, item);
     }
-  });
+  };
+  parallel_for(tasks,
+               [&](std::size_t task) { run_widest([&] { fill({sketches, task, tasks}); }); });
 }
 
-void SketchBank::add(const Panel& panel, std::uint64_t first_row, std::uint64_t salt,
-                     std::uint32_t input) {
+// Passes that will be merged all count their rows from 0, and must not share random numbers. So
+// the row's first values go into its hash, and through the salt, those of the pass's first rows.
+std::uint64_t SketchBank::row_hash(std::uint64_t row, std::span<const double> leading,
+                                   std::span<const std::uint32_t> levels) {
+  std::uint64_t hash = random_.bits(row) ^ salt_;
+  for (const double value : leading)
+    hash = std::rotl(hash, 23) ^ std::bit_cast<std::uint64_t>(value);
+  for (const std::uint32_t level : levels) hash = std::rotl(hash, 23) ^ level;
+  hash = mix(hash);
+  if (row < salted_rows) salt_ = hash;
+  return hash;
+}
+
+void SketchBank::add(const Panel& panel, std::uint64_t first_row, std::uint32_t input) {
   const auto width = to_size(panel.values.rows());
   hashes_.clear();
   for (Index row = 0; row < panel.rows; ++row) {
-    // Passes that will be merged all count their rows from 0, and must not share random numbers.
-    // So the pass's salt and the row's own values go into its hash.
-    std::uint64_t hash = random_.bits(first_row + to_size(row)) ^ salt;
-    for (std::size_t slot = 0; slot < std::min<std::size_t>(width, 6); ++slot) {
-      hash = mix(hash ^ std::bit_cast<std::uint64_t>(panel.values(to_index(slot), row)));
-    }
-    for (const std::uint32_t level : panel.levels_of(row)) hash = mix(hash + level);
-    hashes_.push_back(hash);
+    const std::span leading{panel.values.col(row).data() + 1, std::min(width - 1, hashed_values)};
+    hashes_.push_back(row_hash(first_row + to_size(row), leading, panel.levels_of(row)));
   }
   spread(hashes_, input, width, 1, [&](std::size_t item, double* row, double weight) {
     const double* const values = panel.values.col(to_index(item)).data();
-    if (width >= 64) {
-      axpy(width, weight, values, row);
-    } else {
-      for (std::size_t slot = 0; slot < width; ++slot) row[slot] += weight * values[slot];
-    }
+    for (std::size_t slot = 0; slot < width; ++slot) row[slot] += weight * values[slot];
     for (const std::uint32_t level : panel.levels_of(to_index(item)))
       row[level] += weight * values[Design::ones];
+  });
+}
+
+void SketchBank::add(const PlainRows& plain, std::uint64_t first_row, std::uint32_t input) {
+  hashes_.clear();
+  for (std::size_t row = 0; row < plain.rows; ++row) {
+    std::array<double, hashed_values> leading{};
+    std::size_t count = 0;
+    for (const Run run : plain.runs.first(std::min(plain.runs.size(), hashed_values))) {
+      for (Index at = 0; at < run.length && count < hashed_values; ++at) {
+        leading[count++] = plain.cells[row * plain.width + to_size(run.column + at)] +
+                           plain.offsets[run.slot + at];
+      }
+    }
+    hashes_.push_back(row_hash(first_row + row, std::span{leading}.first(count), {}));
+  }
+  spread(hashes_, input, slots_, 1, [&](std::size_t item, double* row, double weight) {
+    row[Design::ones] += weight;
+    plain.for_each(item, [=](Index slot, double value) { row[slot] += weight * value; });
   });
 }
 
@@ -145,12 +173,14 @@ void SketchBank::scale(double factor) {
 void SketchBank::save(Snapshot& snapshot) const {
   snapshot.facts["partitions"] = std::uint64_t{sizes_.partitions};
   snapshot.facts["sketch rows"] = std::uint64_t{sizes_.rows};
+  snapshot.facts["salt"] = salt_;
   snapshot.view("sketches", cells_.span());
   snapshot.view<double>("rows seen", seen_);
 }
 
 void SketchBank::merge(const Snapshot& snapshot, const Design::Translation& translation) {
   const auto seen = snapshot.array("rows seen", count());
+  salt_ += snapshot.fact("salt");
   const auto cells = snapshot.array("sketches");
   const std::size_t stride = cells.size() / starts_.back();
   Snapshot::expect(stride >= translation.slots.size(), "sketches");

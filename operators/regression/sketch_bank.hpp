@@ -31,8 +31,9 @@ class SketchBank {
   [[nodiscard]] std::size_t bytes_for(std::size_t slots) const;
   void widen(std::size_t slots);
 
-  /// `first_row` counts the rows before the panel's, and `salt` tells this pass from others.
-  void add(const Panel& panel, std::uint64_t first_row, std::uint64_t salt, std::uint32_t input);
+  /// `first_row` counts the rows before these.
+  void add(const Panel& panel, std::uint64_t first_row, std::uint32_t input);
+  void add(const PlainRows& plain, std::uint64_t first_row, std::uint32_t input);
 
   /// Entries in any order. `slots` gives each column's slot, or a value past the last.
   void add(const Batch& batch, std::span<const std::uint32_t> slots);
@@ -46,6 +47,9 @@ class SketchBank {
 
  private:
   [[nodiscard]] std::size_t stride_for(std::size_t slots) const;
+
+  std::uint64_t row_hash(std::uint64_t row, std::span<const double> leading,
+                         std::span<const std::uint32_t> levels);
 
   /// Calls `visit(item, row of a sketch, weight)` for each item and each place that it goes to.
   /// Each item adds `count` to what its sketches have seen, and costs about `work` additions.
@@ -62,6 +66,7 @@ class SketchBank {
   std::size_t slots_ = 0;
   std::size_t stride_ = 0;
   PageArray<double> cells_;
+  std::uint64_t salt_ = 0;
   std::vector<std::uint64_t> hashes_;
 };
 

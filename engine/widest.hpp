@@ -14,7 +14,8 @@ template <typename Loop>
 template <typename Loop>
 void run_widest(const Loop& loop) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+      __builtin_cpu_supports("bmi2")) {
     run_with_avx2(loop);
     return;
   }
