@@ -13,7 +13,7 @@ namespace weir {
 namespace {
 
 // Code, shared libraries, thread stacks and BLAS packing buffers.
-constexpr std::size_t program_bytes = 14_MiB;
+constexpr std::size_t program_bytes = 12_MiB;
 constexpr std::size_t largest_budget = std::size_t{1} << 60U;
 constexpr std::string_view units = "BKMGTPE";
 
@@ -29,9 +29,9 @@ MemoryPlan::MemoryPlan(std::size_t total, bool live) : budget{total}, live_{live
   longest_record = pool / (2 * expansion);
 
   const std::size_t rest = budget - pool - program_bytes - std::min(budget / 64, 64_MiB);
-  state = rest / 100 * 36;
+  state = rest / 100 * 38;
   if (live) {
-    window = rest / 8;
+    window = rest / 10;
     working = rest - window - state;
   } else {
     // Decompressors are gone by the time that the solver starts, so the two share their room.

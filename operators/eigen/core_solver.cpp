@@ -29,24 +29,22 @@ class SpilledPart {
         norm_{sketch_.empty() ? 0 : sketch_.matrix().norm(bias_)} {
     const auto cells = core_.masses().cells();
     const auto count = static_cast<double>(cells.size());
-    for (const auto& cell : cells) background_ += cell.spilled / count;
+    for (const auto& cell : cells) background_ += cell.spilled.value() / count;
     // Heavy rows lie above the mean, so the spread of the background shows below it.
     for (const auto& cell : cells)
-      variance_ += 2 * square(std::min(0.0, cell.spilled - background_)) / count;
+      variance_ += 2 * square(std::min(0.0, cell.spilled.value() - background_)) / count;
   }
 
   [[nodiscard]] Disturbance disturbance(std::span<const std::uint64_t> keys,
-                                        const VectorIn& z) const {
+                                        const Vector& kept_masses, double value, const VectorIn& z) const {
     if (sketch_.empty()) return {};
-    // |zᴴEz| ≤ Σ |zᵢ|² (spilled mass of row i), since |zᵢzⱼ| ≤ (|zᵢ|² + |zⱼ|²) / 2.
-    double shared = 0;
-    double concentration = 0;
-    for (Index at = 0; at < z.size(); ++at) {
-      shared += square(z(at)) * core_.masses().cell(keys[to_size(at) % keys.size()]).spilled;
-      concentration += square(square(z(at)));
-    }
-    const double own = std::max(0.0, shared - background_);
-    const double mass = std::min(shared, own + 2 * std::sqrt(variance_ * concentration));
+    // |zᴴEz| ≤ Σ |zᵢ|² (spilled mass of row i), since |zᵢzⱼ| ≤ (|zᵢ|² + |zⱼ|²) / 2. That is far too
+    // much for a hub, whose entries lead to small coordinates: its kept mass yields only λ, and
+    // the spilled entries, being the lighter ones, are taken to yield at most 2.5 times as much.
+    const double whole_mass = spilled_mass(keys, z, [](std::size_t) { return 1.0; });
+    const double aligned_mass = spilled_mass(keys, z, [&](std::size_t row) { return std::min(1.0, 2.5 * std::abs(value) / kept_masses(to_index(row))); });
+    const double scatter = 2 * std::sqrt(2 * whole_mass * core_.typical_spill()) * z.cwiseAbs2().norm();
+    const double mass = std::min(whole_mass, aligned_mass + scatter);
 
     const auto rows = static_cast<double>(sketch_.rows());
     const Vector y = sketch_.measure(keys, z).normalized();
@@ -60,7 +58,7 @@ class SpilledPart {
 
     Disturbance effect{.lowest = std::max(-mass, seen - spread),
                        .highest = std::min(mass, seen + spread),
-                       .pull = std::max(coherent, mass * core_.typical_spill())};
+                       .pull = std::max(coherent, whole_mass * core_.typical_spill())};
     if (effect.lowest > effect.highest) {
       effect.lowest = std::min(-mass, seen - spread);
       effect.highest = std::max(mass, seen + spread);
@@ -72,6 +70,22 @@ class SpilledPart {
   }
 
  private:
+  /// An upper estimate of Σ |zᵢ|² share(i) (spilled mass of row i), from cells that rows share.
+  template <typename ShareOf>
+  [[nodiscard]] double spilled_mass(std::span<const std::uint64_t> keys, const VectorIn& z, const ShareOf& share) const {
+    double shared = 0;
+    double weights = 0;
+    double squares = 0;
+    for (Index at = 0; at < z.size(); ++at) {
+      const std::size_t row = to_size(at) % keys.size();
+      const double weight = square(z(at)) * share(row);
+      shared += weight * core_.masses().cell(keys[row]).spilled.value();
+      weights += weight;
+      squares += square(weight);
+    }
+    return std::min(shared, std::max(0.0, shared - weights * background_) + 2 * std::sqrt(variance_ * squares));
+  }
+
   const HeavyCore& core_;
   const LinearSketch& sketch_;
   double bias_;
@@ -178,11 +192,12 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
       {.count = count, .which = options.which, .tolerance = 1e-5, .patience = 150});
 
   const SpilledPart spilled_part{state};
+  const Vector kept_masses = matrix.row_masses();
   const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);
   CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
   parallel_for(answer.pairs.size(), [&](std::size_t task) {
     const auto at = to_index(task);
-    Disturbance effect = spilled_part.disturbance(matrix.rows().keys(), spectrum.vectors.col(at));
+    Disturbance effect = spilled_part.disturbance(matrix.rows().keys(), kept_masses, spectrum.values(at), spectrum.vectors.col(at));
     effect.pull += outer_pulls(at);
     answer.pairs[task] = judge(spectrum, at, effect, matrix, options);
   });
@@ -197,7 +212,7 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
   add_entries(*answer.whole, core.kept(), matrix, true);
   const double background = core.masses().background();
   for (const std::uint64_t key : matrix.rows().keys()) {
-    answer.candidates.push_back({key, std::max(0.0, core.masses().cell(key).all - background)});
+    answer.candidates.push_back({key, std::max(0.0, core.masses().cell(key).all.value() - background)});
   }
   return answer;
 }

@@ -37,12 +37,12 @@ void admit(EigenState& state, const std::shared_ptr<const Schema>& schema) {
   state.admitted = schema;
 }
 
-/// The position of the first entry that cannot be taken.
+/// Notes the largest id, up to the first entry that cannot be taken.
 std::optional<RecordError> first_fault(EigenState& state, const Batch& batch) {
-  for (std::size_t at = 0; state.options.locator == Locator::scan && at < batch.entries.size();
+  for (std::size_t at = 0; state.options.locator != Locator::energy && at < batch.entries.size();
        ++at) {
     const std::uint64_t id = std::max(batch.entries[at].row, batch.entries[at].column);
-    if (id > largest_scanned_id)
+    if (id > largest_scanned_id && state.options.locator == Locator::scan)
       return RecordError{at, "--locator scan takes ids up to 2^32; use --locator bits"};
     state.largest_id = std::max(state.largest_id, id);
   }
@@ -76,9 +76,9 @@ void EigenState::allocate(bool with_imaginary) {
   const std::size_t blocks = options.locator == Locator::scan ? scan_blocks : 2;
   // Beside a core, tables that outgrow the cache cost more time than their precision is worth.
   const std::size_t mass_bytes =
-      std::min(bytes(alone ? 0.12 : 0.25), std::max(4_MiB, bytes(0.025)));
+      std::min(bytes(alone ? 0.12 : 0.38), std::max(6_MiB, bytes(0.04)));
   const double spill_bytes =
-      energy ? std::min(share(0.2), std::max<double>(6_MiB, share(0.06))) : share(0.2);
+      energy ? std::min(share(0.15), std::max<double>(6_MiB, share(0.06))) : share(0.2);
   const std::size_t name_bytes = plan.state / 4;
 
   linear = LinearParts{LinearSketch::fitting(alone ? share(bits ? 0.5 : 0.64) : spill_bytes, blocks,
@@ -196,7 +196,7 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   if (!state.linear) state.allocate(complex);
   if (complex != state.complex)
     throw InputError{"the states differ in their field: one is real and one complex"};
-  Snapshot::expect(other.fact("largest id") <= largest_scanned_id, "largest id");
+  Snapshot::expect(other.fact("largest id") <= largest_scanned_id || state.options.locator != Locator::scan, "largest id");
   widen_ids(state, other.fact("first id"), other.fact("order"));
   state.parts.merge(other, factor);
   state.entries += other.fact("entries");

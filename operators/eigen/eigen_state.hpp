@@ -41,7 +41,7 @@ struct EigenState {
   /// The ids that exist even without an entry, from the sizes that inputs declare.
   std::uint64_t first_id = 0;
   std::uint64_t order = 0;
-  std::uint64_t largest_id = 0;  ///< Tracked for the scan locator only.
+  std::uint64_t largest_id = 0;  ///< Tracked for the linear locators only.
 
   std::optional<LinearParts> linear;
   std::optional<HeavyCore> core;

@@ -51,6 +51,7 @@ std::size_t HeavyCore::weigh(const HalfEntries& half) {
     __builtin_prefetch(pair[0] = &masses_.cell(half.entries[at].row), 1);
     __builtin_prefetch(pair[1] = &masses_.cell(half.entries[at].column), 1);
   };
+  const std::uint64_t turns = std::exchange(masses_.turns, masses_.turns + half.size());
   double mass = 0;
   double spilled_mass = 0;
   double spilled_squares = 0;
@@ -61,14 +62,15 @@ std::size_t HeavyCore::weigh(const HalfEntries& half) {
     const double magnitude = half.magnitude(at);
     RowMasses::Cell& row = *cells[2 * at % cells.size()];
     RowMasses::Cell& column = *cells[2 * at % cells.size() + 1];
-    const std::size_t heavy = RowMasses::priority(half.entries[at], magnitude, row.all - background,
-                                                  column.all - background) >= threshold
+    const std::size_t heavy = RowMasses::priority(half.entries[at], magnitude, row.all.value() - background, column.all.value() - background) >= threshold
                                   ? 1
                                   : 0;
     const double spilled =
         std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (heavy - 1));
-    row = {row.all + magnitude, row.spilled + spilled};
-    column = {column.all + magnitude, column.spilled + spilled};
+    for (RowMasses::Cell* const cell : {&row, &column}) {
+      cell->all.add(magnitude, turns + at);
+      cell->spilled.add(spilled, turns + at);
+    }
     mass += magnitude;
     spilled_mass += spilled;
     spilled_squares += spilled * spilled;
@@ -98,7 +100,7 @@ void HeavyCore::evict() {
   };
 
   // A matrix that only just overflows loses little; a long stream gets few, large evictions.
-  const double share = std::min(0.125 * static_cast<double>(++evictions_), 0.5);
+  const double share = std::min(0.125 * static_cast<double>(++evictions_), 0.4);
   std::vector<std::uint32_t> sample(std::min(sample_size, half.size()));
   for (std::size_t at = 0; at < sample.size(); ++at)
     sample[at] = priority(at * half.size() / sample.size());
@@ -138,8 +140,8 @@ void HeavyCore::count_spilled(const HalfEntries& half) {
   for (std::size_t at = 0; at < half.size(); ++at) {
     masses_.prefetch(half.entries, at);
     const double magnitude = half.magnitude(at);
-    masses_.cell(half.entries[at].row).spilled += magnitude;
-    masses_.cell(half.entries[at].column).spilled += magnitude;
+    masses_.cell(half.entries[at].row).spilled.add(magnitude, ++masses_.turns);
+    masses_.cell(half.entries[at].column).spilled.add(magnitude, ++masses_.turns);
     spilled_mass_ += magnitude;
     spilled_squares_ += magnitude * magnitude;
   }

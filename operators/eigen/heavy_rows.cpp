@@ -5,9 +5,10 @@
 namespace weir {
 
 void HeavyRows::add(std::uint64_t key, double mass, std::string_view name) {
-  const double shared = masses_.cell(key).all += mass;
+  ShortSum& shared = masses_.cell(key).all;
+  shared.add(mass, ++masses_.turns);
   masses_.total += mass;
-  if (threshold_ == 0 || std::max(shared - masses_.background(), mass) > threshold_)
+  if (threshold_ == 0 || std::max(shared.value() - masses_.background(), mass) > threshold_)
     count(key, mass, name);
 }
 

@@ -23,8 +23,14 @@ void add_empty_rows(Pairs& pairs, const std::vector<std::uint64_t>& keys, Status
 
 void decode(const EigenState& state, SketchProblem problem, const BitTests* bits,
             const PairOptions& options, Eigenpairs& result) {
-  if (bits != nullptr)
-    problem.locate = [&](const MatrixIn& vectors) { return bits->locate(vectors); };
+  if (bits != nullptr) {
+    problem.locate = [&, keys = Keys{state.options.seed}](const MatrixIn& vectors) {
+      std::vector<Candidate> found = bits->locate(vectors);
+      // One misread bit of a key gives an id that is as good as random.
+      std::erase_if(found, [&](const Candidate& candidate) { return keys.id(candidate.key) > state.largest_id; });
+      return found;
+    };
+  }
   if (state.options.locator == Locator::scan) {
     problem.locate = [&](const MatrixIn& vectors) {
       return scan_support(state.linear->main.measurement(), Keys{state.options.seed},

@@ -14,7 +14,7 @@ namespace weir {
 using Pairs = std::vector<Eigenpair>;
 
 /// An estimate is reported only if its error is at most this share of it.
-inline constexpr double widest_error = 0.25;
+inline constexpr double widest_error = 0.2;
 
 /// The `sparsity` largest coordinates of a vector, after scaling it to unit length.
 Eigenpair sparse_pair(Status status, double value, double error,
