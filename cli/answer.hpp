@@ -28,8 +28,6 @@ std::vector<std::string> footnotes(const Answer& answer);
 /// A Matrix Market file with one column for each pair if the name ends in .mtx, or else CSV.
 void write_vectors(const std::string& path, const Eigenpairs& result);
 
-std::string_view name_of(Status status);
-
 /// The eigenpairs of an answer of `eigs` or `pca`, or null.
 inline const Eigenpairs* eigenpairs_of(const Answer& answer) {
   if (const auto* components = std::get_if<Components>(&answer.result)) return components;

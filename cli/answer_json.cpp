@@ -12,7 +12,7 @@ void add_pairs(Json& object, const Eigenpairs& result, const Components* compone
     object["total_variance"] = components->total_variance;
     object["ignored_columns"] = components->ignored_columns;
   }
-  if (result.edges) object["edges"] = *result.edges == Edges::once ? "once" : "both";
+  if (result.edges) object["edges"] = name_of(*result.edges);
   if (result.sketch_rows > 0) object["sketch_rows"] = result.sketch_rows;
   object["noise_floor"] = result.noise_floor;
   Json& pairs = object["pairs"] = Json::array();
@@ -37,15 +37,8 @@ void add_fit(Json& object, const Fit& fit) {
   object.update({{"target", fit.target},
                  {"rows", fit.rows},
                  {"dropped_rows", fit.dropped_rows},
-                 {"rank", fit.rank},
-                 {"rss", fit.rss},
-                 {"r2", fit.r2},
-                 {"adjusted_r2", fit.adjusted_r2},
-                 {"residual_std_error", fit.residual_std_error},
-                 {"degrees_of_freedom", fit.degrees_of_freedom},
-                 {"f", fit.f},
-                 {"f_p", fit.f_p},
-                 {"condition_number", fit.condition_number}});
+                 {"rank", fit.rank}});
+  for (const auto& [name, field] : fit_figures) object[name] = fit.*field;
   if (fit.clusters > 0) object["clusters"] = fit.clusters;
   if (fit.method != RegressionMethod::exact) {
     object.update({{"partitions", fit.partitions},
@@ -71,17 +64,11 @@ void add_fit(Json& object, const Fit& fit) {
 
 }  // namespace
 
-std::string_view name_of(Status status) {
-  return std::array{"exact", "resolved", "unresolved"}.at(static_cast<std::size_t>(status));
-}
-
 std::string as_json(const Answer& answer) {
   const Eigenpairs* const pairs = eigenpairs_of(answer);
   const Fit* const fit = std::get_if<Fit>(&answer.result);
-  Json object{
-      {"method", fit != nullptr ? regression_method_names.at(static_cast<std::size_t>(fit->method))
-                                : pairs->method},
-      {"complete", answer.complete}};
+  Json object{{"method", fit != nullptr ? name_of(fit->method) : pairs->method},
+              {"complete", answer.complete}};
   if (answer.cut_off > 0) object["producers_cut_off"] = answer.cut_off;
   fit != nullptr ? add_fit(object, *fit)
                  : add_pairs(object, *pairs, std::get_if<Components>(&answer.result));

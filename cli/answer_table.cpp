@@ -118,7 +118,7 @@ std::vector<std::string> headline(const Answer& answer) {
                              : "Edges are listed in both directions: A = W.");
   } else {
     const Fit& fit = std::get<Fit>(answer.result);
-    std::string method{regression_method_names.at(static_cast<std::size_t>(fit.method))};
+    std::string method{name_of(fit.method)};
     if (fit.partitions > 0)
       method += fmt::format(", {} sketches of {} rows", fit.partitions, grouped(fit.sketch_rows));
     lines.push_back(fmt::format("{}{}; {}", fit.target.empty() ? "" : fit.target + " on ",

@@ -6,6 +6,7 @@
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/error.hpp>
@@ -14,9 +15,6 @@ namespace weir::cli {
 namespace {
 
 using CLI::App;
-
-template <typename T>
-using Choices = std::vector<std::pair<std::string, T>>;
 
 /// An option whose text goes through `convert`, which throws an OptionError.
 template <typename T, typename Convert>
@@ -36,18 +34,25 @@ CLI::Option* add(App& app, const std::string& name, T& target, const std::string
       ->type_name(type);
 }
 
-template <typename T, typename Value = T>
-void add_choice(App& app, const std::string& name, T& target, const Choices<Value>& choices,
-                const std::string& help) {
-  std::string listed;
-  for (const auto& choice : choices) listed += (listed.empty() ? "" : "|") + choice.first;
-  add(app, name, target, listed, help, [=](const std::string& text) {
-    const auto found =
-        std::ranges::find(choices, lowercase(text), &std::pair<std::string, Value>::first);
-    if (found == choices.end())
-      throw OptionError{fmt::format("{} is not one of {}", quote(text), listed)};
-    return found->second;
-  });
+/// `value` turns the position of the chosen word into the option's value.
+template <typename T, typename Value>
+void add_words(App& app, const std::string& name, T& target,
+               const std::vector<std::string_view>& words, const std::string& help, Value value) {
+  add(app, name, target, fmt::format("{}", fmt::join(words, "|")), help,
+      [=](const std::string& text) { return value(find_choice(text, words)); });
+}
+
+template <typename Enum, typename T>
+void add_choice(App& app, const std::string& name, T& target, const std::string& help) {
+  const auto listed = choices(Enum{});
+  add_words(app, name, target, {listed.begin(), listed.end()}, help,
+            [](std::size_t at) { return static_cast<Enum>(at); });
+}
+
+/// The second word sets the option.
+void add_either(App& app, const std::string& name, auto& target, std::string_view no,
+                std::string_view yes, const std::string& help) {
+  add_words(app, name, target, {no, yes}, help, [](std::size_t at) { return at == 1; });
 }
 
 /// "1000", "1e6" or "2^27".
@@ -100,12 +105,6 @@ void add_list(App& app, const std::string& name, std::vector<std::string>& targe
   app.add_option(name, target, help)->delimiter(',')->allow_extra_args(false)->type_name("A,B");
 }
 
-Choices<FileFormat> formats() {
-  return {{"mtx", FileFormat::mtx},       {"edges", FileFormat::edges}, {"csv", FileFormat::csv},
-          {"libsvm", FileFormat::libsvm}, {"npy", FileFormat::npy},     {"uci", FileFormat::uci},
-          {"weir", FileFormat::weir}};
-}
-
 void add_resources(App& app, Arguments& arguments) {
   add(app, "--memory", arguments.memory, "SIZE", "Bound on the whole process's memory (512M)",
       parse_bytes);
@@ -116,20 +115,16 @@ void add_resources(App& app, Arguments& arguments) {
 void add_reading(App& app, Arguments& arguments) {
   app.option_defaults()->group("Reading");
   ReadOptions& read = arguments.read;
-  add_choice(app, "--format", read.format, formats(),
-             "Where the banner or the extension does not tell");
+  add_choice<FileFormat>(app, "--format", read.format,
+                         "Where the banner or the extension does not tell");
   add_switch(app, "--header", read.header, true, "The first row names the columns");
   add_switch(app, "--no-header", read.header, false, "The first row is data");
-  add_choice<std::optional<char>, char>(
-      app, "--separator", read.separator,
-      {{",", ','}, {";", ';'}, {"|", '|'}, {":", ':'}, {"tab", '\t'}, {"space", ' '}},
-      "Between fields");
-  add_choice<std::optional<char>, char>(app, "--decimal", read.decimal_point,
-                                        {{".", '.'}, {",", ','}}, "The decimal mark");
+  add_words(app, "--separator", read.separator, {",", ";", ":", "pipe", "tab", "space"},
+            "Between fields", [](std::size_t at) { return ",;:|\t "[at]; });
+  add_words(app, "--decimal", read.decimal_point, {".", ","}, "The decimal mark",
+            [](std::size_t at) { return ".,"[at]; });
   if (app.get_name() == "eigs") return;
-  add_choice(app, "--dates", read.dates,
-             {{"dmy", DateOrder::day_first}, {"mdy", DateOrder::month_first}},
-             "How to read 01/02/2024");
+  add_choice<DateOrder>(app, "--dates", read.dates, "How to read 01/02/2024");
   add_list(app, "--categorical", read.categorical, "Columns to take as text");
 }
 
@@ -143,10 +138,7 @@ void add_answer(App& app, Arguments& arguments) {
 void add_pairs(App& app, Arguments& arguments) {
   add_count(app, "-k", arguments.pairs.count, "Pairs wanted (6)");
   add_count(app, "--sparsity", arguments.pairs.sparsity, "Most nonzeros in each vector (100)");
-  add_choice(
-      app, "--which", arguments.pairs.which,
-      {{"largest", Which::largest}, {"smallest", Which::smallest}, {"magnitude", Which::magnitude}},
-      "Which eigenvalues (largest)");
+  add_choice<Which>(app, "--which", arguments.pairs.which, "Which eigenvalues (largest)");
   if (app.get_name() == "transform") return;
   add_switch(app, "--no-refit", arguments.pairs.refit, false,
              "Decode each eigenvector of the sketch on its own, as the paper does");
@@ -186,24 +178,19 @@ void add_pass(App& app, Arguments& arguments) {
 }
 
 void add_eigen_method(App& app, EigenMethod& method) {
-  add_choice(app, "--method", method,
-             {{"auto", EigenMethod::automatic}, {"sketch", EigenMethod::sketch}},
-             "Exact while it fits, or MAM* alone");
+  add_choice<EigenMethod>(app, "--method", method, "Exact while it fits, or MAM* alone");
 }
 
 void define_eigs(App& app, Arguments& arguments) {
   EigenOptions& options = arguments.eigen;
   add_pairs(app, arguments);
   add_eigen_method(app, options.method);
-  add_choice(app, "--locator", options.locator,
-             {{"energy", Locator::energy}, {"bits", Locator::bits}, {"scan", Locator::scan}},
-             "How the sketch finds coordinates (energy)");
-  add_choice(app, "--edges", options.edges,
-             {{"auto", Edges::automatic}, {"once", Edges::once}, {"both", Edges::both}},
-             "Whether an edge list names each edge once or in both directions");
-  add_choice<std::optional<bool>, bool>(app, "--vertices", arguments.read.named_vertices,
-                                        {{"numbers", false}, {"names", true}},
-                                        "What an edge list's vertices are");
+  add_choice<Locator>(app, "--locator", options.locator,
+                      "How the sketch finds coordinates (energy)");
+  add_choice<Edges>(app, "--edges", options.edges,
+                    "Whether an edge list names each edge once or in both directions");
+  add_either(app, "--vertices", arguments.read.named_vertices, "numbers", "names",
+             "What an edge list's vertices are");
   add_switch(app, "--unweighted", arguments.read.unweighted, true,
              "Ignore an edge list's third column");
   add_switch(app, "--symmetrize", options.symmetrize, true, "Use (A + A')/2");
@@ -219,8 +206,8 @@ void define_pca(App& app, Arguments& arguments) {
   add_pairs(app, arguments);
   add_eigen_method(app, options.method);
   add_list(app, "--features", options.features, "Columns to use (every numeric one)");
-  add_choice(app, "--samples", options.preprocessing.samples_in_columns,
-             {{"rows", false}, {"columns", true}}, "Where the samples are (rows)");
+  add_either(app, "--samples", options.preprocessing.samples_in_columns, "rows", "columns",
+             "Where the samples are (rows)");
   add_switch(app, "--no-center", options.center, false, "Keep the means in");
   add_switch(app, "--scale", options.scale, true, "Use the correlation matrix");
   add_switch(app, "--normalize", options.preprocessing.normalize, true,
@@ -242,20 +229,17 @@ void define_regress(App& app, Arguments& arguments) {
       ->type_name("NAME");
   add_switch(app, "--no-intercept", options.intercept, false, "Fit through the origin");
   add_ridge(app, arguments);
-  Choices<RegressionMethod> methods;
-  for (const std::string_view name : regression_method_names)
-    methods.emplace_back(name, static_cast<RegressionMethod>(methods.size()));
-  add_choice(app, "--method", options.method, methods, "(exact)");
+  add_choice<RegressionMethod>(app, "--method", options.method, "(exact)");
   add_pass(app, arguments);
   app.option_defaults()->group("Sketches");
   add_count(app, "--partitions", options.partitions,
             "Number of sketches (8, or one for each file)");
   add_count(app, "--sketch-rows", options.sketch_rows, "Rows of each (from the budget)");
-  add_choice(app, "--partition-by", options.partition_by_input, {{"row", false}, {"file", true}},
+  add_either(app, "--partition-by", options.partition_by_input, "row", "file",
              "Deal rows out at random, or take each input as a partition");
   add_count(app, "--sketch-nonzeros", options.sketch_nonzeros,
             "Sketch rows that each row is added to (4)");
-  add_choice(app, "--sketch", options.gaussian, {{"sign", false}, {"gaussian", true}},
+  add_either(app, "--sketch", options.gaussian, "sign", "gaussian",
              "Sparse signs, or the papers' dense sketch");
   add_count(app, "--levels", options.levels, "For multilevel: the finest level (4)", 0);
   add_count(app, "--samples", options.samples, "Samples on each level (allocated optimally)");
@@ -269,16 +253,15 @@ void define_regress(App& app, Arguments& arguments) {
 }
 
 void add_output(App& app, Arguments& arguments, const std::string& format_option) {
-  add_choice(app, format_option, arguments.write.format, formats(),
-             "The format to write (by the extension)");
+  add_choice<FileFormat>(app, format_option, arguments.write.format,
+                         "The format to write (by the extension)");
   add_switch(app, "--zstd", arguments.write.compress, true,
              "Compress, as a name that ends in .zst does");
 }
 
 void define_generate(App& app, Arguments& arguments) {
-  add_choice<std::string>(
-      app, "problem", arguments.problem,
-      {{"planted", "planted"}, {"regression", "regression"}, {"corpus", "corpus"}}, "(planted)");
+  app.add_option("problem", arguments.problem, "(planted)")
+      ->check(CLI::IsMember({"planted", "regression", "corpus"}));
   app.add_option("-o,--output", arguments.output, "(standard output)")->type_name("FILE");
   add_output(app, arguments, "--format");
   app.add_option("--truth", arguments.truth, "Write the true answer to a file")->type_name("FILE");
@@ -294,13 +277,10 @@ void define_generate(App& app, Arguments& arguments) {
   add_count(app, "--order", planted.order, "(2^27)");
   add_count(app, "--rank", planted.rank, "(20)");
   add_count(app, "--sparsity", planted.sparsity, "(100)");
-  add_choice(app, "--decay", planted.linear_decay, {{"exponential", false}, {"linear", true}},
-             "Of the eigenvalues");
-  add_choice(app, "--support", planted.disjoint, {{"shared", false}, {"disjoint", true}},
-             "Of the eigenvectors");
+  add_either(app, "--decay", planted.linear_decay, "exponential", "linear", "Of the eigenvalues");
+  add_either(app, "--support", planted.disjoint, "shared", "disjoint", "Of the eigenvectors");
   add_count(app, "--noise-entries", planted.noise_entries, "(1e6)");
-  add_choice(app, "--noise-kind", planted.rank_one_noise, {{"sparse", false}, {"rank-one", true}},
-             "");
+  add_either(app, "--noise-kind", planted.rank_one_noise, "sparse", "rank-one", "");
   app.option_defaults()->group("regression: a table x1, x2, ..., y");
   add_count(app, "--rows", arguments.table.rows, "(1e6)");
   add_count(app, "--columns", arguments.table.columns, "(10)");

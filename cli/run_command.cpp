@@ -14,7 +14,7 @@ namespace {
 int dispatch(int count, const char* const* words, const Cluster& cluster) {
   Arguments arguments;
   if (const auto status = parse_arguments(count, words, arguments)) return *status;
-  use_one_blas_thread();
+  set_blas_threads(1);
   const std::map<std::string, void (*)(const Arguments&)> others{
       {"merge", run_merge},      {"solve", run_solve},     {"info", run_info},
       {"predict", run_apply},    {"transform", run_apply}, {"convert", run_convert},

@@ -26,17 +26,6 @@ Json describe(const State& state) {
         object[name] = fmt::format("{} names", object[name].size());
     }
   }
-  const Arguments made_with = arguments_of(state.sketch);
-  const auto method = state.sketch.parameter("method");
-  object["method"] = state.sketch.kind == RegressionSketch::kind
-                         ? regression_method_names.at(method)
-                         : std::array{"auto", "sketch"}.at(method);
-  if (state.sketch.kind == EigenSketch::kind) {
-    object["locator"] =
-        std::array{"energy", "bits", "scan"}.at(static_cast<std::size_t>(made_with.eigen.locator));
-    object["edges"] =
-        std::array{"auto", "once", "both"}.at(static_cast<std::size_t>(made_with.eigen.edges));
-  }
   Json& inputs = object["inputs"] = Json::array();
   for (const InputRecord& input : state.inputs) {
     inputs.push_back({{"name", input.name},
@@ -63,18 +52,11 @@ Json describe_input(const Arguments& arguments) {
   Graph{{.memory = arguments.memory, .threads = arguments.threads}}.into(counter).run(
       open(arguments.state, arguments.read));
   const Schema& schema = *counter.schema;
-  Json object{{"kind", "input"},
-              {"layout", std::array{"entries", "table", "sparse rows"}.at(
-                             static_cast<std::size_t>(schema.layout))},
-              {"records", counter.records}};
-  if (schema.layout == Layout::entries) {
-    object.update(
-        {{"symmetry",
-          std::array{"general", "symmetric", "hermitian", "skew-symmetric", "edge list"}.at(
-              static_cast<std::size_t>(schema.symmetry))},
-         {"complex", schema.complex},
-         {"named", schema.named}});
-  }
+  Json object{{"kind", "input"}, {"layout", name_of(schema.layout)}, {"records", counter.records}};
+  if (schema.layout == Layout::entries)
+    object.update({{"symmetry", name_of(schema.symmetry)},
+                   {"complex", schema.complex},
+                   {"named", schema.named}});
   if (schema.rows > 0) object["size"] = {schema.rows, schema.width};
   for (const Column& column : schema.columns)
     object["columns"].push_back(

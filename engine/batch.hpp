@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <weir/engine/buffer.hpp>
+#include <weir/engine/choices.hpp>
 
 namespace weir {
 
@@ -24,6 +25,7 @@ enum class Layout : std::uint8_t {
   table,        ///< A record is a dense row.
   sparse_rows,  ///< A record is a run of entries that share their row.
 };
+constexpr auto choices(Layout /*tag*/) { return words("entries", "table", "sparse-rows"); }
 
 /// What an entry says about the position opposite to it.
 enum class Symmetry : std::uint8_t {
@@ -33,6 +35,9 @@ enum class Symmetry : std::uint8_t {
   skew,       ///< It holds the negative.
   edge_list,  ///< Unknown until the end: edges may be listed once or in both directions.
 };
+constexpr auto choices(Symmetry /*tag*/) {
+  return words("general", "symmetric", "hermitian", "skew-symmetric", "edges");
+}
 
 struct Column {
   std::string name;
@@ -56,7 +61,9 @@ struct Schema {
   std::uint64_t rows = 0;
   std::uint64_t width = 0;
   std::uint64_t first_id = 0;
-  std::vector<Column> columns{};  ///< For a table.
+  std::vector<Column> columns{};  ///< For a table. Rows of a declared width may have them too.
+
+  bool operator==(const Schema&) const = default;
 };
 
 /// A run of consecutive records. Batches are recycled, so clear() keeps their memory.

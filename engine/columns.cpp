@@ -47,9 +47,11 @@ std::size_t find_column(std::span<const Column> columns, std::string_view name) 
                                quote(columns[nearest].name))};
 }
 
+std::string numbered_column(std::size_t position) { return fmt::format("x{}", position + 1); }
+
 std::vector<Column> numbered_columns(std::size_t count) {
   std::vector<Column> columns(count);
-  for (std::size_t at = 0; at < count; ++at) columns[at].name = fmt::format("x{}", at + 1);
+  for (std::size_t at = 0; at < count; ++at) columns[at].name = numbered_column(at);
   return columns;
 }
 

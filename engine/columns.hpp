@@ -16,6 +16,8 @@ std::size_t find_column(std::span<const Column> columns, std::string_view name);
 /// "x1", "x2", ...: the columns of a table without a header.
 std::vector<Column> numbered_columns(std::size_t count);
 
+std::string numbered_column(std::size_t position);
+
 std::string lowercase(std::string_view text);
 
 /// Users' text for a message: in quotes, short, and without control characters.

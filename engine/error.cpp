@@ -6,7 +6,8 @@
 namespace weir {
 
 void throw_errno(const std::string& action) {
-  throw IoError{action + ": " + std::generic_category().message(errno)};
+  const int number = errno;
+  throw IoError{action + ": " + std::generic_category().message(number), number == ENOENT};
 }
 
 }  // namespace weir

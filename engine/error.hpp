@@ -21,7 +21,13 @@ class InputError : public Error {
 /// The operating system refused a read or a write.
 class IoError : public Error {
  public:
-  using Error::Error;
+  explicit IoError(const std::string& message, bool missing_file = false)
+      : Error{message}, missing_file_{missing_file} {}
+
+  [[nodiscard]] bool missing_file() const { return missing_file_; }
+
+ private:
+  bool missing_file_;
 };
 
 /// The job does not fit the memory budget.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -11,6 +12,7 @@
 #include <variant>
 #include <vector>
 
+#include <weir/engine/choices.hpp>
 #include <weir/engine/error.hpp>
 
 namespace weir {
@@ -52,11 +54,12 @@ struct Snapshot {
     return field<T>(parameters, name);
   }
 
-  /// A parameter that holds an enumerator up to `last`.
+  /// A parameter that holds the word for an enumerator.
   template <typename Enum>
-  [[nodiscard]] Enum choice(const std::string& name, Enum last) const {
-    expect(parameter(name) <= static_cast<std::uint64_t>(last), name);
-    return static_cast<Enum>(parameter(name));
+  [[nodiscard]] Enum choice(const std::string& name) const {
+    const auto known = choices(Enum{});
+    expect(std::ranges::count(known, parameter<std::string>(name)) == 1, name);
+    return parse_choice<Enum>(parameter<std::string>(name));
   }
 
   template <typename T = std::uint64_t>

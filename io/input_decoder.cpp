@@ -34,7 +34,7 @@ void rethrow_at(const std::exception_ptr& failure, const std::string& place) {
   } catch (const InputError& error) {
     throw InputError{placed(error)};
   } catch (const IoError& error) {
-    throw IoError{placed(error)};
+    throw IoError{placed(error), error.missing_file()};
   } catch (const BudgetError& error) {
     throw BudgetError{placed(error)};
   }

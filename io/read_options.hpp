@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <weir/engine/choices.hpp>
 #include <weir/io/text/dates.hpp>
 
 namespace weir {
@@ -13,6 +14,9 @@ namespace weir {
 class Ledger;
 
 enum class FileFormat : std::uint8_t { mtx, edges, csv, libsvm, npy, uci, weir };
+constexpr auto choices(FileFormat /*tag*/) {
+  return words("mtx", "edges", "csv", "libsvm", "npy", "uci", "weir");
+}
 
 /// Every field that is left unset is worked out from the input.
 struct ReadOptions {

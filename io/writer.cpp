@@ -141,10 +141,8 @@ class FileWriter final : public Writer {
         (format == FileFormat::edges || format == FileFormat::csv))
       return {};
     if (options_.records && entries && format == FileFormat::mtx && schema.rows > 0) {
-      constexpr std::array symmetries{"general", "symmetric", "hermitian", "skew-symmetric"};
       return fmt::format("%%MatrixMarket matrix coordinate {} {}\n{} {} {}\n",
-                         schema.complex ? "complex" : "real",
-                         symmetries.at(static_cast<std::size_t>(schema.symmetry)), schema.rows,
+                         schema.complex ? "complex" : "real", name_of(schema.symmetry), schema.rows,
                          schema.width, *options_.records);
     }
     if (options_.records && table && format == FileFormat::npy) {

@@ -191,7 +191,7 @@ void choose_columns(TableShape& shape, std::span<const Row> rows, bool header,
       shape.used[column] = false;
       options.notice(opening.name + ": the first column has no name and is taken for row labels");
     } else if (header) {
-      name = fmt::format("x{}", column + 1);
+      name = numbered_column(column);
     }
   }
   if (opening.demand.columns.empty()) return;

@@ -6,13 +6,13 @@
 #include <weir/engine/columns.hpp>
 #include <weir/io/formats/entry_lines.hpp>
 #include <weir/io/text/tokens.hpp>
+#include <weir/io/vertex_names.hpp>
 
 namespace weir {
 namespace {
 
 using Fields = std::vector<std::string_view>;
 
-constexpr std::size_t longest_name = 4096;
 constexpr std::size_t most_sample_lines = 2000;
 constexpr std::size_t most_title_lines = 8;
 
@@ -22,13 +22,6 @@ struct Roles {
   std::size_t target = 1;
   std::optional<std::size_t> weight;
 };
-
-/// The id of a name that is a number in its shortest spelling, so that it needs no stored text.
-std::optional<std::uint64_t> canonical_id(std::string_view field) {
-  if (!std::ranges::all_of(field, is_digit) || (field.size() > 1 && field.front() == '0'))
-    return std::nullopt;
-  return parse_id(field);
-}
 
 bool numeric_vertex(std::string_view field) {
   // Leading zeros, as in postal codes, have to come back in the answer.
@@ -202,12 +195,7 @@ class EdgeList final : public EntryLines {
           quote(field) +
           " is not an id from 0 to 2^64 - 1; if vertices are names, use --vertices names"};
     }
-    if (field.empty()) throw InputError{"a vertex has no name"};
-    if (field.size() > longest_name)
-      throw InputError{fmt::format("a name is longer than {} bytes", longest_name)};
-    if (const auto id = canonical_id(field)) return *id;
-    name = field;
-    return digest_of(field);
+    return vertex_id(name = field);
   }
 
   double weight(std::string_view field) const {

@@ -58,7 +58,7 @@ Schema read_schema(const json& header) {
     if (schema.columns.empty()) damaged("the table has no columns");
     return schema;
   }
-  constexpr std::array symmetries{"general", "symmetric", "hermitian", "skew", "edges"};
+  const auto symmetries = choices(Symmetry{});
   const auto* const symmetry =
       std::ranges::find(symmetries, header.at("symmetry").get<std::string>());
   if (header.at("layout") != "entries" || symmetry == symmetries.end())

@@ -42,9 +42,8 @@ std::string describe(const Schema& schema) {
     throw InputError{"a weir stream holds numbered entries or a table, not sparse rows or names"};
   }
   if (schema.layout == Layout::entries) {
-    constexpr std::array symmetries{"general", "symmetric", "hermitian", "skew", "edges"};
     return dump({{"layout", "entries"},
-                 {"symmetry", symmetries.at(static_cast<std::size_t>(schema.symmetry))},
+                 {"symmetry", name_of(schema.symmetry)},
                  {"complex", schema.complex},
                  {"rows", schema.rows},
                  {"columns", schema.width},

@@ -4,10 +4,13 @@
 #include <optional>
 #include <string_view>
 
+#include <weir/engine/choices.hpp>
+
 namespace weir {
 
 /// How to read 01/02/2024.
 enum class DateOrder : std::uint8_t { unknown, day_first, month_first };
+constexpr auto choices(DateOrder /*tag*/) { return words("auto", "dmy", "mdy"); }
 
 /// Seconds since 1970 in UTC, in two parts so that nanoseconds are not rounded away.
 struct Instant {

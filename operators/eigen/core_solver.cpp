@@ -36,14 +36,18 @@ class SpilledPart {
   }
 
   [[nodiscard]] Disturbance disturbance(std::span<const std::uint64_t> keys,
-                                        const Vector& kept_masses, double value, const VectorIn& z) const {
+                                        const Vector& kept_masses, double value,
+                                        const VectorIn& z) const {
     if (sketch_.empty()) return {};
     // |zᴴEz| ≤ Σ |zᵢ|² (spilled mass of row i), since |zᵢzⱼ| ≤ (|zᵢ|² + |zⱼ|²) / 2. That is far too
     // much for a hub, whose entries lead to small coordinates: its kept mass yields only λ, and
     // the spilled entries, being the lighter ones, are taken to yield at most 2.5 times as much.
     const double whole_mass = spilled_mass(keys, z, [](std::size_t) { return 1.0; });
-    const double aligned_mass = spilled_mass(keys, z, [&](std::size_t row) { return std::min(1.0, 2.5 * std::abs(value) / kept_masses(to_index(row))); });
-    const double scatter = 2 * std::sqrt(2 * whole_mass * core_.typical_spill()) * z.cwiseAbs2().norm();
+    const double aligned_mass = spilled_mass(keys, z, [&](std::size_t row) {
+      return std::min(1.0, 2.5 * std::abs(value) / kept_masses(to_index(row)));
+    });
+    const double scatter =
+        2 * std::sqrt(2 * whole_mass * core_.typical_spill()) * z.cwiseAbs2().norm();
     const double mass = std::min(whole_mass, aligned_mass + scatter);
 
     const auto rows = static_cast<double>(sketch_.rows());
@@ -72,7 +76,8 @@ class SpilledPart {
  private:
   /// An upper estimate of Σ |zᵢ|² share(i) (spilled mass of row i), from cells that rows share.
   template <typename ShareOf>
-  [[nodiscard]] double spilled_mass(std::span<const std::uint64_t> keys, const VectorIn& z, const ShareOf& share) const {
+  [[nodiscard]] double spilled_mass(std::span<const std::uint64_t> keys, const VectorIn& z,
+                                    const ShareOf& share) const {
     double shared = 0;
     double weights = 0;
     double squares = 0;
@@ -83,7 +88,8 @@ class SpilledPart {
       weights += weight;
       squares += square(weight);
     }
-    return std::min(shared, std::max(0.0, shared - weights * background_) + 2 * std::sqrt(variance_ * squares));
+    return std::min(
+        shared, std::max(0.0, shared - weights * background_) + 2 * std::sqrt(variance_ * squares));
   }
 
   const HeavyCore& core_;
@@ -197,7 +203,8 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
   CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
   parallel_for(answer.pairs.size(), [&](std::size_t task) {
     const auto at = to_index(task);
-    Disturbance effect = spilled_part.disturbance(matrix.rows().keys(), kept_masses, spectrum.values(at), spectrum.vectors.col(at));
+    Disturbance effect = spilled_part.disturbance(matrix.rows().keys(), kept_masses,
+                                                  spectrum.values(at), spectrum.vectors.col(at));
     effect.pull += outer_pulls(at);
     answer.pairs[task] = judge(spectrum, at, effect, matrix, options);
   });
@@ -212,7 +219,8 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
   add_entries(*answer.whole, core.kept(), matrix, true);
   const double background = core.masses().background();
   for (const std::uint64_t key : matrix.rows().keys()) {
-    answer.candidates.push_back({key, std::max(0.0, core.masses().cell(key).all.value() - background)});
+    answer.candidates.push_back(
+        {key, std::max(0.0, core.masses().cell(key).all.value() - background)});
   }
   return answer;
 }

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 
+#include <weir/engine/choices.hpp>
 #include <weir/engine/memory.hpp>
 #include <weir/engine/random.hpp>
 #include <weir/operators/linalg/which.hpp>
@@ -14,6 +15,7 @@ enum class EigenMethod : std::uint8_t {
   automatic,  ///< Exact while the data fits, and sketched beyond that.
   sketch,     ///< MAM* alone.
 };
+constexpr auto choices(EigenMethod /*tag*/) { return words("auto", "sketch"); }
 
 /// How the coordinates of an eigenvector are found in the sketch.
 enum class Locator : std::uint8_t {
@@ -21,6 +23,7 @@ enum class Locator : std::uint8_t {
   bits,    ///< Bit tests. Fully linear, for ids of any size.
   scan,    ///< CoSaMP over every id. Fully linear, in time proportional to the order.
 };
+constexpr auto choices(Locator /*tag*/) { return words("energy", "bits", "scan"); }
 
 /// What an edge list W stands for.
 enum class Edges : std::uint8_t {
@@ -28,6 +31,7 @@ enum class Edges : std::uint8_t {
   once,       ///< A = W + Wᵀ.
   both,       ///< A = W.
 };
+constexpr auto choices(Edges /*tag*/) { return words("auto", "once", "both"); }
 
 struct EigenOptions {
   std::size_t memory = default_memory;

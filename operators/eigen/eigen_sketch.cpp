@@ -75,8 +75,7 @@ void EigenState::allocate(bool with_imaginary) {
   const bool bits = options.locator == Locator::bits;
   const std::size_t blocks = options.locator == Locator::scan ? scan_blocks : 2;
   // Beside a core, tables that outgrow the cache cost more time than their precision is worth.
-  const std::size_t mass_bytes =
-      std::min(bytes(alone ? 0.12 : 0.38), std::max(6_MiB, bytes(0.04)));
+  const std::size_t mass_bytes = std::min(bytes(alone ? 0.12 : 0.38), std::max(6_MiB, bytes(0.04)));
   const double spill_bytes =
       energy ? std::min(share(0.15), std::max<double>(6_MiB, share(0.06))) : share(0.2);
   const std::size_t name_bytes = plan.state / 4;
@@ -139,9 +138,9 @@ Snapshot EigenSketch::snapshot() const {
   const EigenOptions& options = state.options;
   Snapshot snapshot{.kind = kind};
   snapshot.parameters = {{"memory", std::uint64_t{options.memory}},
-                         {"method", static_cast<std::uint64_t>(options.method)},
-                         {"locator", static_cast<std::uint64_t>(options.locator)},
-                         {"edges", static_cast<std::uint64_t>(options.edges)},
+                         {"method", std::string{name_of(options.method)}},
+                         {"locator", std::string{name_of(options.locator)}},
+                         {"edges", std::string{name_of(options.edges)}},
                          {"symmetrize", std::uint64_t{options.symmetrize}},
                          {"skew", std::uint64_t{options.times_i}},
                          {"seed", options.seed}};
@@ -164,9 +163,9 @@ Snapshot EigenSketch::snapshot() const {
 
 EigenOptions EigenSketch::options_of(const Snapshot& snapshot) {
   return {.memory = snapshot.parameter("memory"),
-          .method = snapshot.choice("method", EigenMethod::sketch),
-          .locator = snapshot.choice("locator", Locator::scan),
-          .edges = snapshot.choice("edges", Edges::both),
+          .method = snapshot.choice<EigenMethod>("method"),
+          .locator = snapshot.choice<Locator>("locator"),
+          .edges = snapshot.choice<Edges>("edges"),
           .symmetrize = snapshot.parameter("symmetrize") != 0,
           .times_i = snapshot.parameter("skew") != 0,
           .seed = snapshot.parameter("seed")};
@@ -196,7 +195,9 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   if (!state.linear) state.allocate(complex);
   if (complex != state.complex)
     throw InputError{"the states differ in their field: one is real and one complex"};
-  Snapshot::expect(other.fact("largest id") <= largest_scanned_id || state.options.locator != Locator::scan, "largest id");
+  Snapshot::expect(
+      other.fact("largest id") <= largest_scanned_id || state.options.locator != Locator::scan,
+      "largest id");
   widen_ids(state, other.fact("first id"), other.fact("order"));
   state.parts.merge(other, factor);
   state.entries += other.fact("entries");

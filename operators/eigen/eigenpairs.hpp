@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <weir/engine/choices.hpp>
 #include <weir/operators/eigen/eigen_options.hpp>
 
 namespace weir {
@@ -15,6 +16,7 @@ enum class Status : std::uint8_t {
   resolved,    ///< Estimated, and within its error.
   unresolved,  ///< Not told apart from noise. It has no value and no vector.
 };
+constexpr auto choices(Status /*tag*/) { return words("exact", "resolved", "unresolved"); }
 
 struct Eigenpair {
   Status status = Status::unresolved;

@@ -62,9 +62,11 @@ std::size_t HeavyCore::weigh(const HalfEntries& half) {
     const double magnitude = half.magnitude(at);
     RowMasses::Cell& row = *cells[2 * at % cells.size()];
     RowMasses::Cell& column = *cells[2 * at % cells.size() + 1];
-    const std::size_t heavy = RowMasses::priority(half.entries[at], magnitude, row.all.value() - background, column.all.value() - background) >= threshold
-                                  ? 1
-                                  : 0;
+    const std::size_t heavy =
+        RowMasses::priority(half.entries[at], magnitude, row.all.value() - background,
+                            column.all.value() - background) >= threshold
+            ? 1
+            : 0;
     const double spilled =
         std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (heavy - 1));
     for (RowMasses::Cell* const cell : {&row, &column}) {

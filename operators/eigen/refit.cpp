@@ -108,10 +108,12 @@ Eigenpair Refit::judge(double value, const VectorIn& vector, double residual,
   const double doubt = 3 * noise * std::sqrt(2 * free_rows);
   const double tail = std::max(0.0, outside) * rows / free_rows / square(value);
   const double most_tail = tail + doubt * rows / free_rows / square(value);
-  const double error =
-      4 * std::sqrt(noise * reader.squaredNorm()) + residual +
-      std::abs(value) * (2 * most_tail + 4 * std::sqrt(most_tail * reader.squaredNorm() / rows));
-  const double stray = most_tail + noise * amplification_ / square(value);
+  // The tail shares buckets with the support, and so comes back as false weight on it.
+  const double leak = most_tail * amplification_ / rows;
+  const double error = 4 * std::sqrt(noise * reader.squaredNorm()) + residual +
+                       std::abs(value) * (2 * (most_tail + leak) +
+                                          4 * std::sqrt(most_tail * reader.squaredNorm() / rows));
+  const double stray = most_tail + leak + noise * amplification_ / square(value);
   const bool resolved = merit(value, options.which) > 0 && stray <= most_stray_energy &&
                         error <= widest_error * std::abs(value);
   const double restored = value * (1 + (outside > doubt ? std::min(tail, 1.0) : 0));

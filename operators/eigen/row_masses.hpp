@@ -18,7 +18,8 @@ class ShortSum {
 
   /// `turn` counts the additions to any of the sums, and picks the rounding.
   void set(double sum, std::uint64_t turn) {
-    bits_ = static_cast<std::uint32_t>((std::bit_cast<std::uint64_t>(sum) + (turn * 0x9e3779b97f4a7c15U >> 32U)) >> 32U);
+    bits_ = static_cast<std::uint32_t>(
+        (std::bit_cast<std::uint64_t>(sum) + (turn * 0x9e3779b97f4a7c15U >> 32U)) >> 32U);
   }
 
   void add(double term, std::uint64_t turn) { set(value() + term, turn); }
@@ -57,7 +58,8 @@ class RowMasses {
 
   /// Orders entries by |value| times the masses of their row and column above the background, as
   /// a logarithm, so that no product overflows. The low bits break ties at random.
-  static std::uint32_t priority(const Entry& entry, double magnitude, double row_excess, double column_excess) {
+  static std::uint32_t priority(const Entry& entry, double magnitude, double row_excess,
+                                double column_excess) {
     // A negative excess has a negative logarithm here, so the entry's own magnitude replaces it.
     const auto log = [](double x) { return std::bit_cast<std::int64_t>(x) >> 42U; };
     const std::int64_t own = log(magnitude);
@@ -71,8 +73,10 @@ class RowMasses {
   /// How much a priority changes when all values double.
   static constexpr double priority_per_octave = 3 << 18U;
 
-  [[nodiscard]] std::uint32_t priority(const Entry& entry, double magnitude, double background) const {
-    return priority(entry, magnitude, cell(entry.row).all.value() - background, cell(entry.column).all.value() - background);
+  [[nodiscard]] std::uint32_t priority(const Entry& entry, double magnitude,
+                                       double background) const {
+    return priority(entry, magnitude, cell(entry.row).all.value() - background,
+                    cell(entry.column).all.value() - background);
   }
 
   void scale(double factor) {
@@ -105,7 +109,9 @@ class RowMasses {
  private:
   static constexpr std::size_t most_cells = std::size_t{1} << 24U;
 
-  [[nodiscard]] std::size_t place(std::uint64_t key) const { return ((key >> 32U) * cells_.size()) >> 32U; }
+  [[nodiscard]] std::size_t place(std::uint64_t key) const {
+    return ((key >> 32U) * cells_.size()) >> 32U;
+  }
 
   PageArray<Cell> cells_;
 };

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <numeric>
+#include <limits>
 
 #include <weir/engine/parallel.hpp>
 #include <weir/operators/eigen/refit.hpp>
@@ -39,9 +39,12 @@ class SketchSolver {
     SketchAnswer answer{.noise_floor = floor_};
     for (const double value : spectrum_.values)
       answer.pairs.push_back({.value = remove_inflation(value, floor_)});
-    if (significant_ > 0 && !problem_.candidates.empty()) decode(answer);
+    const bool decodable = significant_ > 0 && !problem_.candidates.empty();
+    if (decodable && problem_.check != nullptr) decode_each(answer.pairs);
     rank_pairs(answer.pairs, options_);
-    return answer;
+    if (!decodable || !options_.refit) return answer;
+    SketchAnswer refitted = answer_of(Refit{sketch_, choose_support()});
+    return better_supported(refitted.pairs, answer.pairs) ? refitted : answer;
   }
 
  private:
@@ -55,9 +58,7 @@ class SketchSolver {
     candidates.erase(last, candidates.end());
     if (norm_ == 0 && candidates.size() > capacity_) candidates.clear();
     if ((!options_.refit && norm_ > 0) || candidates.size() > capacity_) return std::nullopt;
-    std::vector<std::uint64_t> support(candidates.size());
-    std::ranges::transform(candidates, support.begin(), &Candidate::key);
-    const Refit refit{sketch_, std::move(support)};
+    const Refit refit{sketch_, heaviest(candidates.size())};
     return refit.exhaustive() ? std::optional{answer_of(refit)} : std::nullopt;
   }
 
@@ -96,35 +97,45 @@ class SketchSolver {
     return square(floors_(at) / 2 / remove_inflation(spectrum_.values(at), floors_(at)));
   }
 
-  void decode(SketchAnswer& answer) const {
+  void decode_each(Pairs& pairs) const {
     const RidgeDecoder decoder{sketch_.measurement(), problem_.candidates};
-    const Index size = std::ssize(decoder.keys());
-    Matrix vectors(planes_ * size, significant_);
+    Matrix vectors(planes_ * std::ssize(decoder.keys()), significant_);
     parallel_for(to_size(significant_), [&](std::size_t task) {
       const auto at = to_index(task);
       vectors.col(at) = decoder.decode(spectrum_.vectors.col(at), noise_share(at) + 0.02);
     });
-    for (Index at = 0; problem_.check != nullptr && at < significant_; ++at)
-      answer.pairs[to_size(at)] = judge(at, decoder.keys(), vectors);
-    rank_pairs(answer.pairs, options_);
-    if (!options_.refit) return;
+    for (Index at = 0; at < significant_; ++at)
+      pairs[to_size(at)] = judge(at, decoder.keys(), vectors);
+  }
 
-    // The refit takes the coordinates that stand out of the noise in some vector.
-    Vector strength = Vector::Zero(size);
-    for (Index at = 0; at < significant_; ++at) {
-      strength = strength.cwiseMax(by_plane(vectors.col(at), size).rowwise().squaredNorm() * rows_ /
-                                   (noise_share(at) + 1e-6));
+  [[nodiscard]] std::vector<std::uint64_t> heaviest(std::size_t count) const {
+    std::vector<std::uint64_t> keys(count);
+    std::ranges::transform(std::span{problem_.candidates}.first(count), keys.begin(),
+                           &Candidate::key);
+    return keys;
+  }
+
+  /// As many of the heaviest candidates as fit the leading vectors with the least expected error.
+  /// Picking them by how well each fits would let false ones hide a true one that is missing, and
+  /// with it the residual that the verdict rests on.
+  [[nodiscard]] std::vector<std::uint64_t> choose_support() const {
+    const Vector leading =
+        spectrum_.vectors.leftCols(std::min(significant_, to_index(options_.count))).reshaped();
+    const Vector noise = random_vector(4 * to_index(sketch_.rows()), Random{0});
+    std::size_t best = 0;
+    double least = std::numeric_limits<double>::infinity();
+    for (std::size_t size = std::min(capacity_, problem_.candidates.size()); size > 0;
+         size = size * 5 / 6) {
+      const SupportFit fit{sketch_.measurement(), heaviest(size)};
+      size = to_size(fit.size());
+      const double error = fit.residual(leading).squaredNorm() /
+                           (rows_ - static_cast<double>(size)) *
+                           (rows_ + fit.fit(noise).squaredNorm() / 4);
+      if (error > 4 * least) break;
+      if (error < least) best = size;
+      least = std::min(least, error);
     }
-    std::vector<Index> order(to_size(size));
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{}, [&](Index at) { return strength(at); });
-    std::vector<std::uint64_t> support;
-    for (const Index at : order) {
-      if (strength(at) > 0.25 && support.size() < capacity_ * 2 / 3)
-        support.push_back(decoder.keys()[to_size(at)]);
-    }
-    SketchAnswer refitted = answer_of(Refit{sketch_, std::move(support)});
-    if (better_supported(refitted.pairs, answer.pairs)) answer = std::move(refitted);
+    return heaviest(best);
   }
 
   [[nodiscard]] Eigenpair judge(Index at, std::span<const std::uint64_t> keys,

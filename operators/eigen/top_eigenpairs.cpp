@@ -27,7 +27,9 @@ void decode(const EigenState& state, SketchProblem problem, const BitTests* bits
     problem.locate = [&, keys = Keys{state.options.seed}](const MatrixIn& vectors) {
       std::vector<Candidate> found = bits->locate(vectors);
       // One misread bit of a key gives an id that is as good as random.
-      std::erase_if(found, [&](const Candidate& candidate) { return keys.id(candidate.key) > state.largest_id; });
+      std::erase_if(found, [&](const Candidate& candidate) {
+        return keys.id(candidate.key) > state.largest_id;
+      });
       return found;
     };
   }

@@ -37,14 +37,16 @@ void each_block(Index begin, Index end, const std::function<void(Index, blasint)
 
 }  // namespace
 
-void use_one_blas_thread() {
+int set_blas_threads(int count) {
   // The serial build of OpenBLAS gives wrong results when two threads call it at once.
   if (openblas_get_parallel() == 0) {
     throw Error{
         "this OpenBLAS is the serial build, which is not thread-safe; install "
         "libopenblas0-pthread"};
   }
-  openblas_set_num_threads(1);
+  const int before = openblas_get_num_threads();
+  openblas_set_num_threads(count);
+  return before;
 }
 
 double dot(std::size_t count, const double* x, const double* y) {

@@ -3,10 +3,13 @@
 #include <cmath>
 #include <cstdint>
 
+#include <weir/engine/choices.hpp>
+
 namespace weir {
 
 /// Which end of the spectrum is wanted.
 enum class Which : std::uint8_t { largest, smallest, magnitude };
+constexpr auto choices(Which /*tag*/) { return words("largest", "smallest", "magnitude"); }
 
 /// Larger for a value that comes earlier in the answer.
 inline double merit(double value, Which which) {

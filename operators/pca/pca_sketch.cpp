@@ -42,7 +42,7 @@ Snapshot PcaSketch::snapshot() const {
   Snapshot snapshot{.kind = kind};
   snapshot.parameters = {
       {"memory", std::uint64_t{options.memory}},
-      {"method", static_cast<std::uint64_t>(options.method)},
+      {"method", std::string{name_of(options.method)}},
       {"center", std::uint64_t{options.center}},
       {"scale", std::uint64_t{options.scale}},
       {"features", options.features},
@@ -68,7 +68,7 @@ Snapshot PcaSketch::snapshot() const {
 
 PcaOptions PcaSketch::options_of(const Snapshot& snapshot) {
   return {.memory = snapshot.parameter("memory"),
-          .method = snapshot.choice("method", EigenMethod::sketch),
+          .method = snapshot.choice<EigenMethod>("method"),
           .center = snapshot.parameter("center") != 0,
           .scale = snapshot.parameter("scale") != 0,
           .features = snapshot.parameter<Names>("features"),

@@ -18,7 +18,8 @@ std::span<Entry> own_row(Batch& batch, std::size_t row) {
 /// Calls `change(row, each)`, where `each(visit)` visits that row's numbers by reference.
 template <typename Change>
 void change_rows(Batch& batch, const Change& change) {
-  const std::vector<Column>& columns = batch.schema->columns;
+  const auto columns = std::span{batch.schema->columns}.first(
+      batch.schema->layout == Layout::table ? batch.schema->columns.size() : 0);
   if (batch.schema->layout == Layout::entries) throw InputError{"this transform needs whole rows"};
   if (std::ranges::any_of(columns, [](const Column& column) { return column.origin != 0; })) {
     throw InputError{

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -58,5 +58,16 @@ struct Fit {
   /// For prediction: the coefficient of each of the design's slots, on shifted columns.
   std::vector<double> slot_coefficients{};
 };
+
+/// The summary of a fit, by the names that all interfaces give it.
+inline constexpr std::array<std::pair<const char*, double Fit::*>, 8> fit_figures{
+    {{"rss", &Fit::rss},
+     {"r2", &Fit::r2},
+     {"adjusted_r2", &Fit::adjusted_r2},
+     {"residual_std_error", &Fit::residual_std_error},
+     {"degrees_of_freedom", &Fit::degrees_of_freedom},
+     {"f", &Fit::f},
+     {"f_p", &Fit::f_p},
+     {"condition_number", &Fit::condition_number}}};
 
 }  // namespace weir

@@ -98,7 +98,7 @@ Fit least_squares(const RegressionSketch& sketch, const FitOptions& options) {
       throw InputError{
           state.dropped_rows == 0
               ? "there are no rows"
-              : fmt::format("no row is usable: all {} have a missing value or no weight",
+              : fmt::format("no row is usable: all {} have a missing value or a weight of zero",
                             state.dropped_rows)};
     }
     if (state.rows < state.declared_rows)

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include <weir/engine/choices.hpp>
 #include <weir/engine/memory.hpp>
 #include <weir/engine/random.hpp>
 
@@ -19,9 +18,9 @@ enum class RegressionMethod : std::uint8_t {
   averaged,     ///< Averages the solutions of several sketches of all the rows.
   multilevel,   ///< Multilevel Monte Carlo over sketches of doubling size.
 };
-
-inline constexpr std::array<std::string_view, 5> regression_method_names{
-    "exact", "stacked", "partitioned", "averaged", "multilevel"};
+constexpr auto choices(RegressionMethod /*tag*/) {
+  return words("exact", "stacked", "partitioned", "averaged", "multilevel");
+}
 
 struct RegressionOptions {
   std::size_t memory = default_memory;

@@ -204,7 +204,7 @@ Snapshot RegressionSketch::snapshot() const {
   const RegressionState& state = *state_;
   const RegressionOptions& options = state.options;
   Snapshot snapshot{.kind = kind};
-  snapshot.parameters = {{"method", static_cast<std::uint64_t>(options.method)},
+  snapshot.parameters = {{"method", std::string{name_of(options.method)}},
                          {"weights", options.weights},
                          {"cluster", options.cluster},
                          {"intercept", std::uint64_t{options.intercept}}};
@@ -247,7 +247,7 @@ RegressionOptions RegressionSketch::options_of(const Snapshot& snapshot) {
                             .weights = snapshot.parameter<std::string>("weights"),
                             .cluster = snapshot.parameter<std::string>("cluster"),
                             .intercept = snapshot.parameter("intercept") != 0,
-                            .method = snapshot.choice("method", RegressionMethod::multilevel),
+                            .method = snapshot.choice<RegressionMethod>("method"),
                             .partitions = snapshot.fact("partitions"),
                             .sketch_rows = snapshot.fact("sketch rows")};
   if (options.method != RegressionMethod::exact) {

@@ -68,7 +68,7 @@ void RowEncoder::bind(const Schema& schema) {
       if (sparse_features_.insert(feature_id(name)) + 1 == columns_.size())
         columns_.push_back({name});
     }
-  } else if (schema.layout == Layout::table) {
+  } else if (!schema.columns.empty()) {
     columns_ = schema.columns;
   } else if (schema.width == 0 || schema.width > most_columns) {
     throw InputError{fmt::format("a matrix [X y] must declare from 1 to {} columns", most_columns)};

@@ -1,0 +1,39 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS weir weir_engine weir_operators weir_io EXPORT weirTargets)
+
+# The headers that programs include. The others need libraries that programs should not have to.
+function(weir_install_headers folder)
+  list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.hpp")
+  install(FILES ${ARGN} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weir/${folder})
+endfunction()
+weir_install_headers(engine batch buffer choices columns demand error feed flow_node graph memory parallel random
+                     sketch snapshot source)
+weir_install_headers(io ledger open read_options socket state_file vertex_names writer)
+weir_install_headers(io/text dates)
+weir_install_headers(operators linear_scores)
+weir_install_headers(operators/eigen eigen_options eigen_sketch eigenpairs)
+weir_install_headers(operators/generate generate)
+weir_install_headers(operators/linalg threads which)
+weir_install_headers(operators/pca pca_sketch preprocessing)
+weir_install_headers(operators/regression fit regression_options regression_sketch)
+
+set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
+install(EXPORT weirTargets NAMESPACE weir:: DESTINATION ${config_folder})
+write_basic_package_version_file(weirConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/weirConfig.cmake cmake/WeirDependencies.cmake ${PROJECT_BINARY_DIR}/weirConfigVersion.cmake
+        DESTINATION ${config_folder})
+install(FILES LICENSE README.md TYPE DOC)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The weir project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION math)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-pthread)
+# What find_package(weir) looks for.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+    "libboost-iostreams-dev, libfmt-dev, libhwy-dev, libisal-dev, liblzma-dev, libopenblas-pthread-dev, libtbb-dev, libxxhash-dev, libzstd-dev, pkg-config"
+)
+include(CPack)

@@ -1,0 +1,6 @@
+include(CMakeFindDependencyMacro)
+macro(weir_find)
+  find_dependency(${ARGN})
+endmacro()
+include(${CMAKE_CURRENT_LIST_DIR}/WeirDependencies.cmake)
+include(${CMAKE_CURRENT_LIST_DIR}/weirTargets.cmake)

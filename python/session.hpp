@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include <weir/engine/sketch.hpp>
+#include <weir/io/read_options.hpp>
+#include <weir/io/state_file.hpp>
+
+namespace weir::python {
+
+/// Fills a batch with the next records, and returns false when there are none left.
+using NextBatch = std::function<bool(Batch&)>;
+
+/// A sketch and the account of its inputs, which any Python thread may use. Every method is
+/// called with the GIL, releases it while it works, and lets Ctrl-C through.
+class Session {
+ public:
+  template <typename Kind>
+  explicit Session(Kind sketch) : kind{Kind::kind}, memory_{sketch.options().memory} {
+    if constexpr (requires { sketch.options().weights; }) weights = sketch.options().weights;
+    if constexpr (requires { sketch.options().preprocessing; }) {
+      steps_ = sketch.options().preprocessing.operators();
+      transposed = sketch.options().preprocessing.samples_in_columns;
+    }
+    sketch_ = std::make_unique<Kind>(std::move(sketch));
+  }
+
+  static std::unique_ptr<Session> restore(const State& state);
+
+  /// Returns what the reader had to say about the files.
+  std::vector<std::string> read(const std::vector<std::string>& paths, ReadOptions options);
+  void push(const NextBatch& next);
+  void merge(Session& other);
+
+  /// Runs `action` on the sketch and its inputs.
+  void use(const std::function<void(Sketch&, std::vector<InputRecord>&)>& action);
+
+  /// An equal schema that the sketch has seen already, which spares it from binding columns again.
+  std::shared_ptr<const Schema> shared(Schema schema);
+
+  std::string kind;
+  std::string weights;
+  bool transposed = false;
+  int threads = 0;
+
+ private:
+  std::unique_ptr<Sketch> sketch_;
+  std::vector<InputRecord> inputs_;
+  std::size_t memory_;
+  std::vector<Operator> steps_;
+  std::shared_ptr<const Schema> schema_;
+  std::mutex mutex_;
+};
+
+}  // namespace weir::python

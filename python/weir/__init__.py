@@ -1,0 +1,63 @@
+"""Top sparse eigenvectors and least squares, in one pass and bounded memory.
+
+The estimators for scikit-learn are in `weir.estimators`.
+"""
+
+from typing import Any
+
+from ._core import Coefficient, Components, Eigenpair, Eigenpairs, Fit, Level
+from ._sketches import EigenSketch, PcaSketch, RegressionSketch, load
+
+__all__ = [
+    "Coefficient",
+    "Components",
+    "EigenSketch",
+    "Eigenpair",
+    "Eigenpairs",
+    "Fit",
+    "Level",
+    "PcaSketch",
+    "RegressionSketch",
+    "eigs",
+    "load",
+    "pca",
+    "regress",
+]
+
+_READING = (
+    "format",
+    "header",
+    "separator",
+    "decimal",
+    "dates",
+    "categorical",
+    "unweighted",
+    "vertices",
+)
+
+
+def _take_reading(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in _READING if name in options}
+
+
+def eigs(
+    data: Any, k: int = 6, *, sparsity: int = 100, which: str = "largest", **options: Any
+) -> Eigenpairs:
+    """The top eigenpairs of a symmetric or Hermitian matrix; see `EigenSketch`."""
+    reading = _take_reading(options)
+    return EigenSketch(**options).update(data, **reading).solve(k, sparsity=sparsity, which=which)
+
+
+def pca(
+    data: Any, k: int = 6, *, sparsity: int = 100, which: str = "largest", **options: Any
+) -> Components:
+    """Sparse principal components of rows; see `PcaSketch`."""
+    reading = _take_reading(options)
+    return PcaSketch(**options).update(data, **reading).solve(k, sparsity=sparsity, which=which)
+
+
+def regress(data: Any, y: Any = None, *, ridge: float = 0.0, **options: Any) -> Fit:
+    """The least-squares fit of `y`, or of a column of `data`; see `RegressionSketch`."""
+    reading = _take_reading(options)
+    rows = data if y is None else (data, y)
+    return RegressionSketch(**options).update(rows, **reading).solve(ridge=ridge)

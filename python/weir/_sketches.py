@@ -1,0 +1,103 @@
+"""Sketches that take data a piece at a time, merge and pickle."""
+
+import os
+import warnings
+from typing import Any, TypeVar, cast
+
+from . import _core
+from ._inputs import feed
+
+Path = str | os.PathLike[str]
+AnySketch = TypeVar("AnySketch", bound="Sketch")
+
+
+class Sketch:
+    """Its state is the one that the `weir` command saves and reads."""
+
+    def __init__(self, session: _core.Session, threads: int) -> None:
+        self._session = session
+        session.threads = threads
+
+    def update(self: AnySketch, data: Any, **reading: Any) -> AnySketch:
+        """Adds a path, an array, a sparse matrix, a data frame, or an iterable of those.
+
+        The keywords say how to read files. A file that the sketch has read before goes on
+        where it stopped.
+        """
+        feed(self._session, data, reading)
+        return self
+
+    def merge(self: AnySketch, other: "Sketch") -> AnySketch:
+        """Adds the data behind another sketch that has the same options."""
+        self._session.merge(other._session)
+        return self
+
+    def fade(self: AnySketch, factor: float) -> AnySketch:
+        """Multiplies the weight of all data so far."""
+        if not 0 < factor <= 1:
+            raise ValueError("the factor must be above 0 and at most 1")
+        self._session.fade(factor)
+        return self
+
+    def save(self, path: Path) -> None:
+        self._session.save(os.fspath(path))
+
+    @property
+    def complete(self) -> bool:
+        """False if some input failed or was interrupted."""
+        return self._session.complete
+
+    def _solve(self, **options: Any) -> object:
+        if not self.complete:
+            warnings.warn("some input was not read to its end", stacklevel=3)
+        return self._session.solve(**options)
+
+
+class EigenSketch(Sketch):
+    """A symmetric or Hermitian matrix, as the sum of all that it is given.
+
+    A data frame is an edge list. Options: memory, method, locator, edges, symmetrize, skew, seed.
+    """
+
+    def __init__(self, *, threads: int = 0, **options: Any) -> None:
+        super().__init__(_core.begin_eigs(**options), threads)
+
+    def solve(self, k: int = 6, *, sparsity: int = 100, which: str = "largest") -> _core.Eigenpairs:
+        return cast(_core.Eigenpairs, self._solve(k=k, sparsity=sparsity, which=which))
+
+
+class PcaSketch(Sketch):
+    """The covariance of rows.
+
+    Options: memory, method, center, scale, features, normalize, log1p, samples, seed.
+    """
+
+    def __init__(self, *, threads: int = 0, **options: Any) -> None:
+        super().__init__(_core.begin_pca(**options), threads)
+
+    def solve(self, k: int = 6, *, sparsity: int = 100, which: str = "largest") -> _core.Components:
+        return cast(_core.Components, self._solve(k=k, sparsity=sparsity, which=which))
+
+
+class RegressionSketch(Sketch):
+    """A least-squares problem, from tables or from tuples (X, y).
+
+    Options: memory, target, features, weights, cluster, intercept, method, partitions,
+    sketch_rows, partition_by, sketch_nonzeros, sketch, levels, samples, antithetic, reuse, seed.
+    With `weights="weight"`, tuples are (X, y, weight).
+    """
+
+    def __init__(self, *, threads: int = 0, **options: Any) -> None:
+        super().__init__(_core.begin_regress(**options), threads)
+
+    def solve(self, *, ridge: float = 0.0) -> _core.Fit:
+        return cast(_core.Fit, self._solve(ridge=ridge))
+
+
+def load(path: Path) -> Sketch:
+    """A sketch from a state file."""
+    session = _core.load(os.fspath(path))
+    kind = {"eigs": EigenSketch, "pca": PcaSketch, "regress": RegressionSketch}[session.kind]
+    sketch: Sketch = object.__new__(kind)
+    sketch._session = session
+    return sketch
