@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -41,12 +41,23 @@ def weir(*arguments: object) -> Run:
     return measure([WEIR, *arguments, "--json"])
 
 
-def generated(name: str, *arguments: object) -> Path:
-    """A file from `weir generate`, which is made once."""
+def made(name: str, write: Callable[[Path], object]) -> Path:
+    """A file that is written once."""
     path = WORK / name
     if not path.exists():
-        measure([WEIR, "generate", *arguments, "-o", path])
+        write(WORK / f"draft-{name}")
+        (WORK / f"draft-{name}").rename(path)
     return path
+
+
+def generated(name: str, *arguments: object) -> Path:
+    return made(name, lambda to: measure([WEIR, "generate", *arguments, "-o", to]))
+
+
+def figure(columns: int, rows: int = 1) -> tuple[Any, Any]:
+    import matplotlib.pyplot as plt
+
+    return plt.subplots(rows, columns, figsize=(4 * columns, 3.2 * rows), layout="constrained")
 
 
 def print_row(*cells: object) -> None:

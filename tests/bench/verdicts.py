@@ -73,17 +73,23 @@ def in_pieces(random: Random) -> Stream:
 def judge(stream: Stream, flag_sets: list[list[str]]) -> list[list[tuple[bool, float, float]]]:
     """For each set of flags and each reported pair: covered, relative width, and vector quality."""
     rows, columns, values = stream
-    lower = sp.coo_array((values, (np.maximum(rows, columns), np.minimum(rows, columns))), (ORDER, ORDER))
+    lower = sp.coo_array(
+        (values, (np.maximum(rows, columns), np.minimum(rows, columns))), (ORDER, ORDER)
+    )
     path = WORK / "verdict.mtx"
     with path.open("wb") as file:
-        file.write(f"%%MatrixMarket matrix coordinate real symmetric\n{ORDER} {ORDER} {len(rows)}\n".encode())
+        file.write(
+            f"%%MatrixMarket matrix coordinate real symmetric\n{ORDER} {ORDER} {len(rows)}\n".encode()
+        )
         table = pl.DataFrame({"i": lower.row + 1, "j": lower.col + 1, "v": values})
         table.write_csv(file, separator=" ", include_header=False)
     truth, vectors = eigsh((lower + sp.tril(lower, -1).T).tocsr(), PAIRS + 3, which="LA", tol=1e-10)
     truth, vectors = truth[::-1], vectors[:, ::-1]
     results = []
     for flags in flag_sets:
-        pairs = weir("eigs", path, "-k", PAIRS, "--sparsity", 300, "--memory", "48M", *flags).answer["pairs"]
+        pairs = weir(
+            "eigs", path, "-k", PAIRS, "--sparsity", 300, "--memory", "48M", *flags
+        ).answer["pairs"]
         outcomes = []
         for pair, true in zip(pairs, truth, strict=False):
             if pair["status"] == "unresolved":
@@ -99,11 +105,18 @@ def judge(stream: Stream, flag_sets: list[list[str]]) -> list[list[tuple[bool, f
 
 def main(trials: int) -> None:
     families: list[Callable[[Random], Stream]] = [low_rank, noisy, power_law, cancelling, in_pieces]
-    methods = {"auto": [], "sketch": ["--method", "sketch"], "bits": ["--method", "sketch", "--locator", "bits"]}
+    methods = {
+        "auto": [],
+        "sketch": ["--method", "sketch"],
+        "bits": ["--method", "sketch", "--locator", "bits"],
+    }
     print_header("Stream", "Method", "Reported", "Covered", "Median width", "Worst quality")
     for family in families:
         runs = [
-            judge(family(np.random.default_rng(seed)), [[*flags, "--seed", str(seed)] for flags in methods.values()])
+            judge(
+                family(np.random.default_rng(seed)),
+                [[*flags, "--seed", str(seed)] for flags in methods.values()],
+            )
             for seed in range(trials)
         ]
         for at, method in enumerate(methods):
@@ -111,8 +124,17 @@ def main(trials: int) -> None:
             figures = ["-"] * 3
             if len(outcomes) > 0:
                 covered, widths, qualities = outcomes.T
-                figures = [f"{covered.mean():.0%}", f"{np.median(widths):.1%}", f"{qualities.min():.2f}"]
-            print_row(family.__name__.replace("_", " "), method, f"{len(outcomes)} of {PAIRS * trials}", *figures)
+                figures = [
+                    f"{covered.mean():.0%}",
+                    f"{np.median(widths):.1%}",
+                    f"{qualities.min():.2f}",
+                ]
+            print_row(
+                family.__name__.replace("_", " "),
+                method,
+                f"{len(outcomes)} of {PAIRS * trials}",
+                *figures,
+            )
 
 
 if __name__ == "__main__":

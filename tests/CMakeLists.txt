@@ -1,0 +1,31 @@
+find_package(Catch2 CONFIG REQUIRED)
+include(Catch)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp engine/*.cpp io/*.cpp operators/*.cpp)
+add_executable(weir_tests ${sources})
+target_include_directories(weir_tests PRIVATE .)
+target_link_libraries(weir_tests PRIVATE weir::weir Catch2::Catch2 Eigen3::Eigen fmt::fmt hwy::hwy
+                                         nlohmann_json::nlohmann_json)
+target_compile_definitions(weir_tests PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                              WEIR_BINARY_DIR="${PROJECT_BINARY_DIR}")
+weir_configure(weir_tests)
+# The tests' own code need not be fast, and compiles in half the time this way.
+target_compile_options(weir_tests PRIVATE -O1)
+
+if(TARGET weir_cli)
+  file(GLOB command_sources CONFIGURE_DEPENDS cli/*.cpp)
+  if(NOT TARGET weir_mpi)
+    list(FILTER command_sources EXCLUDE REGEX mpi_test)
+  endif()
+  target_sources(weir_tests PRIVATE ${command_sources})
+endif()
+catch_discover_tests(weir_tests PROPERTIES TIMEOUT 600)
+
+add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed_package ${PROJECT_BINARY_DIR})
+set_tests_properties(installed_package PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
+
+if(WEIR_PYTHON)
+  add_test(NAME python COMMAND ${WEIR_PYTHON} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  set_tests_properties(python PROPERTIES ENVIRONMENT
+                                         "PYTHONPATH=${PROJECT_BINARY_DIR}/python;WEIR=${PROJECT_BINARY_DIR}/weir")
+endif()

@@ -1,0 +1,132 @@
+"""What a skilled user would run instead of weir. Usage: peers.py PEER FILE. Prints JSON."""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+PEERS: dict[str, Callable[[str], Any]] = {}
+
+
+def peer(function: Callable[[str], Any]) -> Callable[[str], Any]:
+    PEERS[function.__name__] = function
+    return function
+
+
+def from_gram(gram: np.ndarray) -> np.ndarray:
+    return np.linalg.solve(gram[:-1, :-1], gram[:-1, -1])
+
+
+def top_values(matrix: Any) -> np.ndarray:
+    from scipy.sparse.linalg import eigsh
+
+    return np.sort(eigsh(matrix, 4, which="LA", tol=0.01)[0].real)[::-1]
+
+
+def read_mtx(path: str) -> Any:
+    from scipy.io import mmread
+
+    tool = {"zst": "zstd", "gz": "gzip", "xz": "xz", "bz2": "bzip2"}.get(path.rpartition(".")[2])
+    return mmread(
+        subprocess.Popen([tool, "-dc", path], stdout=subprocess.PIPE).stdout if tool else path
+    ).tocsr()
+
+
+@peer
+def scipy_eigsh(path: str) -> np.ndarray:
+    return top_values(np.load(path) if path.endswith(".npy") else read_mtx(path))
+
+
+@peer
+def polars_eigsh(path: str) -> np.ndarray:
+    import polars as pl
+    import scipy.sparse as sp
+
+    edges = pl.read_csv(path, separator=" ", has_header=False)
+    ends = pl.concat([edges[:, 0], edges[:, 1]])
+    ends = ends.cast(pl.Categorical).to_physical() if ends.dtype == pl.String else ends
+    order = int(ends.to_numpy().max()) + 1
+    half = sp.csr_array((np.ones(len(edges)), tuple(np.split(ends.to_numpy(), 2))), (order, order))
+    return top_values(half + half.T)
+
+
+@peer
+def polars_gram(path: str) -> np.ndarray:
+    import polars as pl
+
+    gram = 0
+    for batch in pl.scan_csv(path).collect_batches():
+        rows = batch.to_numpy()
+        gram = gram + rows.T @ rows
+    return from_gram(np.asarray(gram))
+
+
+@peer
+def polars_dummies(path: str) -> np.ndarray:
+    import polars as pl
+    import polars.selectors as cs
+
+    table = pl.read_csv(path).drop("memo", strict=False).to_dummies(cs.string(), drop_first=True)
+    rows = table.select(pl.lit(1.0), pl.all()).to_numpy()
+    return from_gram(rows.T @ rows)
+
+
+@peer
+def numpy_gram(path: str) -> np.ndarray:
+    rows = np.load(path, mmap_mode="r")
+    return from_gram(rows.T @ rows)
+
+
+@peer
+def scipy_countsketch(path: str) -> np.ndarray:
+    from scipy.linalg import clarkson_woodruff_transform
+
+    rows = clarkson_woodruff_transform(np.load(path, mmap_mode="r"), 20_000)
+    return from_gram(rows.T @ rows)
+
+
+@peer
+def sklearn_svmlight(path: str) -> np.ndarray:
+    import scipy.sparse as sp
+    from sklearn.datasets import load_svmlight_file
+
+    features, labels = load_svmlight_file(path)
+    rows = sp.hstack([features, labels[:, None]]).tocsr()
+    return from_gram((rows.T @ rows).toarray())
+
+
+@peer
+def gensim_lsi(path: str) -> np.ndarray:
+    from gensim.corpora import MmCorpus
+    from gensim.models import LsiModel
+
+    corpus = MmCorpus(path)
+    words = {word: str(word) for word in range(corpus.num_terms)}
+    return np.asarray(LsiModel(corpus, 4, words, onepass=True).projection.u.T)
+
+
+@peer
+def incremental_pca(path: str) -> np.ndarray:
+    from sklearn.decomposition import IncrementalPCA
+
+    model = IncrementalPCA(4)
+    rows = np.load(path, mmap_mode="r")
+    # Small batches are several times faster than its default of five for each column.
+    for first in range(0, len(rows), 200):
+        model.partial_fit(rows[first : first + 200])
+    return np.asarray(model.components_)
+
+
+@peer
+def truncated_svd(path: str) -> np.ndarray:
+    from sklearn.decomposition import TruncatedSVD
+
+    rows = np.load(path) if path.endswith(".npy") else read_mtx(path).astype(float)
+    return np.asarray(TruncatedSVD(4, random_state=0).fit(rows).components_)
+
+
+if __name__ == "__main__":
+    print(json.dumps(PEERS[sys.argv[1]](sys.argv[2]).tolist()))

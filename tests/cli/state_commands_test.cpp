@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include "command.hpp"
+
+namespace weir::test {
+
+TEST_CASE("merged, resumed and whole passes agree, and no data counts twice") {
+  const auto [command, problem] =
+      GENERATE(table<std::string, std::string>({{"eigs", "--rank 3"},
+                                                {"regress", "regression --rows 5000"},
+                                                {"pca", "regression --rows 5000"}}));
+  const Scratch scratch;
+  scratch.output(fmt::format(
+      "for n in 1 2; do weir generate {1} --seed $n -o $n; weir {0} $n --save $n.state; done",
+      command, problem));
+  const double whole = headline(answer(scratch, fmt::format("weir {} 1 2 --json", command)));
+  CHECK(
+      headline(answer(
+          scratch, "weir merge 2.state 1.state --save both.state; weir solve both.state --json")) ==
+      near(whole));
+  CHECK(headline(answer(scratch, fmt::format("weir {} 1 2 --resume 1.state --json", command))) ==
+        near(whole));
+  CHECK(headline(answer(scratch, fmt::format("cp 1 copy; weir {} 2 copy --resume 1.state --json",
+                                             command))) == near(whole));
+  require_failure(scratch, "weir merge both.state 1.state --save again.state", 1, "counted twice");
+  require_failure(scratch,
+                  fmt::format("echo >> 2; sed -i '5s/1/2/' 2; weir {} 2 --resume 2.state", command),
+                  1, "has changed");
+}
+
+TEST_CASE("a failed pass keeps what it read, and goes on once the file is mended") {
+  const Scratch scratch;
+  scratch.output(
+      "weir generate regression --rows 50000 -o good.csv; sed '40000s/^/x/' good.csv > a.csv; echo "
+      "old > fit");
+  require_failure(scratch, "weir regress a.csv --save fit", 1, "line 40000");
+  CHECK(read_file(scratch.path("fit")) == "old\n");
+  const auto partial = answer(scratch, "weir solve fit.partial --json");
+  CHECK(partial["rows"] == 39'998);
+  CHECK(partial["complete"] == false);
+  const auto resumed =
+      answer(scratch, "cp good.csv a.csv; weir regress a.csv --resume fit.partial --json");
+  CHECK(resumed["rows"] == 50'000);
+  CHECK(resumed["complete"] == true);
+  CHECK(headline(resumed) == near(headline(answer(scratch, "weir regress good.csv --json"))));
+  require_failure(scratch, "weir regress a.csv --resume fit.partial --no-intercept", 1,
+                  "intercept");
+}
+
+TEST_CASE("a write that fails leaves the older state whole") {
+  const Scratch scratch;
+  const std::string before =
+      scratch.output("echo 1 2 | weir eigs - --save state > /dev/null; cksum state");
+  require_failure(scratch, "weir generate -o a.mtx; ulimit -f 8; weir eigs a.mtx --save state", 1,
+                  "cannot write");
+  CHECK(scratch.output("cksum state") == before);
+}
+
+TEST_CASE("passes that are killed and resumed end in the unbroken answer") {
+  const Scratch scratch;
+  const std::string unbroken = scratch.output(
+      "weir generate --noise 1 --noise-entries 3e6 -o a.mtx.zst; weir eigs a.mtx.zst --memory 48M "
+      "--json");
+  CHECK(scratch.output(R"(
+    for delay in 0.15 0.11 0.19 0.13 0.17 0.12; do
+      timeout -s KILL $delay weir eigs a.mtx.zst --memory 48M --save state --checkpoint-every 10ms $([[ -e state ]] && echo --resume state) > /dev/null || true
+    done
+    weir eigs a.mtx.zst --memory 48M --json $([[ -e state ]] && echo --resume state))") ==
+        unbroken);
+}
+
+TEST_CASE("live answers show a row that trickles in, and a signal ends the run with one") {
+  const auto [command, count] = GENERATE(
+      table<std::string, std::string>({{"eigs", "entries"}, {"regress", "rows"}, {"pca", "rows"}}));
+  const Scratch scratch;
+  const auto last = answer(scratch, fmt::format(R"(
+    await() {{ for _ in $(seq 2000); do grep -q "$1" $2 && return; sleep 0.01; done; false; }}
+    weir {0} --listen 0 --every 50ms --json --save state > answers 2> log &
+    trap "kill $! 2> /dev/null || true" EXIT
+    await listening log
+    exec 3> /dev/tcp/127.0.0.1/$(sed 's/.*://' log)
+    printf '1 2\n2 5\n' >&3
+    await '"{1}":2,' answers
+    printf '4 6\n7' >&3
+    await '"{1}":3,' answers
+    kill -TERM $!
+    wait $!
+    cat answers)",
+                                                command, count));
+  CHECK(last[count] == 3);
+  CHECK(last["complete"] == false);
+  CHECK(answer(scratch, "weir solve state --json") == last);
+}
+
+TEST_CASE("with a half-life, the answer follows drift") {
+  const Scratch scratch;
+  const auto result = answer(scratch,
+                             "(printf '0,0\\n1,100\\n'; sleep 1; printf '0,0\\n1,2\\n') | weir "
+                             "regress - --half-life 40ms --json");
+  CHECK(headline(result) == near(2, 0.05));
+}
+
+TEST_CASE("a saved result is applied to new rows") {
+  const Scratch scratch;
+  scratch.output(
+      "printf 'x,y\\n0,0\\n1,0\\n2,0\\n' > a.csv; weir pca a.csv --save pca; weir regress a.csv "
+      "--target x --features y --save fit");
+  CHECK(scratch.output("printf 'y,x\\n0,4\\n' | weir transform pca - -k 1") == "pc1\n3\n");
+  CHECK(scratch.output("printf 'y\\n5\\n' | weir predict fit -") == "fitted\n1\n");
+  require_failure(scratch, "weir predict pca a.csv", 1, "needs a state of regress");
+}
+
+}  // namespace weir::test

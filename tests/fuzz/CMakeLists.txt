@@ -1,0 +1,12 @@
+# Without WEIR_BUILD_FUZZERS they are only compiled, which keeps them in step with the library.
+foreach(target IN ITEMS fuzz_input fuzz_state)
+  if(WEIR_BUILD_FUZZERS)
+    add_executable(${target} ${target}.cpp)
+    target_link_options(${target} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${target} OBJECT ${target}.cpp)
+  endif()
+  target_link_libraries(${target} PRIVATE weir::weir)
+  target_compile_definitions(${target} PRIVATE WEIR_FIXTURES="${PROJECT_SOURCE_DIR}/tests/fixtures/v1")
+  weir_configure(${target})
+endforeach()

@@ -1,0 +1,103 @@
+#include <fmt/format.h>
+
+#include <weir/engine/random.hpp>
+#include <weir/io/reader.hpp>
+#include <weir/io/writer.hpp>
+
+#include "support.hpp"
+
+namespace weir::test {
+
+TEST_CASE("a table gives the same rows however it is saved") {
+  const std::string content = GENERATE(
+      as<std::string>{}, "x,site,y\n1.5,a b,2\n-3,c,1000.25\n",
+      "\xef\xbb\xbf\"x\",\"site\",\"y\"\r\n\"1.5\",\"a b\",\"2\"\r\n\r\n-3,c,\"1,000.25\"",
+      "x;site;y\n1,5;a b;2\n;;\n-3;c;1.000,25\n", "x\tsite\ty\t\n1.5\ta b\t2\t\n-3\tc\t1000.25\t\n",
+      "x | site | y\r1.5 | a b | +2\r-3 | c | 1.00025D+03\r",
+      "Sales, by site\nExported today\n\nx,site,y\n1.5,a b,2\n-3,c,1000.25\n",
+      "Report,,\n,,\nx,site,y\n1.5,a b,2\n-3,c,1000.25,,\n",
+      "sep=;\nx;site;y\n1.5;a b;2\n-3;c;1000.25\n", ",x,site,y\n0,1.5,a b,2\n1,-3,c,1000.25\n",
+      "\"x\" \"site\" \"y\"\n\"1\" 1.5 \"a b\" 2\n\"2\" -3 \"c\" 1000.25\n",
+      "# made by hand\nx,site,y\n1.5,a b,2\n# more\nx,site,y\n-3,c,1000.25\n",
+      "# x,site,y\n1.5,a b,2\n-3,c,1000.25\n");
+  INFO(content);
+  CHECK(records_of("a.csv", content) == "x|site|y\n1.5|'a b'|2\n-3|'c'|1000.25\n");
+}
+
+TEST_CASE("cells of every kind are read") {
+  CHECK(records_of("a", "1,north\n2,south\n") == "x1|x2\n1|'north'\n2|'south'\n");
+  CHECK(records_of("a", "a,b\nTRUE,NA\nfalse,\nnull,?\nN/A,nan\n") ==
+        "a|b\n1|NA\n0|NA\nNA|NA\nNA|NA\n");
+  CHECK(records_of("a", "a,b\n1,\"x,\n\"\"y\"\"\"\n2,5\" pipe\n") ==
+        "a|b\n1|'x,\n\"y\"'\n2|'5\" pipe'\n");
+  CHECK(records_of("a", "day,y\n13/01/1970,1\n02/01/1970,2\n") == "day|y\n1036800|1\n86400|2\n");
+  CHECK(records_of("a", "t\n1800000000000000000\n1800000000000000003\n") ==
+        "t\n1800000000000000000+0\n1800000000000000000+3\n");
+  CHECK(records_of("a", "zip,y\n501,1\n", Records::rows, {.categorical = {"ZIP"}}) ==
+        "zip|y\n'501'|1\n");
+}
+
+TEST_CASE("a bad or ambiguous table is refused with the cause") {
+  const auto [content, words] = GENERATE(table<std::string, std::vector<std::string>>({
+      {"x,y\n1,2\n3\n4,5\n", {"line 3", "1 column where 2"}},
+      {"x,y\n1,2\n3,4,5\n6,7\n", {"line 3", "3 columns where 2"}},
+      {"x,y\n1,2\n3,oops\n5,6\n", {"line 3", "column 2 ('y')", "'oops'"}},
+      {"x,m,y\n1,\"a\nb\",2\n\n3,c,inf\n", {"line 5", "finite"}},
+      {"x,y\n1,2\n3,\"4\n", {"line 3", "never closed"}},
+      {"x,x\n1,2\n", {"two columns"}},
+      {"day,y\n01/02/2024,1\n03/04/2024,2\n", {"--dates"}},
+      {"x\ty\n1,234\t1\n5,678\t2\n", {"--decimal"}},
+      {"price,y\n$5,1\n$7.50,2\n", {"'$5'", "--categorical"}},
+  }));
+  const std::string text = content;
+  INFO(text);
+  require_error([&] { records_of("a.csv", text); }, words);
+}
+
+TEST_CASE("rows do not depend on where the input is cut, even inside quotes") {
+  std::string content = "x,memo,y\n";
+  std::string expected = "x|memo|y\n";
+  for (std::uint64_t row = 0; row < 8000; ++row) {
+    const std::array<std::pair<const char*, const char*>, 4> memos{
+        {{"a", "a"},
+         {"\"b\n1,c,2\nd\"", "b\n1,c,2\nd"},
+         {"\"\"\"\n\"\"e\"", "\"\n\"e"},
+         {"6\"f", "6\"f"}}};
+    const auto [written, meant] = memos.at(Random{1}.bits(row) % memos.size());
+    content += fmt::format("{},{},0.25\n", row, written);
+    expected += fmt::format("{}|'{}'|0.25\n", row, meant);
+  }
+  const Scratch scratch;
+  const std::string path = scratch.write("a.csv", content);
+  const std::size_t chunk = GENERATE(1U, 37U, 1000U, 100'000U);
+  Transcript transcript;
+  run(Source{[&](Outlet& outlet) {
+        Reader reader{path,
+                      std::make_shared<Descriptor>(Descriptor::open(path)),
+                      {},
+                      {},
+                      std::make_shared<Allowance>(outlet.plan())};
+        reader.deliver(outlet, {}, {.buffer_bytes = [&] { return chunk; }});
+      }},
+      transcript);
+  CHECK(transcript.text == expected);
+}
+
+TEST_CASE("a later file without a header takes the first file's names") {
+  const Scratch scratch;
+  struct Names final : Sink {
+    void update(const Batch& batch) override { last = batch.schema->columns.back().name; }
+    std::string last;
+  } names;
+  run(open_all({scratch.write("a.csv", "x,y\n1,2\n"), scratch.write("b.csv", "3,4\n")}), names);
+  CHECK(names.last == "y");
+}
+
+TEST_CASE("text stays text in a CSV cell") {
+  CHECK(csv_cell("plain") == "plain");
+  CHECK(csv_cell("a,\"b\"") == "\"a,\"\"b\"\"\"");
+  CHECK(csv_cell("=1+1") == "\"'=1+1\"");
+  CHECK(csv_cell("-5") == "-5");
+}
+
+}  // namespace weir::test

@@ -1,0 +1,13 @@
+#if __has_include(<catch2/catch_session.hpp>)
+#include <catch2/catch_session.hpp>
+#else
+#define CATCH_CONFIG_RUNNER
+#include <catch2/catch.hpp>
+#endif
+
+#include <weir/operators/linalg/threads.hpp>
+
+int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
+  weir::set_blas_threads(1);
+  return Catch::Session{}.run(count, words);
+}
