@@ -45,6 +45,7 @@ InputDecoder::InputDecoder(std::shared_ptr<Format> format, std::uint32_t input, 
     : format_{std::move(format)},
       input_{input},
       settled_{record.records, record.entries},
+      checks_end_{record.parts == 1 && !record.finished},
       record_{std::move(record)},
       digest_{std::move(digest)},
       observer_{std::move(observer)} {}
@@ -63,7 +64,7 @@ void InputDecoder::settle(Parcel& parcel) {
   batch.first_record = settled_.records;
   keep_good_records(batch, [&] { format_->settle(batch, settled_); });
   settled_.add(batch);
-  if (parcel.last && !parcel.failure && record_.parts == 1) format_->finish(batch, settled_);
+  if (parcel.last && !parcel.failure && checks_end_) format_->finish(batch, settled_);
 }
 
 void InputDecoder::commit(Parcel& parcel) {

@@ -38,6 +38,7 @@ class InputDecoder final : public Decoder {
   std::shared_ptr<Format> format_;
   std::uint32_t input_;
   Tally settled_;
+  bool checks_end_;  // Not for a share of a file, or where an earlier pass has done so.
   InputRecord record_;
   std::optional<Digest> digest_;
   InputObserver observer_;

@@ -92,6 +92,10 @@ void Reader::deliver(Outlet& outlet, InputRecord record, const Delivery& deliver
           std::min(outlet.plan().chunk, delivery.buffer_bytes ? delivery.buffer_bytes() : no_limit);
       const std::size_t stretch = format_->stretch(chunk);
       if (!window_.live() || format_->cut(window_.text()) == 0) window_.fill(stretch);
+      // A last line without its line break belongs in the batch before it, as it would with one.
+      if (format_->text && !delivery.may_break_off && window_.over() && !window_.failure() &&
+          in_share().size() <= stretch)
+        break;
       std::size_t size = format_->cut(in_share().substr(0, stretch));
       if (size == 0) size = format_->cut(in_share());
       if (size > 0) {

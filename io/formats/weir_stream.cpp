@@ -123,14 +123,13 @@ class WeirStream final : public Format {
     if (!sound(marker)) damaged("a marker is missing");
     if (marker.tag == Marker::end) {
       declared_ = marker.count;
-    } else if (marker.tag != Marker::block) {
-      damaged("an unknown marker");
-    } else {
-      const Buffer<char> content = unpack(bytes, most_bytes_);
-      const std::string_view view{content.data(), content.size()};
-      schema->layout == Layout::table ? load_table(view, marker.count, batch)
-                                      : load_entries(view, marker.count, batch);
+      return;  // It does not count as read, so that a resumed pass sees it again.
     }
+    if (marker.tag != Marker::block) damaged("an unknown marker");
+    const Buffer<char> content = unpack(bytes, most_bytes_);
+    const std::string_view view{content.data(), content.size()};
+    schema->layout == Layout::table ? load_table(view, marker.count, batch)
+                                    : load_entries(view, marker.count, batch);
     done.bytes = bytes.size();
   }
 

@@ -53,7 +53,8 @@ struct Fit {
   double divergence = undefined;
   double predicted_excess_loss = undefined;
   std::vector<Level> levels{};
-  std::string note{};  ///< Why the method is not the one asked for.
+  std::string
+      note{};  ///< What the user should know, such as why the method is not the one asked for.
 
   /// For prediction: the coefficient of each of the design's slots, on shifted columns.
   std::vector<double> slot_coefficients{};

@@ -2,6 +2,7 @@
 #include <boost/math/distributions/students_t.hpp>
 #include <fmt/format.h>
 
+#include <weir/engine/columns.hpp>
 #include <weir/operators/regression/estimate.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
 #include <weir/operators/regression/regression_state.hpp>
@@ -61,6 +62,23 @@ void summarise(Fit& fit, const Estimate& estimate, const Model& model) {
                       math::fisher_f_distribution<double, Quiet>{slopes, freedom}, fit.f));
 }
 
+// "North" and "north." may be one place or two, as "A" and "a" are two alleles.
+void note_like_levels(Fit& fit, const Design& design) {
+  for (const Design::Feature& feature : design.features) {
+    std::map<std::string, std::string_view> by_letters;
+    for (const auto& level : feature.levels) {
+      std::string letters = lowercase(level.first);
+      while (letters.ends_with('.')) letters.pop_back();
+      const auto [twin, fresh] = by_letters.try_emplace(letters, level.first);
+      if (fresh) continue;
+      fit.note +=
+          fmt::format("{}{} and {} count as different levels of {}", fit.note.empty() ? "" : "; ",
+                      quote(twin->second), quote(level.first), quote(feature.name));
+      break;
+    }
+  }
+}
+
 }  // namespace
 
 double total_squares(const Gram& gram, const Model& model) {
@@ -94,12 +112,12 @@ Fit least_squares(const RegressionSketch& sketch, const FitOptions& options) {
   const RegressionState& state = sketch.state();
   Fit fit{.method = state.options.method, .rows = state.rows, .dropped_rows = state.dropped_rows};
   try {
+    if (state.rows + state.dropped_rows == 0) throw InputError{"there are no rows"};
     if (state.rows == 0) {
+      const std::string& column = state.encoder.first_missing();
       throw InputError{
-          state.dropped_rows == 0
-              ? "there are no rows"
-              : fmt::format("no row is usable: all {} have a missing value or a weight of zero",
-                            state.dropped_rows)};
+          fmt::format("no row is usable: all {} have a weight of zero or a missing value{}",
+                      state.dropped_rows, column.empty() ? "" : ", as in column " + quote(column))};
     }
     if (state.rows < state.declared_rows)
       throw InputError{"nearly all of the declared rows have no entry"};
@@ -110,6 +128,7 @@ Fit least_squares(const RegressionSketch& sketch, const FitOptions& options) {
                                          : estimate_exactly(state, model, fit);
     list_coefficients(fit, estimate, model);
     summarise(fit, estimate, model);
+    note_like_levels(fit, state.design);
   } catch (const InputError&) {
     if (!options.partial) throw;
   }

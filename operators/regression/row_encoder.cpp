@@ -177,13 +177,14 @@ const double* RowEncoder::row_of(const Batch& batch, std::size_t record) {
   return dense_row_.data();
 }
 
-bool RowEncoder::any_missing(const double* row, std::size_t record) const {
+bool RowEncoder::any_missing(const double* row, std::size_t record) {
   bool missing = false;
   const auto look = [&](std::size_t column) {
     if (std::isinf(row[column]))
       throw RecordError{record, fmt::format("column {} ({}) is infinite", column + 1,
                                             quote(columns_[column].name))};
     missing |= std::isnan(row[column]);
+    if (missing && first_missing_.empty()) first_missing_ = columns_[column].name;
   };
   for (const Run& run : runs_) {
     for (Index at = 0; at < run.length; ++at) look(to_size(run.column + at));

@@ -34,6 +34,9 @@ class RowEncoder {
   /// For entries in no order: the slot of each column, or KeyIndex::absent.
   [[nodiscard]] std::vector<std::uint32_t> column_slots() const;
 
+  /// The first column that was found missing a value, for a message.
+  [[nodiscard]] const std::string& first_missing() const { return first_missing_; }
+
   /// To be called when the design has changed by other means.
   void forget() { schema_.reset(); }
 
@@ -43,7 +46,7 @@ class RowEncoder {
   void discover_features(const Batch& batch);
   void choose_shifts(const Batch& batch);
   const double* row_of(const Batch& batch, std::size_t record);
-  [[nodiscard]] bool any_missing(const double* row, std::size_t record) const;
+  [[nodiscard]] bool any_missing(const double* row, std::size_t record);
 
   Design& design_;
   const RegressionOptions& options_;
@@ -60,6 +63,7 @@ class RowEncoder {
   std::vector<std::vector<std::uint32_t>> level_slots_;  // For each factor, by the batch's codes.
   std::vector<double> dense_row_;
   const double* last_row_ = nullptr;
+  std::string first_missing_;
 };
 
 }  // namespace weir

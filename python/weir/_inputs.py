@@ -60,7 +60,7 @@ def _is_matrix(data: Any) -> bool:
 
 def _numbers(data: Any) -> Array:
     if np.ma.isMaskedArray(data):
-        data = data.astype(float).filled(np.nan)
+        data = np.ma.filled(data.astype(float), np.nan)
     array = np.asarray(data)
     return array.astype(float) if array.dtype.kind == "O" else array
 

@@ -36,7 +36,7 @@ class Problem:
             .to_numpy(float)
         )
         table = np.random.default_rng(0).permutation(table)
-        # The formulas need partitions of full rank, so columns that are nearly constant are left out.
+        # The formulas need partitions of full rank, so nearly constant columns are left out.
         common = (table != np.median(table, axis=0)).sum(axis=0)[:-1] >= max(400, len(table) // 100)
         design = np.c_[np.ones(len(table)), table[:, :-1][:, common]]
         fit = weir.regress(design, table[:, -1], intercept=False)
@@ -84,7 +84,7 @@ def partitions(problems: list[Problem]) -> None:
                 [(loss, fit.predicted_excess_loss) for loss, fit, _ in fits], axis=0
             )
             points.append((predicted / problem.noise**2, measured / problem.noise**2))
-            # The closed forms, with D as measured: their difference is far below the noise of trials.
+            # The closed forms, with D as measured: they differ by less than the noise of trials.
             divergence = np.mean([fit.divergence for _, fit, _ in fits])
             share = k * (size - width - 1)
             ratios.append(

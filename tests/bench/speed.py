@@ -179,7 +179,8 @@ def over_sockets(parts: list[Path], *arguments: object) -> Run:
     """Each part comes from a producer of its own, all at once."""
     producers = " ".join(f"cat {part} > /dev/tcp/127.0.0.1/$port &" for part in parts)
     flags = " ".join(map(str, arguments))
-    script = f"{WEIR} {flags} --json --listen 0 --connections {len(parts)} 2> >(read -r line; port=${{line##*:}}; {producers} cat >&2)"
+    connect = f"read -r line; port=${{line##*:}}; {producers} cat >&2"
+    script = f"{WEIR} {flags} --json --listen 0 --connections {len(parts)} 2> >({connect})"
     return measure(["bash", "-c", script])
 
 

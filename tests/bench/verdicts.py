@@ -78,9 +78,8 @@ def judge(stream: Stream, flag_sets: list[list[str]]) -> list[list[tuple[bool, f
     )
     path = WORK / "verdict.mtx"
     with path.open("wb") as file:
-        file.write(
-            f"%%MatrixMarket matrix coordinate real symmetric\n{ORDER} {ORDER} {len(rows)}\n".encode()
-        )
+        file.write(b"%%MatrixMarket matrix coordinate real symmetric\n")
+        file.write(f"{ORDER} {ORDER} {len(rows)}\n".encode())
         table = pl.DataFrame({"i": lower.row + 1, "j": lower.col + 1, "v": values})
         table.write_csv(file, separator=" ", include_header=False)
     truth, vectors = eigsh((lower + sp.tril(lower, -1).T).tocsr(), PAIRS + 3, which="LA", tol=1e-10)

@@ -47,6 +47,17 @@ TEST_CASE("a failed pass keeps what it read, and goes on once the file is mended
                   "intercept");
 }
 
+TEST_CASE("a finished file with a new date adds nothing, not even its empty rows") {
+  const Scratch scratch;
+  scratch.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n5 2 2\n1 1 1\n2 2 1\n");
+  CHECK(answer(scratch,
+               "weir pca a.mtx --save state; touch -d yesterday a.mtx; weir pca a.mtx --resume "
+               "state --json")["rows"] == 5);
+  CHECK(answer(scratch,
+               "weir generate -o a.weir; weir eigs a.weir --save state; touch -d yesterday a.weir; "
+               "weir eigs a.weir --resume state --json")["entries"] == 5050);
+}
+
 TEST_CASE("a write that fails leaves the older state whole") {
   const Scratch scratch;
   const std::string before =

@@ -127,6 +127,11 @@ TEST_CASE("levels, missing values and aliased columns are handled as R does") {
   check_estimates(fitted("3 10:1\n1\n4 2:1\n"), {{"(intercept)", 1}, {"2", 3}, {"10", 2}});
 }
 
+TEST_CASE("levels that differ only in letter case are pointed out") {
+  CHECK(fitted("g,y\nNorth,1\nnorth,2\n").note ==
+        "'North' and 'north' count as different levels of 'g'");
+}
+
 TEST_CASE("timestamps keep their last digit") {
   CHECK(fitted("t,y\n1700000000000000001,2\n1700000000000000002,5\n1700000000000000004,11\n")
             .coefficients[1]
@@ -141,7 +146,7 @@ TEST_CASE("a table that cannot be fitted is refused with the line and column") {
                 {"'prise'", "nearest is 'price'"});
   require_error([] { fitted("w,y\n1,2\n\n-1,3\n", {.weights = "w"}); },
                 {"line 4", "column 1", "negative"});
-  require_error([] { fitted("x,y\n1,NA\n"); }, {"no row is usable"});
+  require_error([] { fitted("x,y\n1,NA\n"); }, {"no row is usable", "column 'y'"});
   require_error([] { fitted("x,y\n1,a\n2,b\n"); }, {"target", "is text"});
   std::string ids = "id,y\n";
   for (int row = 0; row <= 2000; ++row) ids += fmt::format("user{},1\n", row);
