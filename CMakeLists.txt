@@ -9,6 +9,7 @@ option(WEIR_BUILD_CLI "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_PYTHON "Build the Python module" OFF)
 option(WEIR_BUILD_FUZZERS "Build the libFuzzer targets; needs clang" OFF)
+option(WEIR_UNITY_BUILD "Compile the files of each folder together" ON)
 option(WEIR_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -35,6 +36,8 @@ weir_add_layer(engine)
 target_link_libraries(weir_engine PUBLIC Boost::headers Threads::Threads TBB::tbb PRIVATE fmt::fmt)
 
 weir_add_layer(io)
+# Highway has this file include itself.
+set_source_files_properties(io/text/scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(
   weir_io
   PUBLIC weir_engine

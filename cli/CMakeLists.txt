@@ -6,7 +6,8 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
 add_library(weir_commands STATIC ${sources})
 target_link_libraries(weir_commands PRIVATE weir::weir CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}"
+                                                     SKIP_UNITY_BUILD_INCLUSION ON)
 weir_configure(weir_commands)
 
 function(weir_add_program target name source)

@@ -9,7 +9,7 @@
 namespace weir::cli {
 namespace {
 
-constexpr std::size_t coordinates_shown = 12;
+constexpr std::size_t coordinates_drawn = 12;
 
 constexpr std::string_view head = R"(<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -84,7 +84,7 @@ class Axis {
 };
 
 std::string vector_section(const Eigenpair& pair, std::size_t number) {
-  const std::size_t shown = std::min(coordinates_shown, pair.indices.size());
+  const std::size_t shown = std::min(coordinates_drawn, pair.indices.size());
   const auto weight = [&](std::size_t at) {
     return pair.weights_imag.empty() ? pair.weights[at]
                                      : std::hypot(pair.weights[at], pair.weights_imag[at]);

@@ -8,7 +8,6 @@ target_link_libraries(weir_tests PRIVATE weir::weir Catch2::Catch2 Eigen3::Eigen
                                          nlohmann_json::nlohmann_json)
 target_compile_definitions(weir_tests PRIVATE WEIR_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                               WEIR_BINARY_DIR="${PROJECT_BINARY_DIR}")
-weir_configure(weir_tests)
 # The tests' own code need not be fast, and compiles in half the time this way.
 target_compile_options(weir_tests PRIVATE -O1)
 
@@ -19,6 +18,8 @@ if(TARGET weir_cli)
   endif()
   target_sources(weir_tests PRIVATE ${command_sources})
 endif()
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+weir_configure(weir_tests)
 catch_discover_tests(weir_tests PROPERTIES TIMEOUT 600)
 
 add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed_package ${PROJECT_BINARY_DIR})

@@ -54,7 +54,7 @@ std::optional<Roles> roles_by_name(const Fields& header) {
 }
 
 /// The separator that splits most sample lines into two fields or more; blanks come last.
-char detect_separator(const std::vector<std::string_view>& lines) {
+char detect_edge_separator(const std::vector<std::string_view>& lines) {
   char best = ' ';
   std::size_t best_count = 0;
   for (const char separator : {'\t', ';', '|', ',', ' '}) {
@@ -84,7 +84,7 @@ class EdgeList final : public EntryLines {
     schema->symmetry = Symmetry::edge_list;
     Window& window = opening.window;
     std::vector<std::string_view> lines = content_lines(window);
-    field_separator_ = options_.separator.value_or(detect_separator(lines));
+    field_separator_ = options_.separator.value_or(detect_edge_separator(lines));
     syntax_.separator = field_separator_;
     if (field_separator_ == ' ' && lines.back().find('\t') != std::string_view::npos)
       syntax_.separator = '\t';

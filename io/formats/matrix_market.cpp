@@ -9,7 +9,7 @@
 namespace weir {
 namespace {
 
-using Fields = std::span<const std::string_view>;
+using Words = std::span<const std::string_view>;
 
 /// What the coordinate and array forms share: values, and a declared number of entries.
 class MatrixMarket : public EntryLines {
@@ -30,13 +30,13 @@ class MatrixMarket : public EntryLines {
   }
 
  protected:
-  void append(Entry entry, Fields values, Batch& batch) const {
+  void append(Entry entry, Words values, Batch& batch) const {
     if (!values.empty()) entry.value = require_number(values[0]);
     if (schema->complex) batch.imaginary.push_back(require_number(values[1]));
     batch.entries.push_back(entry);
   }
 
-  static void require_fields(Fields fields, std::size_t count) {
+  static void require_fields(Words fields, std::size_t count) {
     if (fields.size() != count) {
       throw InputError{fmt::format("{} fields where {} belong", fields.size(), count)};
     }
@@ -99,7 +99,7 @@ class Coordinates final : public MatrixMarket {
     return *id;
   }
 
-  void parse_line(Fields fields, Batch& batch) const override {
+  void parse_line(Words fields, Batch& batch) const override {
     require_fields(fields, 2 + values_);
     append({index(fields[0], schema->rows, "row"), index(fields[1], schema->width, "column"), 1},
            fields.subspan(2), batch);
@@ -142,7 +142,7 @@ class Array final : public MatrixMarket {
     if (++next_.row > schema->rows) next_.row = first_row(++next_.column);
   }
 
-  void parse_line(Fields fields, Batch& batch) const override {
+  void parse_line(Words fields, Batch& batch) const override {
     require_fields(fields, schema->complex ? 2 : 1);
     append({}, fields, batch);
   }
@@ -194,7 +194,7 @@ std::unique_ptr<Format> open_coordinates(Window& window, const Schema& declared,
   return format;
 }
 
-std::uint64_t array_entries(const Schema& declared) {
+std::uint64_t count_array_entries(const Schema& declared) {
   std::uint64_t count = 0;
   if (__builtin_mul_overflow(declared.rows, declared.width, &count) || count >> 60U != 0) {
     throw InputError{"the declared array has more than 2^60 entries"};
@@ -239,7 +239,7 @@ std::unique_ptr<Format> open_matrix_market(Opening& opening) {
     return open_coordinates(window, declared, values, sizes[2]);
   }
   auto format = std::make_unique<Array>(declared);
-  format->declared_entries = array_entries(declared);
+  format->declared_entries = count_array_entries(declared);
   if (as_rows) return hold_as_rows(opening, *format);
   return format;
 }

@@ -55,7 +55,7 @@ void read_type(std::string_view text, ArrayShape& shape) {
   if (!shape.type.supported()) bad_header("has the unsupported type " + quote(code));
 }
 
-void read_sizes(std::string_view text, ArrayShape& shape) {
+void read_shape(std::string_view text, ArrayShape& shape) {
   if (!text.starts_with('(')) bad_header("has a damaged shape");
   std::vector<std::string_view> sizes;
   split_fields(text.substr(1, text.find(')') - 1), ',', sizes);
@@ -81,7 +81,7 @@ std::unique_ptr<Format> open_npy(Opening& opening) {
   const std::string header = read_header(opening.window);
   ArrayShape shape{};
   read_type(after_key(header, "descr"), shape);
-  read_sizes(after_key(header, "shape"), shape);
+  read_shape(after_key(header, "shape"), shape);
   bool by_column = after_key(header, "fortran_order").starts_with("True");
   if (opening.demand.records == Records::entries ||
       (opening.demand.records == Records::natural && shape.complex)) {

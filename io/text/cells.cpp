@@ -10,8 +10,6 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 bool pads(char letter, char separator) {
   return is_blank(letter) && (letter != separator || separator == ' ');
 }

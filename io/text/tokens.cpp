@@ -12,8 +12,6 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 std::optional<double> plain_number(std::string_view text, char point) {
   double value = 0;
   const char* const end = text.data() + text.size();

@@ -8,6 +8,7 @@
 // The careful parsers, for every spelling that the vectorised ones pass over.
 namespace weir {
 
+inline constexpr std::size_t npos = std::string_view::npos;
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
 constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }

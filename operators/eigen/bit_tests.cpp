@@ -39,7 +39,7 @@ BitTests::Place BitTests::place(std::uint64_t key, std::size_t repeat) const {
 }
 
 void BitTests::add(const HalfEntries& half) {
-  constexpr std::size_t ahead = 3;
+  constexpr std::size_t bucket_lead = 3;
   parallel_for(repeats, [&](std::size_t repeat) {
     const auto target = [&](std::uint64_t row, std::uint64_t column, double& weight) {
       const Place at = place(row, repeat);
@@ -50,7 +50,7 @@ void BitTests::add(const HalfEntries& half) {
     const auto add_one = [&](std::size_t at, std::uint64_t Entry::* row,
                              std::uint64_t Entry::* column, double value) {
       double weight = 0;
-      const Entry& later = half.entries[std::min(at + ahead, half.size() - 1)];
+      const Entry& later = half.entries[std::min(at + bucket_lead, half.size() - 1)];
       const double* const upcoming = target(later.*row, later.*column, weight);
       for (std::size_t line = 0; line < tests; line += 8) __builtin_prefetch(upcoming + line, 1);
       const Entry& entry = half.entries[at];

@@ -8,7 +8,6 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t ahead = 16;
 constexpr std::size_t entries_per_task = 65536;
 
 double bytes_per_row(bool complex, std::size_t vectors) {
@@ -52,9 +51,9 @@ CoreMatrix::CoreMatrix(const HeavyCore& core, bool complex, std::size_t bytes, s
 
 bool CoreMatrix::take_all_rows(const HalfEntries& kept, std::size_t most_rows) {
   for (std::size_t at = 0; at < kept.size(); ++at) {
-    if (at + ahead < kept.size()) {
-      rows_.prefetch(kept.entries[at + ahead].row);
-      rows_.prefetch(kept.entries[at + ahead].column);
+    if (at + prefetch_lead < kept.size()) {
+      rows_.prefetch(kept.entries[at + prefetch_lead].row);
+      rows_.prefetch(kept.entries[at + prefetch_lead].column);
     }
     places_[at] = {rows_.insert(kept.entries[at].row), rows_.insert(kept.entries[at].column)};
     if (rows_.size() > most_rows) return false;
@@ -85,7 +84,8 @@ void CoreMatrix::take_heavy_rows(const HeavyCore& core, std::size_t most_rows) {
     std::nth_element(next, band - 1, places_.end(), std::greater{});
     std::sort(next, band, std::greater{});
     for (; next != band && rows_.size() + 2 <= most_rows; ++next) {
-      if (band - next > to_index(ahead)) __builtin_prefetch(&kept.entries[next[ahead].second]);
+      if (band - next > to_index(prefetch_lead))
+        __builtin_prefetch(&kept.entries[next[prefetch_lead].second]);
       rows_.insert(kept.entries[next->second].row);
       rows_.insert(kept.entries[next->second].column);
     }

@@ -7,7 +7,6 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t spare_pairs = 4;
 // The sine of the largest angle by which the missing entries may have turned a vector.
 constexpr double widest_turn = 0.35;
 

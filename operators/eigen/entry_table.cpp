@@ -12,11 +12,10 @@ EntryTable::EntryTable(std::size_t bytes, bool complex)
       slots_{std::min<std::size_t>(4096, index_.size())} {}
 
 void EntryTable::reindex() {
-  constexpr std::size_t ahead = 24;
   std::fill_n(index_.data(), slots_, 0);
   if (2 * size_ > slots_) slots_ = std::min(4 * slots_, index_.size());
   for (std::size_t at = 0; at < size_; ++at) {
-    if (at + ahead < size_) prefetch(entries_[at + ahead]);
+    if (at + prefetch_lead < size_) prefetch(entries_[at + prefetch_lead]);
     std::uint32_t tag = 0;
     const std::size_t slot = find(entries_[at], tag);
     index_[slot] = tag | static_cast<std::uint32_t>(at + 1);

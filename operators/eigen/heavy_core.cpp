@@ -9,7 +9,6 @@ namespace {
 
 constexpr std::size_t sample_size = 8192;
 constexpr std::size_t spill_block = 16384;
-constexpr std::size_t ahead = 16;
 
 }  // namespace
 
@@ -26,7 +25,8 @@ void HeavyCore::add(HalfEntryList& half, std::span<const std::string_view> names
   parallel_for(leaving_.size() > 0 ? 2 : 1,
                [&](std::size_t task) { task == 0 ? void(entering = weigh(view)) : flush(); });
   for (std::size_t step = 0; step < entering; ++step) {
-    if (step + ahead < entering) table_.prefetch(view.entries[entering_[step + ahead]]);
+    if (step + prefetch_lead < entering)
+      table_.prefetch(view.entries[entering_[step + prefetch_lead]]);
     const std::size_t at = entering_[step];
     admit(view, at, [&](std::size_t side) {
       return names.empty() ? std::string_view{} : names[2 * at + side];
@@ -185,7 +185,7 @@ void HeavyCore::merge(const Snapshot& snapshot) {
   spilled_mass_ += snapshot.fact<double>("spilled mass");
   spilled_squares_ += snapshot.fact<double>("spilled squares");
   for (std::size_t at = 0; at < other.size(); ++at) {
-    if (at + ahead < other.size()) table_.prefetch(other.entries[at + ahead]);
+    if (at + prefetch_lead < other.size()) table_.prefetch(other.entries[at + prefetch_lead]);
     const Entry& entry = other.entries[at];
     admit(other, at,
           [&](std::size_t side) { return other_names.find(side == 0 ? entry.row : entry.column); });

@@ -11,6 +11,9 @@
 
 namespace weir {
 
+/// How many entries ahead a loop asks for the cells of a large table.
+inline constexpr std::size_t prefetch_lead = 16;
+
 /// Turns ids into keys and back. A key is a seeded hash of the id that loses nothing, so each
 /// table can take its random bits straight from it.
 class Keys {

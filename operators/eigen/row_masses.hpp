@@ -47,10 +47,9 @@ class RowMasses {
 
   // GCC drops a call that does nothing but prefetch, unless it is inlined first.
   [[gnu::always_inline]] void prefetch(std::span<const Entry> entries, std::size_t at) const {
-    constexpr std::size_t ahead = 16;
-    if (at + ahead >= entries.size()) return;
-    __builtin_prefetch(&cell(entries[at + ahead].row));
-    __builtin_prefetch(&cell(entries[at + ahead].column));
+    if (at + prefetch_lead >= entries.size()) return;
+    __builtin_prefetch(&cell(entries[at + prefetch_lead].row));
+    __builtin_prefetch(&cell(entries[at + prefetch_lead].column));
   }
 
   /// What other rows add to a cell on average.

@@ -9,7 +9,6 @@
 namespace weir {
 namespace {
 
-constexpr Index spare_pairs = 4;
 constexpr std::size_t candidates_per_row = 12;
 // The least share of its eigenvalue that a vector must show in the independent sketch.
 constexpr double least_confirmed = 0.6;
@@ -73,7 +72,7 @@ class SketchSolver {
     const Hermitian centred{to_index(sketch_.rows()), planes_, [&](const VectorIn& x) {
                               return Vector{sketch_.matrix().times(x) - bias * x};
                             }};
-    spectrum_ = extreme_eigenpairs(centred, {.count = to_index(options_.count) + spare_pairs,
+    spectrum_ = extreme_eigenpairs(centred, {.count = to_index(options_.count + spare_pairs),
                                              .which = options_.which,
                                              .tolerance = 5e-3,
                                              .patience = 80,

@@ -13,6 +13,9 @@ namespace weir {
 /// value that says where in the list it belongs.
 using Pairs = std::vector<Eigenpair>;
 
+/// Solvers look this far past the pairs that are wanted, to see what lies near them.
+inline constexpr std::size_t spare_pairs = 4;
+
 /// An estimate is reported only if its error is at most this share of it.
 inline constexpr double widest_error = 0.2;
 

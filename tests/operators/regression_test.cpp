@@ -19,8 +19,8 @@ Matrix normal_matrix(Index rows, Index columns, std::uint64_t seed) {
 }
 
 /// The last column is the target.
-void add(RegressionSketch& sketch, const Matrix& table, Index batch_rows = 1000,
-         std::uint32_t input = 0) {
+void add_table(RegressionSketch& sketch, const Matrix& table, Index batch_rows = 1000,
+               std::uint32_t input = 0) {
   const auto schema = std::make_shared<Schema>(
       Schema{.layout = Layout::table, .columns = numbered_columns(to_size(table.cols()))});
   for (Index first = 0; first < table.rows(); first += batch_rows) {
@@ -60,7 +60,7 @@ TEST_CASE("a fit agrees with Householder QR, for any batch size and conditioning
   table.col(2).array() += 1000;
   table.col(columns) += table.leftCols(columns).rowwise().sum();
   RegressionSketch sketch;
-  add(sketch, table, GENERATE(7, 5000));
+  add_table(sketch, table, GENERATE(7, 5000));
   const Fit fit = least_squares(sketch);
 
   Matrix design(rows, columns + 1);
@@ -203,7 +203,8 @@ TEST_CASE("each sketch loses what it predicts, and its errors say so") {
                              .reuse = false,
                              .seed = trial}};
     for (Index input = 0; input < 4; ++input)
-      add(sketch, table.middleRows(input * part, part), part, static_cast<std::uint32_t>(input));
+      add_table(sketch, table.middleRows(input * part, part), part,
+                static_cast<std::uint32_t>(input));
     const Fit fit = least_squares(sketch);
     measured += (design * estimates(fit)).squaredNorm() - 6;
     predicted += fit.predicted_excess_loss;
