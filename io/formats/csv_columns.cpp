@@ -92,6 +92,10 @@ bool may_be_value(std::string_view cell) {
 }
 
 bool mostly_text(Cells cells) {
+  // A column that starts with that many values is taken at its word.
+  constexpr std::size_t convincing = 32;
+  if (std::ranges::all_of(cells.first(std::min(convincing, cells.size())), may_be_value))
+    return false;
   return 2 * std::ranges::count_if(cells, may_be_value) < std::ssize(cells);
 }
 
@@ -120,7 +124,8 @@ void type_columns(TableShape& shape, const std::vector<std::vector<std::string_v
           quote(column.name), quote(*std::ranges::find_if_not(cells[at], may_be_value)))};
     }
     for (const std::string_view cell : column.categorical ? Cells{} : Cells{cells[at]}) {
-      points.weigh(cell, parse_number(cell, '.'), parse_number(cell, ','));
+      if (!points.only_first) points.weigh(cell, parse_number(cell, '.'), parse_number(cell, ','));
+      if (std::ranges::count(cell, '/') + std::ranges::count(cell, '-') < 2) continue;
       dates.weigh(cell, seconds(cell, DateOrder::day_first), seconds(cell, DateOrder::month_first));
     }
   }

@@ -13,7 +13,7 @@ namespace weir {
 namespace {
 
 constexpr std::size_t most_sample_rows = 1000;
-constexpr std::size_t rows_for_separator = 64;
+constexpr std::size_t rows_for_separator = 24;
 
 struct Row {
   std::string_view text;
@@ -32,6 +32,7 @@ std::vector<Row> split_rows(std::string_view text, char separator, std::size_t m
   try {
     while (!text.empty() && rows.size() < most) {
       Row row{text, {}};
+      row.cells.reserve(rows.empty() ? 0 : rows.back().cells.size());
       do {
         row.cells.push_back(take_cell(text, separator, lines));
       } while (!row.cells.back().ends_row);

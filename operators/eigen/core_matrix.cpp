@@ -118,12 +118,12 @@ void CoreMatrix::fill(const HalfEntries& kept) {
   });
 }
 
-Vector CoreMatrix::row_masses() const {
+Vector CoreMatrix::row_masses(const HalfEntries& kept) const {
   Vector masses = Vector::Zero(to_index(rows_.size()));
-  for (std::size_t row = 0; row < rows_.size(); ++row) {
-    for (std::size_t slot = starts_[row]; slot < starts_[row + 1]; ++slot)
-      masses(to_index(row)) +=
-          std::abs(values_[slot]) + (complex_ ? std::abs(imaginary_[slot]) : 0);
+  for (std::size_t at = 0; at < kept.size(); ++at) {
+    for (const std::uint32_t row : {places_[at].first, places_[at].second}) {
+      if (row != KeyIndex::absent) masses(row) += kept.magnitude(at);
+    }
   }
   return masses;
 }

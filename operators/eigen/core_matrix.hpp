@@ -26,7 +26,10 @@ class CoreMatrix {
   [[nodiscard]] bool whole() const { return whole_; }
   [[nodiscard]] const KeyIndex& rows() const { return rows_; }
   [[nodiscard]] Hermitian as_operator() const;
-  [[nodiscard]] Vector row_masses() const;
+
+  /// Of all kept entries in each row, those that lead out of the matrix too.
+  [[nodiscard]] Vector row_masses(const HalfEntries& kept) const;
+
   [[nodiscard]] double mean_diagonal() const {
     return rows_.size() == 0 ? 0 : trace_ / static_cast<double>(rows_.size());
   }

@@ -40,10 +40,10 @@ class SpilledPart {
     if (sketch_.empty()) return {};
     // |zᴴEz| ≤ Σ |zᵢ|² (spilled mass of row i), since |zᵢzⱼ| ≤ (|zᵢ|² + |zⱼ|²) / 2. That is far too
     // much for a hub, whose entries lead to small coordinates: its kept mass yields only λ, and
-    // the spilled entries, being the lighter ones, are taken to yield at most 2.5 times as much.
-    const double whole_mass = spilled_mass(keys, z, [](std::size_t) { return 1.0; });
-    const double aligned_mass = spilled_mass(keys, z, [&](std::size_t row) {
-      return std::min(1.0, 2.5 * std::abs(value) / kept_masses(to_index(row)));
+    // the spilled entries, being the lighter ones, are taken to yield at most 1.5 times as much.
+    const double whole_mass = spilled_mass(keys, kept_masses, z, [](std::size_t) { return 1.0; });
+    const double aligned_mass = spilled_mass(keys, kept_masses, z, [&](std::size_t row) {
+      return std::min(1.0, 1.5 * std::abs(value) / kept_masses(to_index(row)));
     });
     const double scatter =
         2 * std::sqrt(2 * whole_mass * core_.typical_spill()) * z.cwiseAbs2().norm();
@@ -75,20 +75,26 @@ class SpilledPart {
  private:
   /// An upper estimate of Σ |zᵢ|² share(i) (spilled mass of row i), from cells that rows share.
   template <typename ShareOf>
-  [[nodiscard]] double spilled_mass(std::span<const std::uint64_t> keys, const VectorIn& z,
-                                    const ShareOf& share) const {
+  [[nodiscard]] double spilled_mass(std::span<const std::uint64_t> keys, const Vector& kept_masses,
+                                    const VectorIn& z, const ShareOf& share) const {
     double shared = 0;
+    double unkept = 0;
     double weights = 0;
     double squares = 0;
     for (Index at = 0; at < z.size(); ++at) {
       const std::size_t row = to_size(at) % keys.size();
       const double weight = square(z(at)) * share(row);
       shared += weight * core_.masses().cell(keys[row]).spilled.value();
+      unkept += weight * (core_.masses().cell(keys[row]).all.value() - kept_masses(to_index(row)));
       weights += weight;
       squares += square(weight);
     }
-    return std::min(
-        shared, std::max(0.0, shared - weights * background_) + 2 * std::sqrt(variance_ * squares));
+    // The first reading is low, because rows that share a heavy cell are kept along with it. The
+    // second is high, because a row whose cell is heavy by chance is more likely to be kept.
+    const double low = std::max(0.0, shared - weights * background_);
+    const double own =
+        low + std::max(0.0, unkept - weights * core_.masses().background() - low) / 3;
+    return std::min(shared, own + 2 * std::sqrt(variance_ * squares));
   }
 
   const HeavyCore& core_;
@@ -197,7 +203,7 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
       {.count = count, .which = options.which, .tolerance = 1e-5, .patience = 150});
 
   const SpilledPart spilled_part{state};
-  const Vector kept_masses = matrix.row_masses();
+  const Vector kept_masses = matrix.row_masses(core.kept());
   const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);
   CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
   parallel_for(answer.pairs.size(), [&](std::size_t task) {

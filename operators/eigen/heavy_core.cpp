@@ -102,14 +102,17 @@ void HeavyCore::evict() {
   };
 
   // A matrix that only just overflows loses little; a long stream gets few, large evictions.
-  const double share = std::min(0.125 * static_cast<double>(++evictions_), 0.4);
+  const double share = ++evictions_ == 1 ? 0.15 : 0.4;
   std::vector<std::uint32_t> sample(std::min(sample_size, half.size()));
   for (std::size_t at = 0; at < sample.size(); ++at)
     sample[at] = priority(at * half.size() / sample.size());
-  const auto cut =
-      sample.begin() + static_cast<std::ptrdiff_t>(share * static_cast<double>(sample.size()));
-  std::ranges::nth_element(sample, cut);
-  const std::uint32_t threshold = threshold_ = *cut + 1;
+  std::ranges::sort(sample);
+  const auto quantile = [&](double level) {
+    return sample[static_cast<std::size_t>(level * static_cast<double>(sample.size()))] + 1;
+  };
+  const std::uint32_t threshold = quantile(share);
+  // An entry that only just passes would be the first to go next time, so the way in is narrower.
+  threshold_ = quantile(1.4 * share);
 
   Buffer<std::uint8_t> stays(half.size());
   const std::size_t tasks = half.size() / spill_block + 1;

@@ -4,11 +4,13 @@ The inputs are made once, about 12 GB in all, in the temporary folder.
 """
 
 import argparse
+import socket
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -176,12 +178,22 @@ def pca() -> None:
 
 
 def over_sockets(parts: list[Path], *arguments: object) -> Run:
-    """Each part comes from a producer of its own, all at once."""
-    producers = " ".join(f"cat {part} > /dev/tcp/127.0.0.1/$port &" for part in parts)
-    flags = " ".join(map(str, arguments))
-    connect = f"read -r line; port=${{line##*:}}; {producers} cat >&2"
-    script = f"{WEIR} {flags} --json --listen 0 --connections {len(parts)} 2> >({connect})"
-    return measure(["bash", "-c", script])
+    """Each part comes from a producer of its own, all at once. They use sendfile, since copying
+    would take much of the processor that weir shares with them here."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = probe.getsockname()
+
+    def produce(part: Path) -> None:
+        for _ in range(2000):
+            with socket.socket() as connection, part.open("rb") as file:
+                if connection.connect_ex(address) == 0:
+                    connection.sendfile(file)
+                    return
+            time.sleep(0.005)
+
+    with ThreadPoolExecutor(len(parts)) as producers:
+        producers.map(produce, parts)
+        return weir(*arguments, "--listen", address[1], "--connections", len(parts))
 
 
 def streams() -> None:
