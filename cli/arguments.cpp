@@ -19,7 +19,7 @@ using CLI::App;
 /// An option whose text goes through `convert`, which throws an OptionError.
 template <typename T, typename Convert>
 CLI::Option* add(App& app, const std::string& name, T& target, const std::string& type,
-                 const std::string& help, Convert convert) {
+                 const std::string& help, const Convert& convert) {
   return app
       .add_option_function<std::string>(
           name,

@@ -23,7 +23,6 @@ void read_and_write(Graph& graph, const Arguments& arguments,
   Ledger ledger;
   read.ledger = &ledger;
   read.digests = false;
-  read.live = true;
   read.notice = warn;
   const Progress progress{ledger, inputs};
   write_out(graph, open_all(inputs, read), arguments.output, arguments.write);
@@ -35,6 +34,7 @@ void run_apply(const Arguments& arguments) {
   const bool predicting = arguments.command == "predict";
   Graph graph{{.memory = arguments.memory, .threads = arguments.threads}};
   ReadOptions read = arguments.read;
+  read.live = true;
   {
     State state = load_state(arguments.state);
     if (!complete(state.inputs)) warn(arguments.state + " holds an incomplete pass");

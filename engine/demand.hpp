@@ -21,8 +21,10 @@ struct Demand {
   std::vector<std::string> columns{};  ///< Of a table; empty for all.
   bool last_column = false;            ///< The last one as well.
   std::vector<std::string> categorical{};
-  /// The columns of earlier data. They lend their types, and their names if there is no header.
+  /// The columns of earlier data, which lend their types to those of the same name.
   std::vector<Column> known_columns{};
+  /// All fields of an earlier table in their order, for a later one that has no header.
+  std::vector<std::string> field_names{};
 
   /// Widens this to serve another sink too.
   void include(const Demand& other);

@@ -102,7 +102,7 @@ void InputDecoder::fail(const Parcel& parcel, std::uint64_t lines_before) {
     std::rethrow_exception(parcel.failure);
   } catch (const LineError& error) {
     line = lines_before + error.lines_before() + 1;
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the usual line is right.
+  } catch (const Error&) {  // The usual line is right.
   }
   std::string place = format_->text
                           ? fmt::format("line {}", line)

@@ -38,8 +38,7 @@ class Inputs {
     try {
       for (std::size_t at = 0; at < inputs.size() && !outlet_.stopping(); ++at)
         read_one(inputs[at], places.empty() ? at : places[at]);
-    } catch (
-        const Stopped&) {  // NOLINT(bugprone-empty-catch): the ledger shows what is unfinished.
+    } catch (const Stopped&) {  // The ledger shows what is unfinished.
     }
   }
 
@@ -91,7 +90,7 @@ class Inputs {
         return;
       }
     }
-    remember_columns(reader.schema());
+    remember_columns(reader);
     reader.deliver(outlet_, record, delivery);
   }
 
@@ -125,9 +124,13 @@ class Inputs {
   }
 
   /// Later tables are read with the columns of the first, whatever their order.
-  void remember_columns(const Schema& schema) {
-    if (schema.columns.empty() || !demand_.known_columns.empty()) return;
-    demand_.known_columns = schema.columns;
+  void remember_columns(const Reader& reader) {
+    const Schema& schema = *reader.format().schema;
+    if (schema.columns.empty()) return;
+    if (demand_.field_names.empty()) demand_.field_names = reader.format().field_names;
+    // A header alone says nothing of types.
+    if (demand_.known_columns.empty() && !reader.between_records())
+      demand_.known_columns = schema.columns;
     if (std::exchange(demand_.last_column, false) && !demand_.columns.empty()) {
       demand_.columns.push_back(schema.columns.back().name);
     }

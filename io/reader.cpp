@@ -71,12 +71,12 @@ void Reader::deliver(Outlet& outlet, InputRecord record, const Delivery& deliver
   std::uint64_t position = record.bytes = window_.skipped.bytes;
   record.lines = window_.skipped.lines;
   record.declared_entries = format_->declared_entries.value_or(0);
-  const auto decoder = std::make_shared<InputDecoder>(
+  decoder_ = std::make_shared<InputDecoder>(
       format_, delivery.input, record,
       delivery.digest ? std::optional{std::move(window_.digest)} : std::nullopt, delivery.observer);
   const auto send = [&](std::size_t size, bool last, const std::exception_ptr& failure) {
     outlet.send(format_->weight(size), [&](Parcel& parcel) {
-      parcel.decoder = decoder;
+      parcel.decoder = decoder_;
       parcel.last = last;
       parcel.failure = failure;
       window_.hand_over(size, parcel.bytes);
@@ -87,7 +87,7 @@ void Reader::deliver(Outlet& outlet, InputRecord record, const Delivery& deliver
 
   try {
     // What a stream has given cannot be had again, so it is sent even when the pass is stopping.
-    while (decoder->wanted() && !(outlet.stopping() && descriptor_->regular())) {
+    while (!abandoned() && !(outlet.stopping() && descriptor_->regular())) {
       const std::size_t chunk =
           std::min(outlet.plan().chunk, delivery.buffer_bytes ? delivery.buffer_bytes() : no_limit);
       const std::size_t stretch = format_->stretch(chunk);
@@ -106,7 +106,7 @@ void Reader::deliver(Outlet& outlet, InputRecord record, const Delivery& deliver
         break;
       }
     }
-    if (!decoder->wanted() || (outlet.stopping() && descriptor_->regular())) return;
+    if (abandoned() || (outlet.stopping() && descriptor_->regular())) return;
     if (window_.failure()) std::rethrow_exception(window_.failure());
     const std::string_view rest = in_share();
     if (!format_->text && !rest.empty()) throw InputError{"it is truncated inside a record"};

@@ -18,7 +18,10 @@ class Reader {
   Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const ReadOptions& options,
          const Demand& demand, const std::shared_ptr<Allowance>& allowance);
 
-  [[nodiscard]] const Schema& schema() const { return *format_->schema; }
+  [[nodiscard]] const Format& format() const { return *format_; }
+
+  /// Whether a fault has ended this input while the pass goes on.
+  [[nodiscard]] bool abandoned() const { return decoder_ && !decoder_->wanted(); }
 
   /// Whether no part of a record is waiting for its rest.
   [[nodiscard]] bool between_records() const { return window_.text().empty(); }
@@ -50,6 +53,7 @@ class Reader {
   Window window_;
   bool compressed_ = false;
   std::shared_ptr<Format> format_;
+  std::shared_ptr<InputDecoder> decoder_;
   std::uint64_t stop_byte_ = no_limit;
 };
 

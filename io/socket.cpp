@@ -112,12 +112,15 @@ class Listener {
         std::this_thread::sleep_for(glance);
         continue;
       }
-      socket.set_option(asio::socket_base::keep_alive{true}, error);
-      const auto descriptor = std::make_shared<Descriptor>(socket.release());
+      // A peer that is gone already shows as such when it is read.
+      socket.set_option(asio::socket_base::keep_alive{true},
+                        error);  // NOLINT(bugprone-unused-return-value)
+      auto descriptor = std::make_shared<Descriptor>(socket.release());
       Producer& producer = producers.emplace_back();
-      producer.thread = std::jthread{[this, &producer, descriptor, number = accepted++,
-                                      from = describe(peer)]() mutable {
-        serve(std::move(descriptor), number, fmt::format("producer {} from {}", number + 1, from));
+      producer.thread = std::jthread{[this, &producer, descriptor = std::move(descriptor),
+                                      number = accepted++, from = describe(peer)]() mutable {
+        serve(std::exchange(descriptor, nullptr), number,
+              fmt::format("producer {} from {}", number + 1, from));
         producer.done = true;
       }};
     }
@@ -181,10 +184,11 @@ class Listener {
     Clock::time_point heard = Clock::now();
     bool spoke = false;
     descriptor->on_read = [&](std::size_t bytes) {
-      if (outlet_.stopping()) throw Stopped{};
+      if (outlet_.stopping() || (reader && reader->abandoned())) throw Stopped{};
       account_->ledger->bytes_read += bytes;
       spoke |= bytes > 0;
-      if (bytes > 0 || !spoke || (reader && reader->between_records())) heard = Clock::now();
+      if (bytes > 0 || descriptor->at_line_start() || (reader && reader->between_records()))
+        heard = Clock::now();
       if (Clock::now() - heard > options_.stall)
         throw InputError{"it stalled inside a record, which is not counted"};
     };
@@ -209,7 +213,7 @@ class Listener {
       stack.resize(thread_bytes, name);
       reader.emplace(name, descriptor, read_, outlet_.demand(), allowance_);
       reader->deliver(outlet_, {}, delivery);
-    } catch (const Stopped&) {  // NOLINT(bugprone-empty-catch): the record stays unfinished.
+    } catch (const Stopped&) {  // The record stays unfinished.
     } catch (const std::exception& error) {
       // A connection without a byte is a health check, not a loss.
       if (spoke) account_->cut_off(error.what());

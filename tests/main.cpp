@@ -7,7 +7,7 @@
 
 #include <weir/operators/linalg/threads.hpp>
 
-int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
+int main(int count, char** words) {
   weir::set_blas_threads(1);
   return Catch::Session{}.run(count, words);
 }

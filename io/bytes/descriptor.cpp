@@ -52,6 +52,7 @@ ByteStream::Read Descriptor::read(std::span<char> into) {
     result = {.bytes = count > 0 ? static_cast<std::size_t>(count) : 0, .ended = count == 0};
   }
   last_read_ = result.bytes;
+  if (result.bytes > 0) at_line_start_ = into[result.bytes - 1] == '\n';
   return result;
 }
 

@@ -26,6 +26,9 @@ class Descriptor final : public ByteStream {
   void read_at(std::uint64_t offset, std::span<char> into);
   void seek(std::uint64_t offset) const;
 
+  /// Whether nothing has been read yet, or the last byte was a line feed.
+  [[nodiscard]] bool at_line_start() const { return at_line_start_; }
+
   [[nodiscard]] bool regular() const { return regular_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] std::uint64_t modified() const { return modified_; }
@@ -36,6 +39,7 @@ class Descriptor final : public ByteStream {
  private:
   int number_;
   std::size_t last_read_ = 0;
+  bool at_line_start_ = true;
   bool regular_ = false;
   std::uint64_t size_ = 0;
   std::uint64_t modified_ = 0;

@@ -157,6 +157,7 @@ class Csv final : public Format {
   explicit Csv(TableShape shape) : shape_{std::move(shape)}, runs_(shape_.columns.size() + 1) {
     schema->layout = Layout::table;
     for (std::size_t at = 0; at < shape_.columns.size(); ++at) {
+      field_names.push_back(shape_.columns[at].name);
       if (shape_.used[at]) schema->columns.push_back(shape_.columns[at]);
     }
     if (schema->columns.empty()) throw InputError{"it has no columns"};

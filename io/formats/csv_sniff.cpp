@@ -39,8 +39,7 @@ std::vector<Row> split_rows(std::string_view text, char separator, std::size_t m
       row.text.remove_suffix(text.size());
       if (row.filled() > 0) rows.push_back(std::move(row));
     }
-  } catch (
-      const InputError&) {  // NOLINT(bugprone-empty-catch): the parser reports it, with its line.
+  } catch (const InputError&) {  // The parser reports it, with its line.
   }
   return rows;
 }
@@ -185,13 +184,13 @@ void choose_columns(TableShape& shape, std::span<const Row> rows, bool header,
   };
   for (std::size_t column = 0; column < width; ++column) {
     std::string& name = shape.columns[column].name;
-    if (header ? !name.empty() : column + 1 < width) continue;
+    if (!name.empty() && (header || column + 1 < width)) continue;
     if (blank(column)) {
       shape.used[column] = false;
-    } else if (header && column == 0) {
+    } else if (name.empty() && column == 0) {
       shape.used[column] = false;
       options.notice(opening.name + ": the first column has no name and is taken for row labels");
-    } else if (header) {
+    } else if (name.empty()) {
       name = numbered_column(column);
     }
   }
@@ -252,9 +251,9 @@ TableShape sniff_table(Opening& opening) {
   shape.columns = numbered_columns(width);
   if (header) {
     name_columns(shape, *names);
-  } else if (opening.demand.known_columns.size() == width) {
+  } else if (opening.demand.field_names.size() == width) {
     for (std::size_t at = 0; at < width; ++at)
-      shape.columns[at].name = opening.demand.known_columns[at].name;
+      shape.columns[at].name = opening.demand.field_names[at];
   }
   choose_columns(shape, rows, header, opening);
 

@@ -84,6 +84,8 @@ FileFormat prepare(Opening& opening) {
   auto line = window.peek_line();
   for (; line && trim(*line).empty(); line = window.peek_line()) window.skip(line->size());
   if (!line) throw InputError{"it is empty"};
+  if (chosen == FileFormat::csv && opening.demand.records == Records::entries)
+    return FileFormat::edges;
   return chosen ? *chosen : detect_text(opening, trim(*line));
 }
 

@@ -71,6 +71,7 @@ class Format {
   bool text = true;       ///< Records end with lines, and messages name lines.
   bool divisible = true;  ///< Any line can be the first of a share of the file.
   std::optional<std::uint64_t> declared_entries;
+  std::vector<std::string> field_names;  ///< Of a CSV file, those that are not read too.
 };
 
 /// An input whose header is still to be read.

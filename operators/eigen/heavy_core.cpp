@@ -96,6 +96,16 @@ void HeavyCore::admit(const HalfEntries& half, std::size_t at, const NameOf& nam
 
 void HeavyCore::evict() {
   const HalfEntries half = table_.view();
+  // Zeros, listed or left by cancellation, make room without any loss.
+  std::size_t zeros = 0;
+  for (std::size_t at = 0; at < sample_size; ++at)
+    zeros += half.magnitude(Random{0}.bits(at) % half.size()) == 0 ? 1 : 0;
+  if (zeros > sample_size / 16) {
+    table_.retain([&](std::size_t at) { return half.magnitude(at) != 0; });
+    names_.keep_only(table_.view().entries);
+    return;
+  }
+
   const double background = masses_.background();
   const auto priority = [&](std::size_t at) {
     return masses_.priority(half.entries[at], half.magnitude(at), background);

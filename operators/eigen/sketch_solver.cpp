@@ -26,7 +26,16 @@ class SketchSolver {
         floor_{noise_floor(norm_, sketch_.rows())},
         capacity_{std::min(SupportFit::capacity(sketch_.measurement()),
                            PackedHermitian::order_for(static_cast<double>(options.workspace) / 3,
-                                                      sketch_.matrix().planes()))} {}
+                                                      sketch_.matrix().planes()))} {
+    // Each pair takes a decoded vector and its share of Lanczos. Those that do not fit stay
+    // unresolved.
+    const std::size_t pair_bytes =
+        (candidates_per_row + 6) * sketch_.rows() * sketch_.matrix().planes() * sizeof(double);
+    const std::size_t affordable = std::max<std::size_t>(options.workspace / 2 / pair_bytes, 6);
+    options_.count = std::min(options_.count, affordable);
+  }
+
+  [[nodiscard]] std::size_t count() const { return options_.count; }
 
   SketchAnswer run() {
     if (auto answer = try_candidates()) return *std::move(answer);
@@ -154,7 +163,7 @@ class SketchSolver {
         overlap += square(x.dot(vectors.col(other).normalized()));
     }
     const double error =
-        2.2 * std::sqrt(2 * square(value) + square(floors_(at))) / std::sqrt(rows_) + leak +
+        2.8 * std::sqrt(2 * square(value) + square(floors_(at))) / std::sqrt(rows_) + leak +
         std::abs(seen - value) / 2;
 
     const LinearSketch& check = *problem_.check;
@@ -169,7 +178,7 @@ class SketchSolver {
   }
 
   SketchProblem problem_;
-  const PairOptions& options_;
+  PairOptions options_;
   const LinearSketch& sketch_;
   double rows_;
   Index planes_;
@@ -185,7 +194,12 @@ class SketchSolver {
 }  // namespace
 
 SketchAnswer solve_sketch(SketchProblem problem, const PairOptions& options) {
-  return SketchSolver{std::move(problem), options}.run();
+  SketchSolver solver{std::move(problem), options};
+  SketchAnswer answer = solver.run();
+  if (answer.pairs.size() == solver.count() && solver.count() < options.count)
+    answer.all_rows.reset();
+  if (!answer.all_rows) answer.pairs.resize(options.count);
+  return answer;
 }
 
 std::size_t memory_for_floor(const MemoryPlan& plan, double floor, double value) {

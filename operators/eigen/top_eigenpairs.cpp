@@ -47,8 +47,6 @@ void decode(const EigenState& state, SketchProblem problem, const BitTests* bits
     add_empty_rows(answer.pairs, unused_keys(state, used, options.count), Status::resolved,
                    state.complex);
     rank_pairs(answer.pairs, options);
-  } else {
-    answer.pairs.resize(options.count);
   }
   if (!result.pairs.empty() && !better_supported(answer.pairs, result.pairs)) return;
   result.method = "sketch";

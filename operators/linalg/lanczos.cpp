@@ -45,7 +45,7 @@ class Search {
 
   Spectrum run() && {
     if (count_ == 0) return std::move(found_);
-    if (matrix_.size() <= std::max(always_dense, 2 * matrix_.planes * basis_size(count_))) {
+    if (matrix_.size() <= std::max(always_dense, matrix_.planes * basis_size(count_))) {
       solve_dense();
     } else if (estimate_norm(); norm_ == 0) {
       accept(Matrix::Identity(matrix_.size(), count_));

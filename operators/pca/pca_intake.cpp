@@ -190,6 +190,7 @@ void add_batch(PcaState& state, const Batch& batch) {
   const Schema& schema = *batch.schema;
   if (schema.layout == Layout::entries)
     throw InputError{"principal components need whole rows, not entries in no order"};
+  if (batch.records() + batch.empty_rows == 0) return;
   if (!state.stage) begin(state, schema);
   if ((schema.layout == Layout::table) == state.columns.empty())
     throw InputError{"tables and sparse rows cannot be mixed"};

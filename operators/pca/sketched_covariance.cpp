@@ -152,7 +152,6 @@ class SketchedCovariance final : public Stage {
     const LinearSketch main = main_.covariance(count, centre_);
     const LinearSketch check = check_.covariance(count, centre_);
     SketchAnswer answer = solve_sketch({main, &check, heavy_.candidates()}, options);
-    if (!answer.all_rows) answer.pairs.resize(options.count);
     return {.pairs = std::move(answer.pairs),
             .total_variance =
                 (squares_ - (centre_ ? sums_.squaredNorm() / repeats / count : 0)) / (count - 1),

@@ -173,7 +173,8 @@ Demand RegressionSketch::demand() const {
 void RegressionSketch::update(const Batch& batch) {
   RegressionState& state = *state_;
   admit(state, batch);
-  if (batch.schema->labelled && batch.records() == 0) return;
+  // A header alone says nothing of types.
+  if (batch.records() + batch.empty_rows == 0 && batch.schema->layout != Layout::entries) return;
   state.encoder.begin(batch);
   if (!state.bank) {
     add_rows(state, batch);

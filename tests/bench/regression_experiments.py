@@ -62,17 +62,28 @@ class Problem:
         return loss - self.noise**2 * self.width, fit, seconds
 
 
+def advantage_of(design: np.ndarray, count: int) -> float:
+    """From the closed forms with the exact D, since the two differ by less than trials vary."""
+    rows, width = design.shape
+    grams = np.array([part.T @ part for part in np.array_split(np.linalg.qr(design)[0], count)])
+    if np.linalg.matrix_rank(grams).min() < width:
+        return np.nan
+    divergence = np.trace(np.linalg.inv(grams), axis1=1, axis2=2).sum() / count**2
+    gain = ((rows - width) * width - (rows - count * width) * divergence) / (
+        count * (2 * width - 1)
+    )
+    return float(gain - (divergence - width))
+
+
 def partitions(problems: list[Problem]) -> None:
     plots = {name: figure(1) for name in ("excess", "advantage", "time")}
     excess, advantage, timing = (axes for _, axes in plots.values())
-    print_header(
-        "Data", "Rows", "Columns used", "Measured / predicted excess", "Best advantage", "At k"
-    )
+    print_header("Data", "Rows", "Columns used", "Measured / predicted excess")
     for problem in problems:
         rows, width = problem.design.shape
         size = 3 * width
         counts = [k for k in 2 ** np.arange(11) if rows / k >= 1.3 * width]
-        ratios, points = [], []
+        points = []
         for k in counts:
             fits = [
                 problem.trial(seed, method="partitioned", partitions=k, sketch_rows=size)
@@ -84,27 +95,10 @@ def partitions(problems: list[Problem]) -> None:
                 [(loss, fit.predicted_excess_loss) for loss, fit, _ in fits], axis=0
             )
             points.append((predicted / problem.noise**2, measured / problem.noise**2))
-            # The closed forms, with D as measured: they differ by less than the noise of trials.
-            divergence = np.mean([fit.divergence for _, fit, _ in fits])
-            share = k * (size - width - 1)
-            ratios.append(
-                (rows - width)
-                * width
-                / share
-                / ((rows - k * width) * divergence / share + divergence - width)
-            )
-        used = counts[: len(ratios)]
+        used = counts[: len(points)]
         excess.loglog(*np.transpose(points), "o", label=problem.label)
-        advantage.semilogx(used, ratios, "o-", label=problem.label)
         agreement = np.mean([measured / predicted for predicted, measured in points])
-        print_row(
-            problem.label,
-            rows,
-            width,
-            f"{agreement:.2f}",
-            f"{max(ratios):.3f}",
-            used[int(np.argmax(ratios))],
-        )
+        print_row(problem.label, rows, width, f"{agreement:.2f}")
         # One of the k machines, with the papers' Gaussian sketch of its own rows.
         parts = [
             Problem("", problem.design[: rows // k], problem.signal[: rows // k], problem.noise)
@@ -117,8 +111,22 @@ def partitions(problems: list[Problem]) -> None:
         timing.loglog(used, seconds, "o-", label=problem.label)
     excess.axline((10, 10), (100, 100), color="grey", linewidth=1)
     excess.set(xlabel="predicted excess loss / σ²", ylabel="measured, for each k")
-    advantage.axhline(1, color="grey", linewidth=1)
-    advantage.set(xlabel="partitions k", ylabel="excess of averaged / partitioned")
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (500_000, 10))
+    for label, design in [
+        *((each.label, each.design) for each in problems),
+        ("random signs", signs),
+    ]:
+        counts = [k for k in 2 ** np.arange(10) if len(design) / k >= 4 * design.shape[1]]
+        gains = [advantage_of(design, k) for k in counts]
+        print(
+            label,
+            "advantage",
+            dict(zip(map(int, counts), np.round(gains, 3).tolist(), strict=True)),
+        )
+        advantage.semilogx(counts, gains, "o-", label=label)
+    advantage.axhline(0, color="grey", linewidth=1)
+    advantage.set_yscale("symlog", linthresh=0.1)
+    advantage.set(xlabel="partitions k", ylabel="excess of averaged less partitioned, / σ²")
     timing.set(xlabel="partitions k", ylabel="seconds to sketch one partition")
     for name, (plot, axes) in plots.items():
         axes.legend(fontsize="small")

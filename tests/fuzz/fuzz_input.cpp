@@ -82,7 +82,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                         std::make_shared<weir::Allowance>(outlet.plan())};
     reader.deliver(outlet, {},
                    {.buffer_bytes = [&] { return (choice & 8U) != 0 ? 200 : weir::no_limit; }});
-  } catch (const weir::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right outcome.
+  } catch (const weir::Error&) {  // A refusal is a right outcome.
   }
   return 0;
 }

@@ -63,7 +63,7 @@ template <typename Action>
 void allow_refusal(const Action& action) {
   try {
     action();
-  } catch (const weir::Error&) {  // NOLINT(bugprone-empty-catch): a refusal is a right outcome.
+  } catch (const weir::Error&) {  // A refusal is a right outcome.
   }
 }
 

@@ -100,6 +100,14 @@ TEST_CASE("a faulty producer is cut off, its whole records stay, and the others 
   CHECK(server.notices.find(cause) != std::string::npos);
 }
 
+TEST_CASE("a producer of garbage is cut off although it stays connected") {
+  Transcript transcript{Records::entries};
+  Server server{transcript, {.connections = 1}};
+  const tcp::socket producer = server.connect("1 2\n1 3\nbad\n");
+  server.finish();
+  CHECK(server.ledger.records().at(0).cut_off == 1);
+}
+
 TEST_CASE("a producer may rest between records, but not inside one") {
   Transcript transcript{Records::entries};
   Server server{transcript, {.connections = 2, .stall = std::chrono::milliseconds{300}}};

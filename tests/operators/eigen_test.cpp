@@ -248,11 +248,23 @@ TEST_CASE("the core and the sketch add up to the whole matrix, and the answer su
   CHECK(result.pairs[4].memory_to_resolve > small);
 }
 
+TEST_CASE("zeros do not crowd out an exact answer") {
+  std::vector<Entry> entries{{1, 1, 3}};
+  for (std::uint64_t at = 0; at < 600'000; ++at)
+    entries.push_back({1000 + at % 1000, at / 1000, 0});
+  EigenSketch sketch{{.memory = small}};
+  add(sketch, entries);
+  const Eigenpairs result = top_eigenpairs(sketch, {.count = 2});
+  CHECK(result.method == "exact");
+  check_values(result, {3, 0});
+}
+
 TEST_CASE("noise is never an answer") {
   EigenSketch sketch{
       {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch)}};
   const std::uint64_t order = GENERATE(3000U, 100'000U);
   std::vector<Entry> entries;
+  entries.reserve(500'000);
   for (std::uint64_t at = 0; at < 500'000; ++at)
     entries.push_back({Random{1}.bits(at) % order, Random{2}.bits(at) % order, Random{3}.sign(at)});
   add(sketch, entries);

@@ -11,8 +11,8 @@
 namespace weir::test {
 namespace {
 
-PcaSketch sketched(std::string_view text, PcaOptions options = {}) {
-  PcaSketch sketch{std::move(options)};
+PcaSketch sketched(std::string_view text, const PcaOptions& options = {}) {
+  PcaSketch sketch{options};
   const Scratch scratch;
   Graph graph;
   for (Operator& step : sketch.options().preprocessing.operators()) graph.then(std::move(step));

@@ -36,8 +36,8 @@ Vector estimates(const Fit& fit) {
                              [&](Index at) { return fit.coefficients[to_size(at)].estimate; });
 }
 
-Fit fitted(std::string_view text, RegressionOptions options = {}, FitOptions solving = {}) {
-  RegressionSketch sketch{std::move(options)};
+Fit fitted(std::string_view text, const RegressionOptions& options = {}, FitOptions solving = {}) {
+  RegressionSketch sketch{options};
   feed(sketch, "table", text);
   return least_squares(sketch, solving);
 }
@@ -164,6 +164,14 @@ TEST_CASE("a merge lines up columns and levels by name") {
   const Fit fit = least_squares(right);
   REQUIRE(fit.coefficients.size() == 4);
   CHECK(estimates(fit).isApprox(Eigen::Vector4d{0, 10, 20, 2}, 1e-9));
+}
+
+TEST_CASE("later inputs keep their own order of columns, and a bare header settles nothing") {
+  RegressionSketch sketch{{.target = "x1"}};
+  feed(sketch, "a", "x1,x2,x3\n");
+  feed(sketch, "b", "1,0,u\n3,1,u\n");
+  feed(sketch, "c", "15,2,v\n");
+  check_estimates(least_squares(sketch), {{"(intercept)", 1}, {"x2", 2}, {"x3=v", 10}});
 }
 
 TEST_CASE("old rows fade") {
