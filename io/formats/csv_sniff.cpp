@@ -119,7 +119,7 @@ bool detect_header(std::span<const Row> rows, std::size_t width) {
   for (std::size_t column = unnamed; column < width; ++column) {
     const auto below = column_cells(rows.subspan(1), width, column);
     const std::string_view top = first[column].text;
-    if (is_word(first[column])) {
+    if (is_word(first[column]) && !below.empty()) {
       if (!mostly_text(below)) return true;
       const std::set<std::string_view> levels{below.begin(), below.end()};
       stray_level |= !levels.contains(top) && below.size() >= 20 * levels.size();
@@ -129,8 +129,9 @@ bool detect_header(std::span<const Row> rows, std::size_t width) {
                    return std::ranges::all_of(cell, is_digit);
                  }));
   }
-  if (std::ranges::all_of(first, is_word) || (numbered && (width >= 4 || unnamed == 1)))
-    return true;
+  const bool only_words =
+      std::ranges::any_of(first, is_word) && std::ranges::none_of(first, may_be_value, &Cell::text);
+  if (only_words || (numbered && (width >= 4 || unnamed == 1))) return true;
   if (stray_level || (numbered && rows.size() > 4)) ambiguous_header();
   return false;
 }

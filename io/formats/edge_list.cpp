@@ -198,7 +198,7 @@ class EdgeList final : public EntryLines {
     return vertex_id(name = field);
   }
 
-  double weight(std::string_view field) const {
+  double edge_weight(std::string_view field) const {
     // "1,234" could be either convention, unless the file has shown which.
     if (syntax_.point == '.' && !options_.decimal_point &&
         field.find(',') != std::string_view::npos && field.find('.') == std::string_view::npos) {
@@ -222,7 +222,7 @@ class EdgeList final : public EntryLines {
     std::array<std::string_view, 2> names;
     batch.entries.push_back({vertex(fields[roles_.source], names[0]),
                              vertex(fields[roles_.target], names[1]),
-                             roles_.weight ? weight(fields[*roles_.weight]) : 1});
+                             roles_.weight ? edge_weight(fields[*roles_.weight]) : 1});
     if (schema->named) batch.names.insert(batch.names.end(), names.begin(), names.end());
   }
 

@@ -57,7 +57,9 @@ Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
     const double bound =
         error + spectrum.residuals(at) + 32 * std::numeric_limits<double>::epsilon() * size;
     const double value =
-        std::abs(spectrum.values(at)) <= bound && spectrum.converged ? 0 : spectrum.values(at);
+        std::abs(spectrum.values(at)) <= error + 2 * spectrum.residuals(at) && spectrum.converged
+            ? 0
+            : spectrum.values(at);
     Status verdict = status;
     if (!spectrum.converged)
       verdict = bound <= 0.01 * std::abs(value) ? Status::resolved : Status::unresolved;

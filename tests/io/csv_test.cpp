@@ -25,6 +25,7 @@ TEST_CASE("a table gives the same rows however it is saved") {
 }
 
 TEST_CASE("cells of every kind are read") {
+  CHECK(records_of("a", "1,north\n") == "x1|x2\n1|'north'\n");
   CHECK(records_of("a", "1,north\n2,south\n") == "x1|x2\n1|'north'\n2|'south'\n");
   CHECK(records_of("a", "a,b\nTRUE,NA\nfalse,\nnull,?\nN/A,nan\n") ==
         "a|b\n1|NA\n0|NA\nNA|NA\nNA|NA\n");
