@@ -50,7 +50,7 @@ class Zstd final : public Codec {
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
 };
 
-// ISA-L inflates about three times as fast as zlib.
+// ISA-L has a vectorised inflater, and unlike Boost's filter it holds no output back.
 class Gzip final : public Codec {
  public:
   Gzip() { isal_inflate_init(&state_); }

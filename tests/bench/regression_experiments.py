@@ -126,7 +126,7 @@ def partitions(problems: list[Problem]) -> None:
         advantage.semilogx(counts, gains, "o-", label=label)
     advantage.axhline(0, color="grey", linewidth=1)
     advantage.set_yscale("symlog", linthresh=0.1)
-    advantage.set(xlabel="partitions k", ylabel="excess of averaged less partitioned, / σ²")
+    advantage.set(xlabel="partitions k", ylabel="advantage over averaged / σ²")
     timing.set(xlabel="partitions k", ylabel="seconds to sketch one partition")
     for name, (plot, axes) in plots.items():
         axes.legend(fontsize="small")
