@@ -113,8 +113,8 @@ class Listener {
         continue;
       }
       // A peer that is gone already shows as such when it is read.
-      socket.set_option(asio::socket_base::keep_alive{true},
-                        error);  // NOLINT(bugprone-unused-return-value)
+      // NOLINTNEXTLINE(bugprone-unused-return-value)
+      socket.set_option(asio::socket_base::keep_alive{true}, error);
       auto descriptor = std::make_shared<Descriptor>(socket.release());
       Producer& producer = producers.emplace_back();
       producer.thread = std::jthread{[this, &producer, descriptor = std::move(descriptor),
