@@ -82,13 +82,15 @@ class Graph::Flow final : public Outlet {
                                        urgent};
     flow::make_edge(parsing, parsed);
     flow::make_edge(parsed, settling);
+    // A serial node starts its next message before it passes the last one on, so even without
+    // operators its output has to be put in order again.
     if (operators.empty()) {
-      flow::make_edge(settling, sinking);
+      flow::make_edge(settling, transformed);
     } else {
       flow::make_edge(settling, transforming);
       flow::make_edge(transforming, transformed);
-      flow::make_edge(transformed, sinking);
     }
+    flow::make_edge(transformed, sinking);
 
     entrance_ = &parsing;
     sent_ = finished_ = 0;

@@ -73,7 +73,7 @@ TEST_CASE("features get their names, and a wrong list is refused") {
 TEST_CASE("a terminal gets a progress bar") {
   const Scratch scratch;
   const std::string screen =
-      scratch.output("script -qec 'weir eigs <(echo 1 2; sleep 0.6)' /dev/null");
+      scratch.output("SHELL=$BASH script -qec 'weir eigs <(echo 1 2; sleep 0.6)' /dev/null");
   CHECK(screen.find("/s") != std::string::npos);
 }
 
