@@ -27,7 +27,6 @@ include(cmake/WeirDependencies.cmake)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(FastFloat CONFIG REQUIRED)
-find_path(WEIR_SPECTRA_INCLUDE Spectra/SymEigsSolver.h REQUIRED)
 
 include(GNUInstallDirs)
 include(cmake/WeirTargets.cmake)
@@ -41,12 +40,11 @@ set_source_files_properties(io/text/scan.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSI
 target_link_libraries(
   weir_io
   PUBLIC weir_engine
-  PRIVATE fmt::fmt hwy::hwy Boost::iostreams PkgConfig::weir_libzstd PkgConfig::weir_liblzma
+  PRIVATE fmt::fmt hwy::hwy BZip2::BZip2 PkgConfig::weir_libzstd PkgConfig::weir_liblzma
           PkgConfig::weir_libisal PkgConfig::weir_libxxhash
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:FastFloat::fast_float>)
 
 weir_add_layer(operators)
-target_include_directories(weir_operators SYSTEM PRIVATE ${WEIR_SPECTRA_INCLUDE})
 target_link_libraries(
   weir_operators
   PUBLIC weir_engine

@@ -105,6 +105,7 @@ class Pass {
     read.ledger = &ledger_;
     read.digests = !arguments_.save.empty();
     read.live = arguments_.every || arguments_.checkpoint_every || arguments_.half_life;
+    read.interleave = !arguments_.half_life;
     read.notice = warn;
     read.transpose = arguments_.pca.preprocessing.samples_in_columns;
     if (arguments_.listen.empty()) return open_all(arguments_.inputs, read);

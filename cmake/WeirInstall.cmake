@@ -34,6 +34,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-pthread)
 # What find_package(weir) looks for.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libboost-iostreams-dev, libfmt-dev, libhwy-dev, libisal-dev, liblzma-dev, libopenblas-pthread-dev, libtbb-dev, libxxhash-dev, libzstd-dev, pkg-config"
+    "libboost-dev, libbz2-dev, libfmt-dev, libhwy-dev, libisal-dev, liblzma-dev, libopenblas-pthread-dev, libtbb-dev, libxxhash-dev, libzstd-dev, pkg-config"
 )
 include(CPack)

@@ -56,6 +56,7 @@ struct Schema {
   Symmetry symmetry = Symmetry::general;
   bool complex = false;
   bool named = false;     ///< Ids stand for the strings in Batch::names.
+  bool dense = false;     ///< Entries fill much of the declared size.
   bool labelled = false;  ///< Sparse rows carry one label each in Batch::values.
   /// The declared size, or 0 if there is none. Ids then run from `first_id`.
   std::uint64_t rows = 0;
@@ -64,6 +65,12 @@ struct Schema {
   std::vector<Column> columns{};  ///< For a table. Rows of a declared width may have them too.
 
   bool operator==(const Schema&) const = default;
+
+  /// Whether rows of both have the same columns in the same places.
+  [[nodiscard]] bool same_rows(const Schema& other) const {
+    return this == &other || (layout == other.layout && labelled == other.labelled &&
+                              width == other.width && columns == other.columns);
+  }
 };
 
 /// A run of consecutive records. Batches are recycled, so clear() keeps their memory.

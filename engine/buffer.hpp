@@ -19,6 +19,13 @@ using Buffer = std::vector<T, boost::noinit_adaptor<std::allocator<T>>>;
 /// would cost more than filling it.
 void prefer_huge_pages(void* block, std::size_t bytes);
 
+/// For a buffer that is sized once.
+template <typename T>
+void resize_large(Buffer<T>& buffer, std::size_t size) {
+  buffer.resize(size);
+  prefer_huge_pages(buffer.data(), size * sizeof(T));
+}
+
 namespace detail {
 struct Unmap {
   std::size_t bytes;

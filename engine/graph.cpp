@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <optional>
 #include <thread>
 
@@ -16,6 +17,7 @@ namespace {
 
 namespace flow = tbb::flow;
 using Slot = ParcelPool::Slot;
+using Job = std::packaged_task<void()>;
 using Stage = flow::function_node<Slot*, Slot*>;
 
 // The ordered stages are the bottleneck, so they never queue behind parsing.
@@ -44,9 +46,9 @@ std::size_t slot_count(const MemoryPlan& plan, int threads) {
 class Graph::Flow final : public Outlet {
  public:
   explicit Flow(GraphOptions options)
-      : threads{options.threads},
+      : chosen_threads{options.threads},
         plan_{options.memory, options.live},
-        pool_{slot_count(plan_, threads), plan_.chunk} {}
+        pool_{slot_count(plan_, chosen_threads), plan_.chunk} {}
 
   void send(std::size_t bytes, const std::function<void(Parcel&)>& fill) override {
     Slot& slot = pool_.acquire(bytes);
@@ -55,6 +57,14 @@ class Graph::Flow final : public Outlet {
     entrance_->try_put(&slot);
   }
 
+  void share_out(std::size_t count, const std::function<void(std::size_t)>& task) override {
+    const auto job = std::make_shared<Job>([&] { parallel_for(count, task); });
+    std::future<void> done = job->get_future();
+    helping_->try_put(job);
+    done.get();
+  }
+
+  [[nodiscard]] std::size_t threads() const override { return threads_; }
   [[nodiscard]] bool stopping() const override { return stop_requested || failed_; }
   [[nodiscard]] const MemoryPlan& plan() const override { return plan_; }
   [[nodiscard]] const Demand& demand() const override { return demand_; }
@@ -80,6 +90,8 @@ class Graph::Flow final : public Outlet {
     flow::sequencer_node<Slot*> transformed{graph, sequence};
     flow::function_node<Slot*> sinking{graph, flow::serial, [this](Slot* slot) { finish(*slot); },
                                        urgent};
+    flow::function_node<std::shared_ptr<Job>> helping{
+        graph, flow::unlimited, [](const std::shared_ptr<Job>& job) { (*job)(); }, urgent};
     flow::make_edge(parsing, parsed);
     flow::make_edge(parsed, settling);
     // A serial node starts its next message before it passes the last one on, so even without
@@ -93,6 +105,8 @@ class Graph::Flow final : public Outlet {
     flow::make_edge(transformed, sinking);
 
     entrance_ = &parsing;
+    helping_ = &helping;
+    threads_ = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
     sent_ = finished_ = 0;
     failed_ = false;
     std::exception_ptr source_failure;
@@ -110,7 +124,7 @@ class Graph::Flow final : public Outlet {
     if (finished_ != sent_) throw Error{"internal error: the graph lost a batch"};
   }
 
-  int threads;
+  int chosen_threads;
   std::vector<Operator> operators;
   std::vector<Sink*> sinks;
   std::optional<Demand> chosen_demand;
@@ -175,6 +189,8 @@ class Graph::Flow final : public Outlet {
   Demand demand_;
   ParcelPool pool_;
   Stage* entrance_ = nullptr;
+  flow::function_node<std::shared_ptr<Job>>* helping_ = nullptr;
+  std::size_t threads_ = 1;
   std::atomic<std::uint64_t> sent_ = 0;
   std::uint64_t finished_ = 0;
   std::atomic<bool> failed_ = false;
@@ -200,7 +216,7 @@ Graph& Graph::reading(Demand demand) {
 }
 
 void Graph::run(Source source) {
-  with_threads(flow_->threads, [&] { flow_->run(std::move(source)); });
+  with_threads(flow_->chosen_threads, [&] { flow_->run(std::move(source)); });
 }
 
 void Graph::stop() noexcept { flow_->stop_requested = true; }

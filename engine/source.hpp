@@ -60,6 +60,11 @@ class Outlet {
   /// Waits for a free parcel, lets `fill` put about `bytes` of input in it, and sends it on.
   virtual void send(std::size_t bytes, const std::function<void(Parcel&)>& fill) = 0;
 
+  /// Runs `task(0)` to `task(count - 1)` on the graph's threads, and waits for them. They must not
+  /// wait for input.
+  virtual void share_out(std::size_t count, const std::function<void(std::size_t)>& task) = 0;
+  [[nodiscard]] virtual std::size_t threads() const = 0;
+
   /// True once the source should return. It must look at least ten times a second.
   [[nodiscard]] virtual bool stopping() const = 0;
 

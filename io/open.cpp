@@ -1,145 +1,134 @@
-#include <filesystem>
+#include <algorithm>
 
-#include <fmt/format.h>
 #include <unistd.h>
 
+#include <weir/io/input.hpp>
 #include <weir/io/open.hpp>
-#include <weir/io/reader.hpp>
 #include <weir/io/socket.hpp>
 #include <weir/io/text/tokens.hpp>
 
 namespace weir {
 namespace {
 
+// Enough for the usual windows of every codec: 8 MiB at zstd -19 and xz -6.
+constexpr std::size_t bytes_per_file = 12_MiB;
+constexpr std::size_t most_files_at_once = 8;
+
+/// Takes the inputs of a pass in turn, or files a group at a time.
 class Inputs {
  public:
-  Inputs(ReadOptions options, Outlet& outlet)
-      : options_{std::move(options)},
-        outlet_{outlet},
-        allowance_{std::make_shared<Allowance>(outlet.plan())} {}
+  Inputs(ReadOptions options, Outlet& outlet) : options_{std::move(options)}, outlet_{outlet} {}
 
-  void read(const std::vector<std::string>& inputs) {
+  void read(const std::vector<std::string>& paths) {
     // A misspelt last name should not cost the hours spent on those before it.
-    for (const std::string& input : inputs) {
-      if (input != "-" && !is_address(input) && ::access(input.c_str(), R_OK) != 0)
-        throw_errno(input + ": cannot open it");
+    for (const std::string& path : paths) {
+      if (path != "-" && !is_address(path) && ::access(path.c_str(), R_OK) != 0)
+        throw_errno(path + ": cannot open it");
     }
     // Listing all of them first makes a state that is saved between two inputs incomplete.
-    std::vector<std::size_t> places;
-    for (const std::string& input : inputs) {
-      if (options_.ledger == nullptr) break;
-      InputRecord record{.name = input};
-      std::error_code ignored;
-      record.file = input != "-" && std::filesystem::is_regular_file(input, ignored);
-      if (record.file) record.name = std::filesystem::canonical(input);
-      const auto earlier = record.file ? options_.ledger->claim(record, false) : std::nullopt;
-      places.push_back(earlier ? *earlier : options_.ledger->add(record));
-    }
+    std::vector<Input> inputs;
+    inputs.reserve(paths.size());
+    for (const std::string& path : paths)
+      inputs.emplace_back(path, inputs.size(), options_, outlet_);
+    // The groups follow from the budget alone, so that the answer does not depend on the threads.
+    const std::size_t group_size =
+        std::clamp<std::size_t>(outlet_.plan().window / bytes_per_file, 1, most_files_at_once);
     try {
-      for (std::size_t at = 0; at < inputs.size() && !outlet_.stopping(); ++at)
-        read_one(inputs[at], places.empty() ? at : places[at]);
+      for (std::span<Input> rest{inputs}; !rest.empty() && !outlet_.stopping();) {
+        const std::span<Input> group = rest.first(std::min(group_size, rest.size()));
+        rest = rest.subspan(group.size());
+        open_together(group) ? read_together(group) : read_in_turn(group);
+      }
     } catch (const Stopped&) {  // The ledger shows what is unfinished.
     }
   }
 
  private:
-  template <typename Step>
-  static auto about(const std::string& name, const Step& step) {
-    try {
-      return step();
-    } catch (const Error&) {
-      rethrow_at(std::current_exception(), name);
+  void read_in_turn(std::span<Input> group) {
+    for (Input& input : group) input.close();
+    for (Input& input : group) {
+      if (outlet_.stopping()) return;
+      input.open(demand_, std::make_shared<Allowance>(outlet_.plan(), 1, &outlet_));
+      remember_columns(input);
+      if (input.start()) input.reader()->send_all(outlet_);
+      input.close();
     }
   }
 
-  void read_one(const std::string& input, std::size_t place) {
-    const std::string name = input == "-" ? "standard input" : input;
-    const auto descriptor = std::make_shared<Descriptor>(about(name, [&] {
-      return is_address(input) ? connect_to(input, outlet_) : Descriptor::open(input);
-    }));
-    Ledger* const ledger = options_.ledger;
-    descriptor->on_read = [this, ledger](std::size_t bytes) {
-      if (outlet_.stopping()) throw Stopped{};
-      if (ledger != nullptr) ledger->bytes_read += bytes;
-    };
-
-    InputRecord record = ledger != nullptr ? ledger->at(place) : InputRecord{};
-    if (record.finished && record.file_size == descriptor->size() &&
-        record.modified == descriptor->modified()) {
-      ledger->bytes_read += record.file_size;
-      return;
-    }
-    Reader reader{name, descriptor, options_, demand_, allowance_};
-    Reader::Delivery delivery{.input = static_cast<std::uint32_t>(place),
-                              .may_break_off = is_address(input)};
-    if (ledger != nullptr) {
-      record.file_size = descriptor->size();
-      record.modified = descriptor->modified();
-      about(name, [&] { continue_from(reader, record, place); });
-      delivery.digest = options_.digests;
-      delivery.observer.progressed = [ledger, place](const InputRecord& now) {
-        ledger->set(place, now);
-      };
-    }
-    if (options_.parts > 1) {
-      if (reader.divide(options_.part, options_.parts)) {
-        record.part = options_.part;
-        record.parts = options_.parts;
-      } else if (options_.part > 0) {
-        if (ledger != nullptr) ledger->set(place, {});
-        return;
+  /// Returns false if some input needs all the room or has a fault, which its turn will show.
+  bool open_together(std::span<Input> group) {
+    if (group.size() == 1 || !std::ranges::all_of(group, &Input::file)) return false;
+    std::atomic<bool> fit = true;
+    const auto open = [&](Input& input) {
+      const auto allowance = std::make_shared<Allowance>(outlet_.plan(), group.size());
+      try {
+        input.open(demand_, allowance);
+        if (input.reader() != nullptr && input.reader()->footprint() > allowance->room() * 3 / 4)
+          fit = false;
+      } catch (const Error&) {
+        fit = false;
       }
+    };
+    const Demand before = demand_;
+    const bool settled_before = settled_;
+    std::span<Input> rest = group;
+    for (; !settled_ && !rest.empty(); rest = rest.subspan(1)) {
+      open(rest.front());
+      remember_columns(rest.front());
     }
-    remember_columns(reader);
-    reader.deliver(outlet_, record, delivery);
+    outlet_.share_out(rest.size(), [&](std::size_t at) { open(rest[at]); });
+    if (fit) return true;
+    demand_ = before;
+    settled_ = settled_before;
+    return false;
   }
 
-  void continue_from(Reader& reader, InputRecord& record, std::size_t& place) const {
-    Ledger& ledger = *options_.ledger;
-    if (record.bytes == 0) {
-      record.head_digest = reader.head_digest();
-      record.reading = reading();
-      const auto original = record.file ? ledger.claim(record, true) : std::nullopt;
-      if (!original) return;
-      ledger.set(std::exchange(place, *original), {});
-      InputRecord copy = ledger.at(place);
-      copy.name = record.name;
-      copy.modified = record.modified;
-      record = copy;
+  void read_together(std::span<Input> group) {
+    std::vector<Reader*> readers;
+    for (Input& input : group) {
+      if (input.start()) readers.push_back(input.reader());
     }
-    if (record.torn)
-      throw InputError{"the state holds a part of it from which the pass cannot go on"};
-    if (record.reading != reading())
-      throw InputError{"it was begun with other options for reading it: " + record.reading};
-    reader.pass_over(record);
+    if (options_.interleave && std::ranges::any_of(readers, &Reader::compressed)) {
+      interleave(readers);
+    } else {
+      for (Reader* const reader : readers) reader->send_all(outlet_);
+    }
+    for (Input& input : group) input.close();
   }
 
-  /// The options that change what the same bytes mean.
-  [[nodiscard]] std::string reading() const {
-    const auto shown = [](const auto& option) { return option ? static_cast<int>(*option) : -1; };
-    return fmt::format("unweighted {}, names {}, header {}, separator {}, decimal {}, dates {}",
-                       options_.unweighted, shown(options_.named_vertices), shown(options_.header),
-                       shown(options_.separator), shown(options_.decimal_point),
-                       static_cast<int>(options_.dates));
+  // The turn goes by what has been sent, so a resumed pass goes on in the same order.
+  void interleave(std::vector<Reader*> readers) {
+    std::vector<Reader*> ready;
+    while (!readers.empty()) {
+      Reader* const next = *std::ranges::min_element(readers, {}, &Reader::bytes_sent);
+      if (std::ranges::count(ready, next) == 0) {
+        outlet_.share_out(readers.size(), [&](std::size_t at) { readers[at]->read_ahead(); });
+        ready = readers;
+      }
+      std::erase(ready, next);
+      if (!next->send_next(outlet_)) std::erase(readers, next);
+    }
   }
 
   /// Later tables are read with the columns of the first, whatever their order.
-  void remember_columns(const Reader& reader) {
-    const Schema& schema = *reader.format().schema;
-    if (schema.columns.empty()) return;
-    if (demand_.field_names.empty()) demand_.field_names = reader.format().field_names;
+  void remember_columns(Input& input) {
+    const Reader* const reader = input.reader();
+    if (reader == nullptr) return;
+    const Schema& schema = *reader->format().schema;
     // A header alone says nothing of types.
-    if (demand_.known_columns.empty() && !reader.between_records())
-      demand_.known_columns = schema.columns;
-    if (std::exchange(demand_.last_column, false) && !demand_.columns.empty()) {
+    const bool typed = schema.columns.empty() || !reader->between_records();
+    settled_ |= typed;
+    if (schema.columns.empty()) return;
+    if (demand_.field_names.empty()) demand_.field_names = reader->format().field_names;
+    if (demand_.known_columns.empty() && typed) demand_.known_columns = schema.columns;
+    if (std::exchange(demand_.last_column, false) && !demand_.columns.empty())
       demand_.columns.push_back(schema.columns.back().name);
-    }
   }
 
   ReadOptions options_;
   Outlet& outlet_;
   Demand demand_ = outlet_.demand();
-  std::shared_ptr<Allowance> allowance_;
+  bool settled_ = false;  // The demand has all that later inputs learn from earlier ones.
 };
 
 }  // namespace

@@ -37,6 +37,9 @@ struct ReadOptions {
 
   /// Deliver records as they arrive, instead of in batches of a fixed size.
   bool live = false;
+  /// The order of the inputs does not matter, so compressed files may take turns batch by batch
+  /// and be decompressed side by side.
+  bool interleave = false;
   /// Keeps count of what was read. Inputs that it lists already go on where they stopped.
   Ledger* ledger = nullptr;
   /// Also hash what is read, which a ledger needs only if it will be saved.

@@ -21,6 +21,7 @@ Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const R
     Opening opening{window_, options, demand, name,
                     descriptor_->regular() && !compressed_ ? descriptor_ : nullptr};
     format_ = open_format(opening);
+    header_bytes_ = window_.skipped.bytes;
   } catch (const Error&) {
     rethrow_at(std::current_exception(),
                fmt::format("{}: line {}", name, window_.skipped.lines + 1));
@@ -67,56 +68,71 @@ bool Reader::divide(std::uint32_t part, std::uint32_t parts) {
   return true;
 }
 
-void Reader::deliver(Outlet& outlet, InputRecord record, const Delivery& delivery) {
-  std::uint64_t position = record.bytes = window_.skipped.bytes;
+void Reader::begin(InputRecord record, Delivery delivery) {
+  position_ = record.bytes = window_.skipped.bytes;
   record.lines = window_.skipped.lines;
   record.declared_entries = format_->declared_entries.value_or(0);
+  delivery_ = std::move(delivery);
   decoder_ = std::make_shared<InputDecoder>(
-      format_, delivery.input, record,
-      delivery.digest ? std::optional{std::move(window_.digest)} : std::nullopt, delivery.observer);
-  const auto send = [&](std::size_t size, bool last, const std::exception_ptr& failure) {
-    outlet.send(format_->weight(size), [&](Parcel& parcel) {
-      parcel.decoder = decoder_;
-      parcel.last = last;
-      parcel.failure = failure;
-      window_.hand_over(size, parcel.bytes);
-    });
-    position += size;
-  };
-  const auto in_share = [&] { return window_.text().substr(0, stop_byte_ - position); };
+      format_, delivery_.input, record,
+      delivery_.digest ? std::optional{std::move(window_.digest)} : std::nullopt,
+      delivery_.observer);
+}
 
+std::size_t Reader::stretch() const {
+  return format_->stretch(std::min(window_.allowance()->plan.chunk,
+                                   delivery_.buffer_bytes ? delivery_.buffer_bytes() : no_limit));
+}
+
+bool Reader::send_next(Outlet& outlet) {
+  // What a stream has given cannot be had again, so it is sent even when the pass is stopping.
+  if (abandoned() || (outlet.stopping() && descriptor_->regular())) return false;
   try {
-    // What a stream has given cannot be had again, so it is sent even when the pass is stopping.
-    while (!abandoned() && !(outlet.stopping() && descriptor_->regular())) {
-      const std::size_t chunk =
-          std::min(outlet.plan().chunk, delivery.buffer_bytes ? delivery.buffer_bytes() : no_limit);
-      const std::size_t stretch = format_->stretch(chunk);
-      if (!window_.live() || format_->cut(window_.text()) == 0) window_.fill(stretch);
-      // A last line without its line break belongs in the batch before it, as it would with one.
-      if (format_->text && !delivery.may_break_off && window_.over() && !window_.failure() &&
-          in_share().size() <= stretch)
-        break;
-      std::size_t size = format_->cut(in_share().substr(0, stretch));
-      if (size == 0) size = format_->cut(in_share());
-      if (size > 0) {
-        send(size, false, nullptr);
-      } else if (!window_.over() && position + window_.text().size() < stop_byte_) {
-        if (window_.text().size() >= stretch) window_.widen();
-      } else {
-        break;
-      }
-    }
-    if (abandoned() || (outlet.stopping() && descriptor_->regular())) return;
-    if (window_.failure()) std::rethrow_exception(window_.failure());
-    const std::string_view rest = in_share();
-    if (!format_->text && !rest.empty()) throw InputError{"it is truncated inside a record"};
-    if (delivery.may_break_off && !compressed_ && !rest.ends_with('\n') && !trim(rest).empty()) {
-      throw InputError{"it broke off inside a record, which is not counted"};
-    }
-    send(rest.size(), true, nullptr);
+    if (send_whole_records(outlet)) return true;
+    if (!abandoned()) send_rest(outlet);
   } catch (const Error&) {
-    send(0, false, std::current_exception());
+    send(outlet, 0, false, std::current_exception());
   }
+  return false;
+}
+
+/// Returns false at the last stretch of the input.
+bool Reader::send_whole_records(Outlet& outlet) {
+  const std::size_t stretch = this->stretch();
+  if (!window_.live() || format_->cut(window_.text()) == 0) window_.fill(stretch);
+  // A last line without its line break belongs in the batch before it, as it would with one.
+  if (format_->text && !delivery_.may_break_off && window_.over() && !window_.failure() &&
+      in_share().size() <= stretch)
+    return false;
+  std::size_t size = format_->cut(in_share().substr(0, stretch));
+  if (size == 0) size = format_->cut(in_share());
+  if (size > 0) {
+    send(outlet, size, false, nullptr);
+    return true;
+  }
+  if (window_.over() || position_ + window_.text().size() >= stop_byte_) return false;
+  if (window_.text().size() >= stretch) window_.widen();
+  return true;
+}
+
+void Reader::send_rest(Outlet& outlet) {
+  if (window_.failure()) std::rethrow_exception(window_.failure());
+  const std::string_view rest = in_share();
+  if (!format_->text && !rest.empty()) throw InputError{"it is truncated inside a record"};
+  if (delivery_.may_break_off && !compressed_ && !rest.ends_with('\n') && !trim(rest).empty()) {
+    throw InputError{"it broke off inside a record, which is not counted"};
+  }
+  send(outlet, rest.size(), true, nullptr);
+}
+
+void Reader::send(Outlet& outlet, std::size_t size, bool last, const std::exception_ptr& failure) {
+  outlet.send(format_->weight(size), [&](Parcel& parcel) {
+    parcel.decoder = decoder_;
+    parcel.last = last;
+    parcel.failure = failure;
+    window_.hand_over(size, parcel.bytes);
+  });
+  position_ += size;
 }
 
 }  // namespace weir

@@ -20,6 +20,11 @@ class Reader {
 
   [[nodiscard]] const Format& format() const { return *format_; }
 
+  [[nodiscard]] bool compressed() const { return compressed_; }
+
+  /// The memory that decompressing may come to need.
+  [[nodiscard]] std::size_t footprint() const { return window_.stream()->footprint(); }
+
   /// Whether a fault has ended this input while the pass goes on.
   [[nodiscard]] bool abandoned() const { return decoder_ && !decoder_->wanted(); }
 
@@ -45,15 +50,40 @@ class Reader {
     std::function<std::size_t()> buffer_bytes{};
   };
 
-  /// Sends the remaining records. `record` describes those before, and gets the header's extent.
-  void deliver(Outlet& outlet, InputRecord record, const Delivery& delivery);
+  /// Readies the sending. `record` describes the records before, and gets the header's extent.
+  void begin(InputRecord record, Delivery delivery);
+
+  /// Sends about one batch. Returns false once there is no more.
+  bool send_next(Outlet& outlet);
+
+  void send_all(Outlet& outlet) {
+    while (send_next(outlet)) {
+    }
+  }
+
+  /// Does the reading and decompressing for the next batch now, on any thread.
+  void read_ahead() { window_.fill(stretch()); }
+
+  /// Plain bytes after the header, those of an earlier pass included.
+  [[nodiscard]] std::uint64_t bytes_sent() const { return position_ - header_bytes_; }
 
  private:
+  [[nodiscard]] std::size_t stretch() const;
+  [[nodiscard]] std::string_view in_share() const {
+    return window_.text().substr(0, stop_byte_ - position_);
+  }
+  bool send_whole_records(Outlet& outlet);
+  void send_rest(Outlet& outlet);
+  void send(Outlet& outlet, std::size_t size, bool last, const std::exception_ptr& failure);
+
   std::shared_ptr<Descriptor> descriptor_;
   Window window_;
   bool compressed_ = false;
   std::shared_ptr<Format> format_;
   std::shared_ptr<InputDecoder> decoder_;
+  Delivery delivery_;
+  std::uint64_t header_bytes_ = 0;
+  std::uint64_t position_ = 0;
   std::uint64_t stop_byte_ = no_limit;
 };
 

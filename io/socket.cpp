@@ -212,7 +212,8 @@ class Listener {
       Lease stack{allowance_};
       stack.resize(thread_bytes, name);
       reader.emplace(name, descriptor, read_, outlet_.demand(), allowance_);
-      reader->deliver(outlet_, {}, delivery);
+      reader->begin({}, delivery);
+      reader->send_all(outlet_);
     } catch (const Stopped&) {  // The record stays unfinished.
     } catch (const std::exception& error) {
       // A connection without a byte is a health check, not a loss.

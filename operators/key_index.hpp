@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 #include <vector>
 
+#include <weir/engine/batch.hpp>
 #include <weir/engine/random.hpp>
 
 namespace weir {
@@ -19,8 +21,16 @@ class KeyIndex {
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
   [[nodiscard]] const std::vector<std::uint64_t>& keys() const { return keys_; }
   [[nodiscard]] std::uint32_t find(std::uint64_t key) const { return slots_[slot_of(key)]; }
-  [[gnu::always_inline]] void prefetch(std::uint64_t key) const {
-    __builtin_prefetch(&slots_[home(key)]);
+  /// For a loop that looks up the rows and columns of entries: fetches the slots of a later entry,
+  /// and the keys that the slots of a nearer one point to.
+  [[gnu::always_inline]] void prefetch(std::span<const Entry> entries, std::size_t at) const {
+    constexpr std::size_t lead = 12;
+    if (slots_.size() < 65536 || at + 2 * lead >= entries.size()) return;
+    for (const auto id : {&Entry::row, &Entry::column}) {
+      __builtin_prefetch(&slots_[home(entries[at + 2 * lead].*id)]);
+      __builtin_prefetch(keys_.data() +
+                         std::min<std::size_t>(slots_[home(entries[at + lead].*id)], keys_.size()));
+    }
   }
 
   std::uint32_t insert(std::uint64_t key) {
@@ -43,14 +53,15 @@ class KeyIndex {
 
   void grow() {
     const std::size_t size = 2 * slots_.size();
-    slots_ = {};
-    slots_.assign(size, absent);
+    slots_ = Buffer<std::uint32_t>{};
+    resize_large(slots_, size);
+    std::ranges::fill(slots_, absent);
     for (std::size_t number = 0; number < keys_.size(); ++number) {
       slots_[slot_of(keys_[number])] = static_cast<std::uint32_t>(number);
     }
   }
 
-  std::vector<std::uint32_t> slots_ = std::vector<std::uint32_t>(16, absent);
+  Buffer<std::uint32_t> slots_ = Buffer<std::uint32_t>(16, absent);
   std::vector<std::uint64_t> keys_;
 };
 

@@ -196,7 +196,11 @@ void push_square(Session& session, const py::array& real_array,
   const std::size_t width = real.width();
   push_each(
       session,
-      {.input = "the array", .complex = imaginary.has_value(), .rows = real.rows(), .width = width},
+      {.input = "the array",
+       .complex = imaginary.has_value(),
+       .dense = true,
+       .rows = real.rows(),
+       .width = width},
       real.rows() * width, [&](std::size_t at, Batch& batch) {
         batch.entries.push_back({at / width, at % width, real.number(at / width, at % width)});
         if (imaginary) batch.imaginary.push_back(imaginary->number(at / width, at % width));

@@ -78,6 +78,7 @@ std::vector<std::string> Session::read(const std::vector<std::string>& paths, Re
     Ledger ledger{inputs};
     options.ledger = &ledger;
     options.transpose = transposed;
+    options.interleave = true;
     options.notice = [&](const std::string& notice) { notices.push_back(notice); };
     Graph graph{{.memory = memory_, .threads = threads}};
     for (const Operator& step : steps_) graph.then(step);

@@ -12,9 +12,10 @@ void Lease::resize(std::size_t bytes, std::string_view what, std::size_t eventua
   std::size_t taken = allowance_->taken;
   do {
     const std::size_t others = taken - bytes_;
-    if (bytes > plan.window - others) {
+    if (bytes > allowance_->room() - others) {
       eventual = std::max(eventual, bytes);
-      const double wanted = static_cast<double>(others) + static_cast<double>(eventual);
+      const double wanted = (static_cast<double>(others) + static_cast<double>(eventual)) *
+                            static_cast<double>(allowance_->shares);
       throw BudgetError{
           fmt::format("{} needs {}, more than a memory budget of {} leaves; use --memory {}", what,
                       format_bytes(eventual), format_bytes(plan.budget),

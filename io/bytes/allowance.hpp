@@ -5,15 +5,21 @@
 #include <memory>
 #include <string_view>
 
-#include <weir/engine/memory.hpp>
+#include <weir/engine/source.hpp>
 
 namespace weir {
 
-/// The memory that all readers of a pass share for decompressors and buffers.
+/// The memory that some readers share for decompressors and buffers, and the threads that they may
+/// use.
 struct Allowance {
-  explicit Allowance(const MemoryPlan& whole) : plan{whole} {}
+  explicit Allowance(const MemoryPlan& whole, std::size_t one_of = 1, Outlet* threads = nullptr)
+      : plan{whole}, shares{one_of}, helpers{threads} {}
+
+  [[nodiscard]] std::size_t room() const { return plan.window / shares; }
 
   MemoryPlan plan;
+  std::size_t shares;  ///< How many allowances divide the plan's window.
+  Outlet* helpers;
   std::atomic<std::size_t> taken = 0;
 };
 

@@ -17,6 +17,9 @@ class ByteStream {
 
   /// Gives what is there, after waiting a few hundredths of a second at most.
   virtual Read read(std::span<char> into) = 0;
+
+  /// The memory that it may come to need, as far as its first bytes show.
+  [[nodiscard]] virtual std::size_t footprint() const { return 0; }
 };
 
 /// Thrown through a reader that is waiting for input when the pass stops.

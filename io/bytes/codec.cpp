@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 
-#include <boost/iostreams/filter/bzip2.hpp>
+#include <bzlib.h>
 #include <fmt/format.h>
 #include <isa-l/igzip_lib.h>
 #include <lzma.h>
@@ -25,6 +26,11 @@ std::uint8_t* unsigned_data(std::span<char> bytes) {
   return reinterpret_cast<std::uint8_t*>(bytes.data());
 }
 
+template <typename Kind>
+std::unique_ptr<Codec> make() {
+  return std::make_unique<Kind>();
+}
+
 // Boost's zstd filter takes a truncated stream for a whole one, and refuses long windows.
 class Zstd final : public Codec {
  public:
@@ -45,6 +51,12 @@ class Zstd final : public Codec {
 
   [[nodiscard]] std::size_t footprint() const override { return ZSTD_sizeof_DCtx(context_.get()); }
   [[nodiscard]] std::string_view name() const override { return "zstd"; }
+  [[nodiscard]] std::unique_ptr<Codec> another() const override { return make<Zstd>(); }
+
+  [[nodiscard]] std::size_t frame_bytes(std::string_view input) const override {
+    const std::size_t size = ZSTD_findFrameCompressedSize(input.data(), input.size());
+    return ZSTD_isError(size) != 0 ? 0 : size;
+  }
 
  private:
   std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context_{ZSTD_createDCtx(), ZSTD_freeDCtx};
@@ -89,6 +101,17 @@ class Gzip final : public Codec {
 
   [[nodiscard]] std::size_t footprint() const override { return sizeof(*this); }
   [[nodiscard]] std::string_view name() const override { return "gzip"; }
+  [[nodiscard]] std::unique_ptr<Codec> another() const override { return make<Gzip>(); }
+
+  // Only BGZF, which bgzip writes, states a member's length.
+  [[nodiscard]] std::size_t frame_bytes(std::string_view input) const override {
+    if (input.size() < 18 || !input.starts_with("\x1f\x8b\x08\x04") ||
+        input.substr(12, 4) != "BC\2\0"sv)
+      return 0;
+    std::uint16_t last = 0;
+    std::memcpy(&last, input.data() + 16, sizeof(last));
+    return last < input.size() ? last + std::size_t{1} : 0;
+  }
 
  private:
   enum class Stage : std::uint8_t { between_members, header, body };
@@ -106,7 +129,7 @@ class Xz final : public Codec {
     if (between_streams_) {
       while (!input.empty() && input.front() == 0) input = input.subspan(1);
       if (input.empty()) return true;
-      if (lzma_stream_decoder(&stream_, UINT64_MAX, 0) != LZMA_OK) throw std::bad_alloc{};
+      if (lzma_stream_decoder_mt(&stream_, &threading_) != LZMA_OK) throw std::bad_alloc{};
     }
     stream_.next_in = unsigned_data(input);
     stream_.avail_in = input.size();
@@ -123,39 +146,57 @@ class Xz final : public Codec {
 
   [[nodiscard]] std::size_t footprint() const override { return lzma_memusage(&stream_); }
   [[nodiscard]] std::string_view name() const override { return "xz"; }
+  [[nodiscard]] std::unique_ptr<Codec> another() const override { return make<Xz>(); }
+
+  void use_threads(std::size_t count, std::size_t bytes) override {
+    threading_.threads = static_cast<std::uint32_t>(count);
+    threading_.memlimit_threading = count > 1 ? bytes : 0;
+  }
 
  private:
   lzma_stream stream_ = LZMA_STREAM_INIT;
+  lzma_mt threading_{.threads = 1, .memlimit_stop = UINT64_MAX};
   bool between_streams_ = true;
 };
 
+// Boost's bzip2 filter does not stop between streams, where other threads could take over.
 class Bzip2 final : public Codec {
  public:
+  ~Bzip2() override { BZ2_bzDecompressEnd(&stream_); }
+
   bool step(std::span<char>& input, std::span<char>& output) override {
-    const char* from = input.data();
-    char* to = output.data();
-    try {
-      filter_.filter().filter(from, from + input.size(), to, to + output.size(), false);
-      input = input.subspan(static_cast<std::size_t>(from - input.data()));
-      output = output.subspan(static_cast<std::size_t>(to - output.data()));
-      // Given nothing to move, the filter says whether a stream is still open.
-      return !filter_.filter().filter(from, from, to, to, false);
-    } catch (const boost::iostreams::bzip2_error&) {
-      corrupt(*this, "a bad block or checksum");
+    if (stream_.state == nullptr) {
+      if (input.empty()) return true;
+      if (BZ2_bzDecompressInit(&stream_, 0, 0) != BZ_OK) throw std::bad_alloc{};
     }
+    stream_.next_in = input.data();
+    stream_.avail_in = static_cast<unsigned>(input.size());
+    stream_.next_out = output.data();
+    stream_.avail_out = static_cast<unsigned>(output.size());
+    const int status = BZ2_bzDecompress(&stream_);
+    if (status != BZ_OK && status != BZ_STREAM_END) corrupt(*this, "a bad block or checksum");
+    input = input.last(stream_.avail_in);
+    output = output.last(stream_.avail_out);
+    if (status == BZ_STREAM_END) BZ2_bzDecompressEnd(&stream_);
+    return status == BZ_STREAM_END;
   }
 
   [[nodiscard]] std::size_t footprint() const override { return 4_MiB; }
   [[nodiscard]] std::string_view name() const override { return "bzip2"; }
+  [[nodiscard]] std::unique_ptr<Codec> another() const override { return make<Bzip2>(); }
+
+  // pbzip2 writes many streams. Each starts with nine fixed bytes round the digit of its level.
+  [[nodiscard]] std::size_t frame_bytes(std::string_view input) const override {
+    for (auto at = input.find("1AY&SY", 8); at != std::string_view::npos;
+         at = input.find("1AY&SY", at + 1)) {
+      if (input.substr(at - 4, 3) == "BZh") return at - 4;
+    }
+    return 0;
+  }
 
  private:
-  boost::iostreams::bzip2_decompressor filter_;
+  bz_stream stream_{};
 };
-
-template <typename Kind>
-std::unique_ptr<Codec> make() {
-  return std::make_unique<Kind>();
-}
 
 struct Magic {
   std::string_view bytes;
@@ -177,6 +218,8 @@ bool bzip2_stream(std::string_view head) {
 }
 
 }  // namespace
+
+void Codec::truncated() const { throw InputError{fmt::format("the {} data is truncated", name())}; }
 
 bool could_be_magic(std::string_view head) {
   return head.size() < longest_magic && head.find('\n') == std::string_view::npos;

@@ -1,27 +1,35 @@
 #include <algorithm>
+#include <cstring>
+#include <exception>
 
 #include <fmt/format.h>
 
 #include <weir/engine/buffer.hpp>
 #include <weir/engine/error.hpp>
 #include <weir/io/bytes/decompress.hpp>
+#include <weir/io/bytes/frame_team.hpp>
 
 namespace weir {
 namespace {
 
 constexpr std::size_t input_bytes = 128_KiB;
+// Enough work for one thread to be worth handing over.
+constexpr std::size_t least_run = 512_KiB;
 
 class Decompressor final : public ByteStream {
  public:
   Decompressor(std::unique_ptr<Codec> codec, std::string_view head, std::shared_ptr<ByteStream> raw,
-               const std::shared_ptr<Allowance>& allowance)
+               const std::shared_ptr<Allowance>& allowance, bool live)
       : codec_{std::move(codec)},
         raw_{std::move(raw)},
+        allowance_{allowance},
         lease_{allowance},
         what_{fmt::format("its {} window", codec_->name())},
         input_(std::max(input_bytes, head.size())),
-        unread_{input_.data(), head.size()} {
+        unread_{input_.data(), head.size()},
+        may_hire_{!live && allowance->helpers != nullptr} {
     std::ranges::copy(head, input_.begin());
+    if (may_hire_) codec_->use_threads(allowance->helpers->threads(), allowance->room() / 2);
   }
 
   Read read(std::span<char> into) override {
@@ -29,21 +37,13 @@ class Decompressor final : public ByteStream {
     std::span<char> room = into;
     try {
       while (room.size() == into.size()) {
-        if (unread_.empty() && !pending_) {
-          const Read got = raw_->read(input_);
-          if (got.ended && !whole_) {
-            throw InputError{fmt::format("the {} data is truncated", codec_->name())};
-          }
-          if (got.bytes == 0) return got;
-          unread_ = {input_.data(), got.bytes};
-        }
-        whole_ = codec_->step(unread_, room);
-        pending_ = !whole_ && room.size() != into.size();
+        if (const std::size_t count = from_team(into); count > 0) return {.bytes = count};
+        if (unread_.empty() && !pending_ && !refill()) return {.ended = ended_};
+        step(room);
       }
       // A window is touched only as far as it is filled, so a short file may declare a long one.
-      produced_ += into.size() - room.size();
-      const std::size_t footprint = codec_->footprint();
-      lease_.resize(std::min(footprint, produced_ + input_bytes) + input_bytes, what_, footprint);
+      lease_.resize(std::min(footprint(), so_far_.plain + input_bytes) + input_bytes, what_,
+                    footprint());
     } catch (const Error&) {
       if (room.size() == into.size()) throw;
       failure_ = std::current_exception();
@@ -51,16 +51,74 @@ class Decompressor final : public ByteStream {
     return {.bytes = into.size() - room.size()};
   }
 
+  [[nodiscard]] std::size_t footprint() const override { return codec_->footprint(); }
+
  private:
+  /// Returns whether there is anything for the codec to do.
+  bool refill() {
+    if (ended_ && !whole_) codec_->truncated();
+    if (raw_failure_) std::rethrow_exception(raw_failure_);
+    if (ended_) return false;
+    const Read got = raw_->read(input_);
+    unread_ = {input_.data(), got.bytes};
+    ended_ = got.ended;
+    // A codec with threads of its own may still be at work when its input ends.
+    return got.bytes > 0 || (ended_ && !whole_);
+  }
+
+  void step(std::span<char>& room) {
+    const FrameTeam::Run before{unread_.size(), room.size()};
+    whole_ = codec_->step(unread_, room);
+    pending_ = !whole_ && room.size() != before.plain;
+    so_far_.packed += before.packed - unread_.size();
+    so_far_.plain += before.plain - room.size();
+    const bool more_frames = whole_ && !unread_.empty() && so_far_.plain >= least_run;
+    if (more_frames && std::exchange(may_hire_, false))
+      team_ = FrameTeam::hire(*codec_, so_far_, allowance_);
+  }
+
+  std::size_t from_team(std::span<char> into) {
+    if (!team_ || !whole_) return 0;
+    for (;;) {
+      if (const std::size_t count = team_->read(into); count > 0) return count;
+      stock_up(team_->appetite());
+      if (!team_->take(unread_)) return 0;
+    }
+  }
+
+  /// A failure waits until what was read before it has been decompressed.
+  void stock_up(std::size_t size) {
+    std::size_t filled = unread_.size();
+    if (2 * filled > size) return;
+    std::memmove(input_.data(), unread_.data(), filled);
+    input_.resize(std::max(input_.size(), size));
+    try {
+      while (filled < size && !ended_ && !raw_failure_) {
+        const Read got = raw_->read(std::span{input_}.subspan(filled));
+        filled += got.bytes;
+        ended_ = got.ended;
+        if (got.bytes == 0) break;
+      }
+    } catch (...) {
+      raw_failure_ = std::current_exception();
+    }
+    unread_ = {input_.data(), filled};
+  }
+
   std::unique_ptr<Codec> codec_;
   std::shared_ptr<ByteStream> raw_;
+  std::shared_ptr<Allowance> allowance_;
   Lease lease_;
   std::string what_;
   Buffer<char> input_;
   std::span<char> unread_;
-  std::size_t produced_ = 0;
+  bool may_hire_;
+  std::unique_ptr<FrameTeam> team_;
+  FrameTeam::Run so_far_{};
   bool whole_ = false;
   bool pending_ = false;  // The codec may hold output that needs no more input.
+  bool ended_ = false;
+  std::exception_ptr raw_failure_;
   std::exception_ptr failure_;
 };
 
@@ -68,8 +126,8 @@ class Decompressor final : public ByteStream {
 
 std::unique_ptr<ByteStream> decompress(std::unique_ptr<Codec> codec, std::string_view head,
                                        std::shared_ptr<ByteStream> raw,
-                                       const std::shared_ptr<Allowance>& allowance) {
-  return std::make_unique<Decompressor>(std::move(codec), head, std::move(raw), allowance);
+                                       const std::shared_ptr<Allowance>& allowance, bool live) {
+  return std::make_unique<Decompressor>(std::move(codec), head, std::move(raw), allowance, live);
 }
 
 }  // namespace weir

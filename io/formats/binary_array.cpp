@@ -109,6 +109,7 @@ class ArrayEntries final : public FixedRecords {
         shape_{shape},
         transposed_{transposed} {
     schema->complex = shape.complex;
+    schema->dense = true;
     schema->rows = transposed ? shape.width : shape.rows;
     schema->width = transposed ? shape.rows : shape.width;
   }

@@ -103,8 +103,8 @@ bool look_through_compression(Window& window) {
     auto codec = is_weir_stream(window.text()) ? nullptr : codec_for(window.text());
     if (!codec) break;
     compressed = true;
-    window.replace(
-        decompress(std::move(codec), window.text(), window.stream(), window.allowance()));
+    window.replace(decompress(std::move(codec), window.text(), window.stream(), window.allowance(),
+                              window.live()));
   }
   return compressed;
 }

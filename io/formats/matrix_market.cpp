@@ -114,6 +114,7 @@ class Array final : public MatrixMarket {
  public:
   explicit Array(const Schema& declared) {
     *schema = declared;
+    schema->dense = true;
     divisible = false;
     next_ = {first_row(1), 1, 0};
   }
@@ -191,6 +192,7 @@ std::unique_ptr<Format> open_coordinates(Window& window, const Schema& declared,
   auto format =
       std::make_unique<Coordinates>(declared, values, in_view.substr(0, in_view.find('\n')));
   format->declared_entries = count;
+  format->schema->dense = count / std::max<std::uint64_t>(declared.rows, 1) >= declared.width / 8;
   return format;
 }
 

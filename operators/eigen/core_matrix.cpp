@@ -17,141 +17,191 @@ double bytes_per_row(bool complex, std::size_t vectors) {
 
 // Each entry is stored on both sides of the diagonal, so that rows can be multiplied in parallel.
 constexpr std::size_t bytes_per_held_entry(bool complex) { return complex ? 40 : 24; }
-constexpr std::size_t bytes_per_place = CoreMatrix::bytes_for_places(1);
+
+void each_share(std::size_t entries, const std::function<void(Share)>& visit) {
+  const std::size_t tasks = entries / entries_per_task + 1;
+  parallel_for(tasks, [&](std::size_t task) { visit({entries, task, tasks}); });
+}
 
 }  // namespace
 
+RowRanking::RowRanking(const HeavyCore& core) {
+  const HalfEntries kept = core.kept();
+  resize_large(priorities_, kept.size());
+  each_share(kept.size(), [&, background = core.masses().background()](Share share) {
+    for (std::size_t at = share.begin; at < share.end; ++at) {
+      core.masses().prefetch(kept.entries, at);
+      priorities_[at] = core.masses().priority(kept.entries[at], kept.magnitude(at), background);
+    }
+  });
+  KeyIndex sampled;
+  for (std::size_t at = 0; at < kept.size(); ++at) {
+    for (const std::uint64_t key : {kept.entries[at].row, kept.entries[at].column}) {
+      if (key % rows_per_sample != 0) continue;
+      const std::uint32_t place = sampled.insert(key);
+      sample_.resize(sampled.size());
+      sample_[place] = std::max(sample_[place], priorities_[at]);
+    }
+  }
+  std::ranges::sort(sample_, std::greater{});
+}
+
 double CoreMatrix::bytes_needed(double entries, double rows, bool complex, std::size_t vectors) {
-  return entries * static_cast<double>(bytes_per_held_entry(complex) + bytes_per_place) +
+  return entries * static_cast<double>(bytes_per_held_entry(complex) + bytes_for_places(1)) +
          rows * bytes_per_row(complex, vectors);
 }
 
-CoreMatrix::CoreMatrix(const HeavyCore& core, bool complex, std::size_t bytes, std::size_t vectors)
-    : complex_{complex}, places_(core.kept().size()) {
-  const HalfEntries kept = core.kept();
-  const auto rows_beside = [&](std::size_t held) {
-    const double left =
-        static_cast<double>(bytes) -
-        static_cast<double>(kept.size() * bytes_per_place + held * bytes_per_held_entry(complex));
-    return static_cast<std::size_t>(std::max(0.0, left / bytes_per_row(complex, vectors)));
-  };
-  whole_ = take_all_rows(kept, rows_beside(kept.size()));
+std::size_t CoreMatrix::Room::rows_beside(std::size_t kept, std::size_t held) const {
+  const double left =
+      static_cast<double>(bytes) -
+      static_cast<double>(bytes_for_places(kept) + held * bytes_per_held_entry(complex));
+  return static_cast<std::size_t>(std::max(0.0, left / bytes_per_row(complex, vectors)));
+}
+
+std::optional<CoreMatrix> CoreMatrix::of_all_rows(const HalfEntries& kept, const Room& room) {
+  CoreMatrix matrix{kept, room.complex};
+  KeyIndex& rows = matrix.rows_;
+  const std::size_t most_rows = room.rows_beside(kept.size(), kept.size());
+  for (std::size_t at = 0; at < kept.size(); ++at) {
+    rows.prefetch(kept.entries, at);
+    matrix.places_[at] = {rows.insert(kept.entries[at].row), rows.insert(kept.entries[at].column)};
+    if (rows.size() > most_rows) return std::nullopt;
+  }
+  matrix.fill(kept);
+  return matrix;
+}
+
+CoreMatrix CoreMatrix::of_heavy_rows(const HalfEntries& kept, const RowRanking& ranking,
+                                     const Room& room) {
+  CoreMatrix matrix{kept, room.complex};
   // The entries among the chosen rows are not known beforehand, so the rows may have to give way.
-  for (std::size_t most_rows = rows_beside(0) * 3 / 4; !whole_;
-       most_rows = std::min(most_rows, rows_.size()) * 3 / 4) {
+  const std::size_t surely = room.rows_beside(kept.size(), kept.size());
+  std::size_t most_rows = std::max(surely, room.rows_beside(kept.size(), 0) / 2);
+  for (;;) {
     if (most_rows < 2)
       throw BudgetError{"the memory budget is too small for that many eigenvectors"};
-    take_heavy_rows(core, most_rows);
+    matrix.take_heavy_rows(kept, ranking, most_rows);
     std::size_t held = 0;
-    for (std::size_t at = 0; at < kept.size(); ++at) held += holds(at) ? 1 : 0;
-    if (rows_.size() <= rows_beside(held)) break;
+    for (std::size_t at = 0; at < kept.size(); ++at) held += matrix.holds(at) ? 1 : 0;
+    const std::size_t fitting = room.rows_beside(kept.size(), held);
+    if (matrix.rows_.size() <= fitting) break;
+    most_rows = std::max(fitting, matrix.rows_.size() / 2);
   }
-  fill(kept);
+  matrix.fill(kept);
+  return matrix;
 }
 
-bool CoreMatrix::take_all_rows(const HalfEntries& kept, std::size_t most_rows) {
-  for (std::size_t at = 0; at < kept.size(); ++at) {
-    if (at + prefetch_lead < kept.size()) {
-      rows_.prefetch(kept.entries[at + prefetch_lead].row);
-      rows_.prefetch(kept.entries[at + prefetch_lead].column);
-    }
-    places_[at] = {rows_.insert(kept.entries[at].row), rows_.insert(kept.entries[at].column)};
-    if (rows_.size() > most_rows) return false;
-  }
-  return true;
+CoreMatrix::CoreMatrix(const HalfEntries& kept, bool complex) : complex_{complex} {
+  resize_large(places_, kept.size());
 }
 
-void CoreMatrix::take_heavy_rows(const HeavyCore& core, std::size_t most_rows) {
-  const HalfEntries kept = core.kept();
-  const std::size_t tasks = kept.size() / entries_per_task + 1;
-  const auto each_entry = [&](const auto& visit) {
-    parallel_for(tasks, [&](std::size_t task) {
-      const Share share{kept.size(), task, tasks};
-      for (std::size_t at = share.begin; at < share.end; ++at) visit(at);
-    });
-  };
-  // The places are not needed yet, and hold priority and position meanwhile.
-  each_entry([&, background = core.masses().background()](std::size_t at) {
-    core.masses().prefetch(kept.entries, at);
-    places_[at] = {core.masses().priority(kept.entries[at], kept.magnitude(at), background),
-                   static_cast<std::uint32_t>(at)};
-  });
-  rows_ = {};
-  for (auto next = places_.begin(); next != places_.end() && rows_.size() + 2 <= most_rows;) {
-    // Only as much is sorted as may be used.
-    const auto band =
-        next + std::min(places_.end() - next, to_index(most_rows) + (next - places_.begin()));
-    std::nth_element(next, band - 1, places_.end(), std::greater{});
-    std::sort(next, band, std::greater{});
-    for (; next != band && rows_.size() + 2 <= most_rows; ++next) {
-      if (band - next > to_index(prefetch_lead))
-        __builtin_prefetch(&kept.entries[next[prefetch_lead].second]);
-      rows_.insert(kept.entries[next->second].row);
-      rows_.insert(kept.entries[next->second].column);
+void CoreMatrix::take_heavy_rows(const HalfEntries& kept, const RowRanking& ranking,
+                                 std::size_t most_rows) {
+  // The threshold is only an estimate, so it aims low, and then lower if the rows overflow.
+  for (std::size_t aim = most_rows * 9 / 10;; aim = aim * 3 / 4) {
+    rows_ = {};
+    const std::uint32_t threshold = ranking.threshold(aim);
+    std::size_t at = 0;
+    for (; at < kept.size() && rows_.size() + 2 <= most_rows; ++at) {
+      if (ranking.priority(at) < threshold) continue;
+      rows_.prefetch(kept.entries, at);
+      rows_.insert(kept.entries[at].row);
+      rows_.insert(kept.entries[at].column);
     }
+    if (at == kept.size() || aim == 0) break;
   }
-  each_entry([&](std::size_t at) {
-    places_[at] = {rows_.find(kept.entries[at].row), rows_.find(kept.entries[at].column)};
+  each_share(kept.size(), [&](Share share) {
+    for (std::size_t at = share.begin; at < share.end; ++at) {
+      rows_.prefetch(kept.entries, at);
+      places_[at] = {rows_.find(kept.entries[at].row), rows_.find(kept.entries[at].column)};
+    }
   });
 }
 
 void CoreMatrix::fill(const HalfEntries& kept) {
+  // A row's entries below the diagonal come before those above, so each side can be filled alone.
+  std::array<std::vector<std::uint32_t>, 2> next;
   const auto each_held = [&](const auto& visit) {
-    for (std::size_t at = 0; at < kept.size(); ++at) {
-      if (!holds(at) || kept.magnitude(at) == 0) continue;
-      visit(places_[at].first, places_[at].second, at, 1.0);
-      visit(places_[at].second, places_[at].first, at, -1.0);
-    }
+    parallel_for(next.size(), [&](std::size_t side) {
+      next.at(side).resize(rows_.size());
+      std::uint32_t* const cursors = next.at(side).data();
+      for (std::size_t at = 0; at < kept.size(); ++at) {
+        if (!holds(at) || kept.magnitude(at) == 0) continue;
+        const auto [row, column] = places_[at];
+        visit(cursors[side == 0 ? row : column], side == 0 ? column : row, at, side);
+      }
+    });
   };
-  starts_.assign(rows_.size() + 2, 0);
-  each_held([&](std::uint32_t row, std::uint32_t, std::size_t, double) { ++starts_[row + 2]; });
-  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-  columns_.resize(starts_.back());
-  values_.resize(starts_.back());
-  imaginary_.resize(complex_ ? starts_.back() : 0);
-  each_held([&](std::uint32_t row, std::uint32_t column, std::size_t at, double side) {
-    const std::size_t slot = starts_[row + 1]++;
+  each_held([](std::uint32_t& count, std::uint32_t, std::size_t, std::size_t) { ++count; });
+  starts_.assign(rows_.size() + 1, 0);
+  for (std::size_t row = 0; row < rows_.size(); ++row) {
+    starts_[row + 1] = starts_[row] + next[0][row] + next[1][row];
+    next[1][row] = starts_[row] + std::exchange(next[0][row], starts_[row]);
+  }
+  resize_large(columns_, starts_.back());
+  resize_large(values_, starts_.back());
+  resize_large(imaginary_, complex_ ? starts_.back() : 0);
+  each_held([&](std::uint32_t& cursor, std::uint32_t column, std::size_t at, std::size_t side) {
+    const std::uint32_t slot = cursor++;
     columns_[slot] = column;
     values_[slot] = kept.entries[at].value;
-    if (complex_) imaginary_[slot] = side * kept.imaginary[at];
-    if (row == column) trace_ += kept.entries[at].value;
+    if (complex_) imaginary_[slot] = side == 0 ? kept.imaginary[at] : -kept.imaginary[at];
+    if (side == 0 && places_[at].row == column) trace_ += 2 * kept.entries[at].value;
   });
 }
 
 Vector CoreMatrix::row_masses(const HalfEntries& kept) const {
-  Vector masses = Vector::Zero(to_index(rows_.size()));
+  // Absent rows share a last cell, which spares a branch that could not be predicted.
+  const auto absent = static_cast<std::uint32_t>(rows_.size());
+  Vector masses = Vector::Zero(absent + 1);
   for (std::size_t at = 0; at < kept.size(); ++at) {
-    for (const std::uint32_t row : {places_[at].first, places_[at].second}) {
-      if (row != KeyIndex::absent) masses(row) += kept.magnitude(at);
-    }
+    for (const std::uint32_t row : {places_[at].row, places_[at].column})
+      masses(std::min(row, absent)) += kept.magnitude(at);
   }
-  return masses;
+  return masses.head(absent);
+}
+
+void CoreMatrix::multiply_real(Share rows, const double* x, double* y) const {
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    // Two sums, as one addition would wait for the last.
+    std::array<double, 2> sums{};
+    std::size_t slot = starts_[row];
+    for (; slot + 1 < starts_[row + 1]; slot += 2) {
+      sums[0] += values_[slot] * x[columns_[slot]];
+      sums[1] += values_[slot + 1] * x[columns_[slot + 1]];
+    }
+    y[row] = sums[0] + sums[1] + (slot < starts_[row + 1] ? values_[slot] * x[columns_[slot]] : 0);
+  }
+}
+
+void CoreMatrix::multiply_complex(Share rows, const double* x, double* y) const {
+  const std::size_t size = rows_.size();
+  for (std::size_t row = rows.begin; row < rows.end; ++row) {
+    double real = 0;
+    double imaginary = 0;
+    for (std::size_t slot = starts_[row]; slot < starts_[row + 1]; ++slot) {
+      const double* const other = x + columns_[slot];
+      real += values_[slot] * other[0] - imaginary_[slot] * other[size];
+      imaginary += values_[slot] * other[size] + imaginary_[slot] * other[0];
+    }
+    y[row] = real;
+    y[size + row] = imaginary;
+  }
 }
 
 Hermitian CoreMatrix::as_operator() const {
-  const std::size_t size = rows_.size();
-  const std::size_t tasks = std::min(size, values_.size() / entries_per_task + 1);
-  return {to_index(size), complex_ ? 2 : 1, [this, size, tasks](const VectorIn& x) {
-            Vector y(x.size());
-            const auto row_times = [&](std::size_t row, const Buffer<double>& values,
-                                       std::size_t plane) {
-              const double* const in = x.data() + plane * size;
-              double sum = 0;
-              for (std::size_t slot = starts_[row]; slot < starts_[row + 1]; ++slot)
-                sum += values[slot] * in[columns_[slot]];
-              return sum;
+  return {to_index(rows_.size()), complex_ ? 2 : 1, [this](const VectorIn& x, VectorOut y) {
+            // By entries and not by rows, of which a few may have most of them.
+            const auto row_at = [&](std::size_t slot) {
+              return to_size(std::lower_bound(starts_.begin(), starts_.end() - 1, slot) -
+                             starts_.begin());
             };
-            parallel_for(tasks, [&](std::size_t task) {
-              const Share share{size, task, tasks};
-              for (std::size_t row = share.begin; row < share.end; ++row) {
-                y(to_index(row)) = row_times(row, values_, 0);
-                if (!complex_) continue;
-                y(to_index(row)) -= row_times(row, imaginary_, 1);
-                y(to_index(size + row)) =
-                    row_times(row, values_, 1) + row_times(row, imaginary_, 0);
-              }
+            each_share(values_.size() + 1, [&](Share share) {
+              share.begin = row_at(share.begin);
+              share.end = row_at(share.end);
+              complex_ ? multiply_complex(share, x.data(), y.data())
+                       : multiply_real(share, x.data(), y.data());
             });
-            return y;
           }};
 }
 

@@ -1,29 +1,58 @@
 #pragma once
 
-#include <vector>
+#include <optional>
 
+#include <weir/engine/parallel.hpp>
 #include <weir/operators/eigen/heavy_core.hpp>
 #include <weir/operators/key_index.hpp>
 #include <weir/operators/linalg/lanczos.hpp>
 
 namespace weir {
 
-/// The kept entries as a sparse matrix. If a solver's vectors would not fit for all of their
-/// rows, it has only the rows of the heaviest entries.
+/// Orders the rows of the kept entries by their heaviest entry, as a sample of them shows.
+class RowRanking {
+ public:
+  explicit RowRanking(const HeavyCore& core);
+
+  [[nodiscard]] std::uint32_t priority(std::size_t entry) const { return priorities_[entry]; }
+
+  /// The priority that the entries of about that many rows reach.
+  [[nodiscard]] std::uint32_t threshold(std::size_t rows) const {
+    return rows / rows_per_sample < sample_.size() ? sample_[rows / rows_per_sample] : 0;
+  }
+
+ private:
+  static constexpr std::size_t rows_per_sample = 64;
+
+  Buffer<std::uint32_t> priorities_;
+  std::vector<std::uint32_t> sample_;
+};
+
+/// The kept entries as a sparse matrix, or those among the rows of the heaviest ones.
 class CoreMatrix {
  public:
   /// `bytes` must hold the matrix and `vectors` vectors of its order.
-  CoreMatrix(const HeavyCore& core, bool complex, std::size_t bytes, std::size_t vectors);
+  struct Room {
+    std::size_t bytes;
+    std::size_t vectors;
+    bool complex;
+
+    [[nodiscard]] std::size_t rows_beside(std::size_t kept, std::size_t held) const;
+  };
+
+  /// Nothing if they do not fit.
+  static std::optional<CoreMatrix> of_all_rows(const HalfEntries& kept, const Room& room);
+  static CoreMatrix of_heavy_rows(const HalfEntries& kept, const RowRanking& ranking,
+                                  const Room& room);
 
   /// The bytes that would hold all of a matrix of that size.
   static double bytes_needed(double entries, double rows, bool complex, std::size_t vectors);
 
-  /// The part of `bytes` that goes to every kept entry, held or not.
+  /// The bytes for the places and priorities of all kept entries, held or not.
   static constexpr std::size_t bytes_for_places(std::size_t entries) {
-    return entries * 2 * sizeof(std::uint32_t);
+    return entries * 3 * sizeof(std::uint32_t);
   }
 
-  [[nodiscard]] bool whole() const { return whole_; }
   [[nodiscard]] const KeyIndex& rows() const { return rows_; }
   [[nodiscard]] Hermitian as_operator() const;
 
@@ -34,25 +63,28 @@ class CoreMatrix {
     return rows_.size() == 0 ? 0 : trace_ / static_cast<double>(rows_.size());
   }
 
-  /// The places of a kept entry's row and column, each of which may be KeyIndex::absent.
-  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> places(std::size_t entry) const {
-    return places_[entry];
-  }
-
+  /// Each may be KeyIndex::absent.
+  struct Places {
+    std::uint32_t row;
+    std::uint32_t column;
+  };
+  [[nodiscard]] Places places(std::size_t entry) const { return places_[entry]; }
   [[nodiscard]] bool holds(std::size_t entry) const {
-    return places_[entry].first != KeyIndex::absent && places_[entry].second != KeyIndex::absent;
+    return std::max(places_[entry].row, places_[entry].column) != KeyIndex::absent;
   }
 
  private:
-  bool take_all_rows(const HalfEntries& kept, std::size_t most_rows);
-  void take_heavy_rows(const HeavyCore& core, std::size_t most_rows);
+  CoreMatrix(const HalfEntries& kept, bool complex);
+
+  void take_heavy_rows(const HalfEntries& kept, const RowRanking& ranking, std::size_t most_rows);
   void fill(const HalfEntries& kept);
+  void multiply_real(Share rows, const double* x, double* y) const;
+  void multiply_complex(Share rows, const double* x, double* y) const;
 
   bool complex_;
-  bool whole_ = false;
   KeyIndex rows_;
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> places_;
-  std::vector<std::size_t> starts_;
+  Buffer<Places> places_;
+  std::vector<std::uint32_t> starts_;  // An EntryTable has at most 2^30 entries.
   Buffer<std::uint32_t> columns_;
   Buffer<double> values_;
   Buffer<double> imaginary_;

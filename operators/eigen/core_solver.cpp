@@ -112,6 +112,7 @@ Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix,
   const Index size = to_index(matrix.rows().size());
   const bool complex = vectors.rows() > size;
   Matrix images = Matrix::Zero(vectors.cols(), 2 * buckets);
+  const Matrix by_row = vectors.transpose();
   for (std::size_t at = 0; at < kept.size(); ++at) {
     const auto [row, column] = matrix.places(at);
     if ((row == KeyIndex::absent) == (column == KeyIndex::absent)) continue;
@@ -121,12 +122,12 @@ Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix,
     const double sign = (key & buckets) != 0 ? -1 : 1;
     const double real = sign * kept.entries[at].value;
     const auto bucket = to_index(key % buckets);
-    images.col(bucket) += real * vectors.row(inside);
+    images.col(bucket) += real * by_row.col(inside);
     if (!complex) continue;
     const double imaginary = (row_outside ? sign : -sign) * kept.imaginary[at];
-    images.col(bucket) -= imaginary * vectors.row(size + inside);
+    images.col(bucket) -= imaginary * by_row.col(size + inside);
     images.col(buckets + bucket) +=
-        real * vectors.row(size + inside) + imaginary * vectors.row(inside);
+        real * by_row.col(size + inside) + imaginary * by_row.col(inside);
   }
   return images.rowwise().squaredNorm();
 }
@@ -178,33 +179,38 @@ void add_missed(CoreAnswer& answer, const LinearSketch& lacking, const CoreMatri
   const double bias = lacking.bias();
   const double norm = lacking.matrix().norm(bias);
   answer.noise_floor = noise_floor(norm, lacking.rows());
-  const Hermitian remainder{to_index(lacking.rows()), planes, [&](const VectorIn& x) {
+  const Hermitian remainder{to_index(lacking.rows()), planes,
+                            [&](const VectorIn& x, VectorOut image) {
                               Vector y = x;
                               project_out(known, planes, y);
                               y = lacking.matrix().times(y) - bias * y;
                               project_out(known, planes, y);
-                              return y;
+                              image = y;
                             }};
   add_unexplained(answer.pairs, remainder, norm, options);
 }
 
-/// Products to wait for: a few seconds' worth, but never too few for a hard spectrum.
-Index patience(std::size_t entries, std::size_t rows) {
-  return std::clamp<Index>(to_index(20'000'000'000 / (2 * entries + 60 * rows + 1)), 2000, 20'000);
-}
-
-/// Solves on as many of the kept entries as fit `bytes`.
-CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOptions& options) {
+/// Solves on as many of the kept entries as fit `bytes`. Gives nothing if the others could draw
+/// more than `most_outer_share` of a vector's energy off.
+std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& ranking,
+                                     std::size_t bytes, double most_outer_share,
+                                     const PairOptions& options) {
   const HeavyCore& core = *state.core;
   const Index count = to_index(options.count + spare_pairs);
-  const CoreMatrix matrix{core, state.complex, bytes, to_size(lanczos_vectors(count))};
-  const Spectrum spectrum = extreme_eigenpairs(
-      matrix.as_operator(),
-      {.count = count, .which = options.which, .tolerance = 1e-5, .patience = 150});
+  const CoreMatrix matrix = CoreMatrix::of_heavy_rows(
+      core.kept(), ranking, {bytes, to_size(lanczos_vectors(count)), state.complex});
+  const Spectrum spectrum = extreme_eigenpairs(matrix.as_operator(), {.count = count,
+                                                                      .which = options.which,
+                                                                      .tolerance = 1e-4,
+                                                                      .rough = spare_pairs,
+                                                                      .patience = 150 + 3 * count});
+  const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);
+  for (Index at = 0; at < std::min(outer_pulls.size(), to_index(options.count)); ++at) {
+    if (outer_pulls(at) / square(spectrum.values(at)) > most_outer_share) return std::nullopt;
+  }
 
   const SpilledPart spilled_part{state};
   const Vector kept_masses = matrix.row_masses(core.kept());
-  const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);
   CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
   parallel_for(answer.pairs.size(), [&](std::size_t task) {
     const auto at = to_index(task);
@@ -213,14 +219,17 @@ CoreAnswer solve_part(const EigenState& state, std::size_t bytes, const PairOpti
     effect.pull += outer_pulls(at);
     answer.pairs[task] = judge(spectrum, at, effect, matrix, options);
   });
-  for (Index at = 0; at < std::min(outer_pulls.size(), to_index(options.count)); ++at) {
-    answer.outer_share =
-        std::max(answer.outer_share, outer_pulls(at) / square(spectrum.values(at)));
-  }
 
   answer.whole = state.linear->main.copy();
   add_entries(*answer.whole, core.kept(), matrix, false);
   add_missed(answer, *answer.whole, matrix, spectrum, options);
+  const auto sharp = [](const Eigenpair& pair) {
+    return pair.status == Status::resolved && pair.value_error <= 0.03 * std::abs(pair.value);
+  };
+  if (answer.pairs.size() == options.count && std::ranges::all_of(answer.pairs, sharp)) {
+    answer.whole.reset();
+    return answer;
+  }
   add_entries(*answer.whole, core.kept(), matrix, true);
   const double background = core.masses().background();
   for (const std::uint64_t key : matrix.rows().keys()) {
@@ -250,33 +259,36 @@ CoreAnswer solve_core(const EigenState& state, const PairOptions& options) {
   const auto count = to_index(options.count);
   if (!core.spilled()) {
     // The sketch's share of the state is still untouched.
-    const CoreMatrix matrix{core, state.complex, bytes + state.linear->main.bytes(),
-                            to_size(lanczos_vectors(count))};
-    if (matrix.whole()) {
+    const CoreMatrix::Room room{bytes + state.linear->main.bytes(), to_size(lanczos_vectors(count)),
+                                state.complex};
+    if (const auto matrix = CoreMatrix::of_all_rows(core.kept(), room)) {
       const Spectrum spectrum = extreme_eigenpairs(
-          matrix.as_operator(), {.count = count,
-                                 .which = options.which,
-                                 .patience = patience(core.kept().size(), matrix.rows().size()),
-                                 .dense_bytes = bytes / 2});
-      return {.pairs = exact_pairs(spectrum, matrix.rows().keys(), options),
+          matrix->as_operator(),
+          {.count = count,
+           .which = options.which,
+           .patience = patience(2 * core.kept().size() + 60 * matrix->rows().size()),
+           .dense_bytes = bytes / 2});
+      return {.pairs = exact_pairs(spectrum, matrix->rows().keys(), options),
               .exact = true,
-              .empty_rows = unused_keys(state, matrix.rows(), options.count)};
+              .empty_rows = unused_keys(state, matrix->rows(), options.count)};
     }
   }
   // The heaviest few rows often hold the answer. That is certain if it stands above the noise
   // floor, and the other kept entries barely touch it.
+  const RowRanking ranking{core};
   const std::size_t few_bytes =
       CoreMatrix::bytes_for_places(core.kept().size()) + 8_MiB + options.count * 200_KiB;
-  if (core.spilled() && bytes > 2 * few_bytes) {
-    CoreAnswer answer = solve_part(state, few_bytes, options);
+  if (bytes > 2 * few_bytes) {
+    auto answer = solve_part(state, ranking, few_bytes, 1e-4, options);
     const auto clear = [&](const Eigenpair& pair) {
-      return pair.status == Status::resolved && std::abs(pair.value) > 1.5 * answer.noise_floor;
+      return pair.status == Status::resolved && std::abs(pair.value) > 1.5 * answer->noise_floor;
     };
-    if (answer.outer_share < 1e-4 && answer.pairs.size() == options.count &&
-        std::ranges::all_of(answer.pairs, clear))
-      return answer;
+    if (answer && answer->pairs.size() == options.count &&
+        std::ranges::all_of(answer->pairs, clear))
+      return *std::move(answer);
   }
-  return solve_part(state, bytes, options);
+  return solve_part(state, ranking, bytes, std::numeric_limits<double>::infinity(), options)
+      .value();
 }
 
 }  // namespace weir

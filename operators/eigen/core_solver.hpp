@@ -11,11 +11,9 @@ struct CoreAnswer {
   Pairs pairs;
   bool exact = false;
   double noise_floor = 0;
-  /// The most of a vector's energy that kept entries outside the solved rows could draw off.
-  double outer_share = 0;
   /// For an exact answer: ids below the declared order that have no entry, at most `count`.
   std::vector<std::uint64_t> empty_rows{};
-  /// Otherwise: the sketch of the whole matrix, and the rows to look for in it.
+  /// Unless all pairs are sharp: the sketch of the whole matrix, and the rows to look for in it.
   std::optional<LinearSketch> whole{};
   std::vector<Candidate> candidates{};
 };

@@ -10,13 +10,31 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t most_sketch_rows = 16384;
+// Below this, a table of entries is as good, and knows which rows are empty.
+constexpr std::size_t least_dense_order = 200;
 
-void widen_ids(EigenState& state, std::uint64_t first_id, std::uint64_t order) {
-  if (order == 0) return;
-  if (state.order > 0 && first_id != state.first_id) {
+std::size_t largest_dense_order(const EigenState& state) {
+  return PackedHermitian::order_for(static_cast<double>(state.plan.state), state.complex ? 2 : 1);
+}
+
+/// Moves a dense matrix into the core, which takes any ids.
+void hand_to_core(EigenState& state, const DenseMatrix& dense) {
+  dense.each_row([&](HalfEntryList& row) { state.core.value().add(row, {}); });
+}
+
+/// Readies the state for entries with those ids, or with any if `order` is 0.
+void widen_ids(EigenState& state, std::uint64_t first_id, std::uint64_t order, bool dense) {
+  if (order > 0 && state.order > 0 && first_id != state.first_id) {
     throw InputError{"one input counts its rows from 0 and another from 1, so they do not add up"};
   }
+  if (state.dense && (order == 0 || order > state.order)) {
+    hand_to_core(state, *state.dense);
+    state.dense.reset();
+  }
+  if (order == 0) return;
+  if (dense && state.core && state.entries == 0 && order >= state.order &&
+      order <= largest_dense_order(state))
+    state.dense.emplace(first_id, order, state.complex, Keys{state.options.seed});
   state.first_id = first_id;
   state.order = std::max(state.order, order);
 }
@@ -32,8 +50,9 @@ void admit(EigenState& state, const std::shared_ptr<const Schema>& schema) {
     throw InputError{"only --locator energy can bring back the names of vertices"};
   }
   state.parts.admit(*schema);
-  widen_ids(state, schema->first_id, schema->rows);
   if (!state.linear) state.allocate(complex);
+  widen_ids(state, schema->first_id, schema->rows,
+            schema->dense && schema->rows >= least_dense_order);
   state.admitted = schema;
 }
 
@@ -49,10 +68,31 @@ std::optional<RecordError> first_fault(EigenState& state, const Batch& batch) {
   return std::nullopt;
 }
 
+/// Lines up the ids of two states, of which either may hold a dense matrix.
+void merge_dense(EigenState& state, const Snapshot& other) {
+  const std::uint64_t first_id = other.fact("first id");
+  const std::uint64_t order = other.fact("order");
+  const bool dense = other.arrays.contains("dense matrix");
+  Snapshot::expect(!dense || (state.core && order > 0 && order <= largest_dense_order(state)),
+                   "dense matrix");
+  widen_ids(state, first_id, order, dense);
+  if (state.dense && dense && order == state.order) {
+    state.dense->merge(other);
+    return;
+  }
+  if (dense || other.fact("entries") > 0) widen_ids(state, 0, 0, false);
+  if (!dense) return;
+  DenseMatrix copy{first_id, order, state.complex, Keys{state.options.seed}};
+  copy.merge(other);
+  hand_to_core(state, copy);
+}
+
 void add(EigenState& state, const Batch& batch) {
   state.parts.split(batch, state.half, state.names);
   const HalfEntries half = state.half.view();
-  if (state.core) {
+  if (state.dense) {
+    state.dense->add(batch.entries, half);
+  } else if (state.core) {
     state.core->add(state.half, state.names);
   } else {
     parallel_for(state.rows ? 2 : 1, [&](std::size_t task) {
@@ -80,8 +120,8 @@ void EigenState::allocate(bool with_imaginary) {
       energy ? std::min(share(0.15), std::max<double>(6_MiB, share(0.06))) : share(0.2);
   const std::size_t name_bytes = plan.state / 4;
 
-  linear = LinearParts{LinearSketch::fitting(alone ? share(bits ? 0.5 : 0.64) : spill_bytes, blocks,
-                                             planes, 0, most_sketch_rows)};
+  linear = LinearParts{
+      LinearSketch::fitting(alone ? share(bits ? 0.5 : 0.64) : spill_bytes, blocks, planes, 0)};
   if (bits) linear->bits.emplace(share(alone ? 0.37 : 0.2), linear->main.measurement());
   if (alone) {
     linear->check.emplace(Measurement{2, linear->main.rows() / 4, 1}, planes);
@@ -130,6 +170,7 @@ void EigenSketch::fade(double factor) {
   if (state.linear->check) state.linear->check->scale(factor);
   if (state.linear->bits) state.linear->bits->scale(factor);
   if (state.core) state.core->scale(factor);
+  if (state.dense) state.dense->scale(factor);
   if (state.rows) state.rows->scale(factor);
 }
 
@@ -157,6 +198,7 @@ Snapshot EigenSketch::snapshot() const {
   if (state.linear->check) state.linear->check->save(snapshot, "check sketch");
   if (state.linear->bits) state.linear->bits->save(snapshot);
   if (state.core) state.core->save(snapshot);
+  if (state.dense) state.dense->save(snapshot);
   if (state.rows) state.rows->save(snapshot);
   return snapshot;
 }
@@ -198,7 +240,7 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   Snapshot::expect(
       other.fact("largest id") <= largest_scanned_id || state.options.locator != Locator::scan,
       "largest id");
-  widen_ids(state, other.fact("first id"), other.fact("order"));
+  merge_dense(state, other);
   state.parts.merge(other, factor);
   state.entries += other.fact("entries");
   state.largest_id = std::max(state.largest_id, other.fact("largest id"));

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <weir/operators/eigen/bit_tests.hpp>
+#include <weir/operators/eigen/dense_matrix.hpp>
 #include <weir/operators/eigen/heavy_core.hpp>
 #include <weir/operators/eigen/heavy_rows.hpp>
 #include <weir/operators/eigen/hermitian_parts.hpp>
@@ -45,6 +46,7 @@ struct EigenState {
 
   std::optional<LinearParts> linear;
   std::optional<HeavyCore> core;
+  std::optional<DenseMatrix> dense;  ///< If set, it has all the data, and the core has none.
   std::optional<HeavyRows> rows;
 
   std::mutex flushing;  ///< Several threads may solve one const sketch.

@@ -80,9 +80,8 @@ void add_region(const Measurement& measurement, const HalfEntries& half, bool im
 }  // namespace
 
 LinearSketch LinearSketch::fitting(double bytes, std::size_t blocks, std::size_t planes,
-                                   std::uint64_t family, std::size_t most_rows) {
-  const std::size_t rows = std::min(PackedHermitian::order_for(bytes, planes), most_rows);
-  return {Measurement{blocks, rows / blocks, family}, planes};
+                                   std::uint64_t family) {
+  return {Measurement{blocks, rows_for(bytes, planes) / blocks, family}, planes};
 }
 
 void LinearSketch::add(const HalfEntries& half) {

@@ -14,9 +14,14 @@ class LinearSketch {
   LinearSketch(const Measurement& measurement, std::size_t planes)
       : measurement_{measurement}, matrix_{measurement.rows(), planes} {}
 
-  /// The largest sketch of that many blocks that fits `bytes`, up to `most_rows`.
+  /// The largest sketch of that many blocks that fits `bytes`.
   static LinearSketch fitting(double bytes, std::size_t blocks, std::size_t planes,
-                              std::uint64_t family, std::size_t most_rows);
+                              std::uint64_t family);
+
+  /// Larger sketches would take too long to solve.
+  static std::size_t rows_for(double bytes, std::size_t planes) {
+    return std::min<std::size_t>(PackedHermitian::order_for(bytes, planes), 16384);
+  }
 
   void add(const HalfEntries& half);
   [[nodiscard]] LinearSketch copy() const;

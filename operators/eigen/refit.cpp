@@ -65,8 +65,8 @@ PackedHermitian Refit::projected() const {
 
 Pairs Refit::pairs(const PairOptions& options) const {
   const PackedHermitian inner = projected();
-  const Hermitian on_support{fit_.size(), planes_, [&](const VectorIn& x) {
-                               return fit_.unmix(inner.times(fit_.unmix(x)));
+  const Hermitian on_support{fit_.size(), planes_, [&](const VectorIn& x, VectorOut y) {
+                               y = fit_.unmix(inner.times(fit_.unmix(x)));
                              }};
   const Spectrum spectrum = extreme_eigenpairs(on_support, {.count = to_index(options.count),
                                                             .which = options.which,
@@ -87,11 +87,11 @@ Pairs Refit::pairs(const PairOptions& options) const {
   // much.
   const auto rows = static_cast<double>(sketch_.rows());
   const double stretch = rows / (rows - static_cast<double>(fit_.size()));
-  const Hermitian outside{
-      to_index(sketch_.rows()), planes_, [&](const VectorIn& x) {
-        const Vector y = fit_.residual(x);
-        return Vector{stretch * fit_.residual(sketch_.matrix().times(y) - bias_ * y)};
-      }};
+  const Hermitian outside{to_index(sketch_.rows()), planes_, [&](const VectorIn& x, VectorOut y) {
+                            const Vector beside = fit_.residual(x);
+                            y = stretch *
+                                fit_.residual(sketch_.matrix().times(beside) - bias_ * beside);
+                          }};
   add_unexplained(found, outside, noise_ * rows * std::sqrt(stretch), options);
   return found;
 }

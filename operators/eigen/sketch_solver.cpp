@@ -78,8 +78,8 @@ class SketchSolver {
   void find_leading_vectors() {
     // Locators need vectors that lie in the range of M_S to the last digits.
     const double bias = problem_.locate ? 0 : bias_;
-    const Hermitian centred{to_index(sketch_.rows()), planes_, [&](const VectorIn& x) {
-                              return Vector{sketch_.matrix().times(x) - bias * x};
+    const Hermitian centred{to_index(sketch_.rows()), planes_, [&](const VectorIn& x, VectorOut y) {
+                              y = sketch_.matrix().times(x) - bias * x;
                             }};
     spectrum_ = extreme_eigenpairs(centred, {.count = to_index(options_.count + spare_pairs),
                                              .which = options_.which,

@@ -59,16 +59,13 @@ void solve_with_core(const EigenState& state, const PairOptions& options, Eigenp
   result.method = answer.exact ? "exact" : "core";
   result.noise_floor = answer.noise_floor;
   result.pairs = std::move(answer.pairs);
-  if (!answer.whole) {
+  if (answer.exact) {
     add_empty_rows(result.pairs, answer.empty_rows, Status::exact, state.complex);
     rank_pairs(result.pairs, options);
     return;
   }
   result.pairs.resize(options.count);
-  const auto sharp = [](const Eigenpair& pair) {
-    return pair.status == Status::resolved && pair.value_error <= 0.03 * std::abs(pair.value);
-  };
-  if (std::ranges::all_of(result.pairs, sharp)) return;
+  if (!answer.whole) return;
   std::optional<BitTests> bits;
   if (state.linear->bits) {
     bits = state.linear->bits->copy();
@@ -76,6 +73,15 @@ void solve_with_core(const EigenState& state, const PairOptions& options, Eigenp
   }
   decode(state, {.sketch = *answer.whole, .candidates = std::move(answer.candidates)},
          bits ? &*bits : nullptr, options, result);
+}
+
+Pairs solve_whole(const DenseMatrix& dense, const PairOptions& options) {
+  const Spectrum spectrum = extreme_eigenpairs(dense.matrix().as_operator(),
+                                               {.count = to_index(options.count),
+                                                .which = options.which,
+                                                .patience = patience(dense.matrix().cells().size()),
+                                                .dense_bytes = options.workspace});
+  return exact_pairs(spectrum, dense.keys(), options);
 }
 
 /// The least of two budgets: for keeping every entry, and for a low enough noise floor.
@@ -91,8 +97,10 @@ std::size_t memory_to_resolve(const EigenState& state, double floor, double valu
       1.4 * entries * static_cast<double>(EntryTable::bytes_per_entry(state.complex));
   const double solver = CoreMatrix::bytes_needed(entries, rows, state.complex,
                                                  to_size(lanczos_vectors(to_index(options.count))));
-  const std::size_t exact = std::max(state.plan.budget_for(&MemoryPlan::state, kept),
-                                     state.plan.budget_for(&MemoryPlan::workspace, solver));
+  std::size_t exact = std::max(state.plan.budget_for(&MemoryPlan::state, kept),
+                               state.plan.budget_for(&MemoryPlan::workspace, solver));
+  if (state.admitted && state.admitted->dense)
+    exact = state.plan.budget_for(&MemoryPlan::state, (state.complex ? 8 : 4) * square(rows + 2));
   return std::max(std::min(by_floor, exact), 2 * state.plan.budget);
 }
 
@@ -117,7 +125,9 @@ Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& chosen) 
   result.first_id = state.first_id;
 
   const LinearParts& linear = *state.linear;
-  if (state.core) {
+  if (state.dense) {
+    result.pairs = solve_whole(*state.dense, options);
+  } else if (state.core) {
     solve_with_core(state, options, result);
   } else {
     decode(state,

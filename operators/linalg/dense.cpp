@@ -57,6 +57,14 @@ void axpy(std::size_t count, double factor, const double* x, double* y) {
   cblas_daxpy(narrow(count), factor, x, 1, y, 1);
 }
 
+void add_product(const MatrixIn& a, bool transposed, const VectorIn& x, double factor,
+                 VectorOut y) {
+  if (a.size() == 0) return;
+  cblas_dgemv(CblasColMajor, transposed ? CblasTrans : CblasNoTrans, narrow(a.rows()),
+              narrow(a.cols()), factor, a.data(), narrow(a.outerStride()), x.data(), 1, 1, y.data(),
+              1);
+}
+
 void multiply_transposed(const MatrixIn& a, const MatrixIn& b, Eigen::Ref<Matrix> c, double factor,
                          double keep) {
   if (c.size() == 0) return;
@@ -114,13 +122,13 @@ Matrix inverse_upper(const Matrix& r) {
   return inverse;
 }
 
-void solve_upper(const Matrix& r, Eigen::Ref<Vector> x, bool transposed) {
+void solve_upper(const Matrix& r, VectorOut x, bool transposed) {
   if (x.size() == 0) return;
   cblas_dtrsv(CblasColMajor, CblasUpper, transposed ? CblasTrans : CblasNoTrans, CblasNonUnit,
               narrow(x.size()), r.data(), narrow(r.rows()), x.data(), 1);
 }
 
-void multiply_upper(const Matrix& r, Eigen::Ref<Vector> x, bool transposed) {
+void multiply_upper(const Matrix& r, VectorOut x, bool transposed) {
   if (x.size() == 0) return;
   cblas_dtrmv(CblasColMajor, CblasUpper, transposed ? CblasTrans : CblasNoTrans, CblasNonUnit,
               narrow(x.size()), r.data(), narrow(r.rows()), x.data(), 1);

@@ -16,6 +16,7 @@ using Matrix = Eigen::MatrixXd;
 using Vector = Eigen::VectorXd;
 using MatrixIn = Eigen::Ref<const Matrix>;
 using VectorIn = Eigen::Ref<const Vector>;
+using VectorOut = Eigen::Ref<Vector>;
 
 constexpr Index to_index(std::size_t count) { return static_cast<Index>(count); }
 constexpr std::size_t to_size(Index count) { return static_cast<std::size_t>(count); }
@@ -41,6 +42,9 @@ double dot(std::size_t count, const double* x, const double* y);
 /// y += factor x
 void axpy(std::size_t count, double factor, const double* x, double* y);
 
+/// y += factor a x, or factor aᵀ x
+void add_product(const MatrixIn& a, bool transposed, const VectorIn& x, double factor, VectorOut y);
+
 /// c = factor a bᵀ + keep c
 void multiply_transposed(const MatrixIn& a, const MatrixIn& b, Eigen::Ref<Matrix> c,
                          double factor = 1, double keep = 0);
@@ -57,10 +61,10 @@ bool cholesky_upper(Matrix& a);
 Matrix inverse_upper(const Matrix& r);
 
 /// x = R⁻¹ x, or R⁻ᵀ x, for the leading part of an upper triangle that matches x.
-void solve_upper(const Matrix& r, Eigen::Ref<Vector> x, bool transposed = false);
+void solve_upper(const Matrix& r, VectorOut x, bool transposed = false);
 
 /// x = R x, or Rᵀ x, likewise.
-void multiply_upper(const Matrix& r, Eigen::Ref<Vector> x, bool transposed = false);
+void multiply_upper(const Matrix& r, VectorOut x, bool transposed = false);
 
 /// Rising eigenvalues of a symmetric matrix, which is replaced by its eigenvectors.
 Vector diagonalize(Matrix& a);

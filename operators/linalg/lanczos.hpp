@@ -14,7 +14,7 @@ namespace weir {
 struct Hermitian {
   Index order;
   Index planes;
-  std::function<Vector(const VectorIn&)> times;
+  std::function<void(const VectorIn& x, VectorOut y)> multiply;
 
   [[nodiscard]] Index size() const { return order * planes; }
 };
@@ -24,7 +24,9 @@ struct LanczosOptions {
   Which which = Which::largest;
   /// The residual to reach, relative to each eigenvalue.
   double tolerance = 1e-11;
-  /// Products to spend before the tolerance is relaxed.
+  /// How many of the last pairs are wanted only for their rough place in the spectrum.
+  Index rough = 0;
+  /// Products after which a search ends with what it has.
   Index patience = 5000;
   /// Search again beside the vectors found, since one Krylov space can miss repeated eigenvalues.
   bool find_repeats = true;
@@ -41,6 +43,12 @@ struct Spectrum {
 };
 
 Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& options);
+
+/// Products to wait for, if each takes about `work` operations: a few seconds' worth, but never
+/// too few for a hard spectrum.
+inline Index patience(std::size_t work) {
+  return std::clamp<Index>(to_index(20'000'000'000 / (work + 1)), 2000, 20'000);
+}
 
 /// The most vectors that extreme_eigenpairs holds at once.
 Index lanczos_vectors(Index count);

@@ -39,7 +39,8 @@ Vector PackedHermitian::times(const VectorIn& x) const {
 }
 
 Hermitian PackedHermitian::as_operator() const {
-  return {to_index(order_), to_index(planes_), [this](const VectorIn& x) { return times(x); }};
+  return {to_index(order_), to_index(planes_),
+          [this](const VectorIn& x, VectorOut y) { y = times(x); }};
 }
 
 double PackedHermitian::trace() const {

@@ -58,8 +58,8 @@ class HeldRows final : public Stage {
       squares(indices_[at]) += square(values_[at]);
     }
     const Vector means = options_.center ? Vector{sums / count} : Vector::Zero(size);
-    const Hermitian covariance{size, 1, [&](const VectorIn& x) {
-                                 return Vector{(times(x) - means.dot(x) * sums) / (count - 1)};
+    const Hermitian covariance{size, 1, [&](const VectorIn& x, VectorOut y) {
+                                 y = (times(x) - means.dot(x) * sums) / (count - 1);
                                }};
     return solve_exactly(covariance, features_, (squares - means.cwiseProduct(sums)) / (count - 1),
                          sums, options_.scale, options);

@@ -8,7 +8,6 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t most_sketch_rows = 16384;
 constexpr Index sum_buckets = 1 << 16U;
 
 /// Σ (Mx)(Mx)ᵀ for one measurement.
@@ -83,8 +82,7 @@ class Measured {
 };
 
 std::size_t sketch_rows(const MemoryPlan& plan) {
-  return std::min(PackedHermitian::order_for(0.48 * static_cast<double>(plan.state), 1),
-                  most_sketch_rows);
+  return LinearSketch::rows_for(0.48 * static_cast<double>(plan.state), 1);
 }
 
 /// The covariance through MAM*, decoded and judged as the sketch of any other matrix is.

@@ -28,10 +28,10 @@ StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
   // A constant feature has no correlation with anything.
   const Vector factors = variances.unaryExpr(
       [&](double variance) { return scale ? (variance > 0 ? 1 / std::sqrt(variance) : 0) : 1; });
-  const Hermitian scaled{
-      covariance.order, 1, [&](const VectorIn& x) {
-        return Vector{factors.cwiseProduct(covariance.times(factors.cwiseProduct(x)))};
-      }};
+  const Hermitian scaled{covariance.order, 1, [&](const VectorIn& x, VectorOut y) {
+                           covariance.multiply(factors.cwiseProduct(x), y);
+                           y.array() *= factors.array();
+                         }};
   const Spectrum spectrum = extreme_eigenpairs(
       scaled, {.count = count, .which = options.which, .dense_bytes = options.workspace / 2});
   return {.pairs = exact_pairs(spectrum, features.keys(), options),

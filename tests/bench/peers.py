@@ -17,7 +17,8 @@ def peer(function: Callable[[str], Any]) -> Callable[[str], Any]:
 
 
 def from_gram(gram: np.ndarray) -> np.ndarray:
-    return np.linalg.solve(gram[:-1, :-1], gram[:-1, -1])
+    # The slight ridge stands in for a search for aliased columns.
+    return np.linalg.solve(gram[:-1, :-1] + 1e-9 * np.eye(len(gram) - 1), gram[:-1, -1])
 
 
 def top_values(matrix: Any) -> np.ndarray:
@@ -30,9 +31,11 @@ def read_mtx(path: str) -> Any:
     from scipy.io import mmread
 
     tool = {"zst": "zstd", "gz": "gzip", "xz": "xz", "bz2": "bzip2"}.get(path.rpartition(".")[2])
-    return mmread(
-        subprocess.Popen([tool, "-dc", path], stdout=subprocess.PIPE).stdout if tool else path
-    ).tocsr()
+    matrix = mmread(
+        subprocess.Popen([tool, "-dc", path], stdout=subprocess.PIPE).stdout if tool else path,
+        spmatrix=False,
+    )
+    return matrix if isinstance(matrix, np.ndarray) else matrix.tocsr()
 
 
 @peer
@@ -58,10 +61,41 @@ def polars_gram(path: str) -> np.ndarray:
     import polars as pl
 
     gram = 0
-    for batch in pl.scan_csv(path).collect_batches():
+    scan = pl.scan_csv(path, try_parse_dates="dated" in path).drop("memo", strict=False)
+    if "dated" in path:
+        scan = scan.with_columns(pl.col("time").dt.epoch("s"))
+    for batch in (scan.drop_nulls() if "gaps" in path else scan).collect_batches():
         rows = batch.to_numpy()
         gram = gram + rows.T @ rows
     return from_gram(np.asarray(gram))
+
+
+@peer
+def polars_covariance(path: str) -> np.ndarray:
+    import polars as pl
+
+    gram, sums, count = np.zeros(()), np.zeros(()), 0
+    for batch in pl.scan_csv(path).collect_batches():
+        rows = batch.to_numpy()
+        gram, sums, count = gram + rows.T @ rows, sums + rows.sum(axis=0), count + len(rows)
+    return np.linalg.eigvalsh((gram - np.outer(sums, sums) / count) / (count - 1))[::-1]
+
+
+@peer
+def polars_scores(path: str) -> np.ndarray:
+    import polars as pl
+
+    terms = [pl.nth(at) * (at + 0.5) for at in range(50)]
+    pl.scan_csv(path).select(pl.sum_horizontal(terms)).sink_csv("/dev/null")
+    return np.zeros(0)
+
+
+@peer
+def polars_copy(path: str) -> np.ndarray:
+    import polars as pl
+
+    pl.scan_csv(path).sink_csv("/dev/null")
+    return np.zeros(0)
 
 
 @peer
@@ -69,14 +103,14 @@ def polars_dummies(path: str) -> np.ndarray:
     import polars as pl
     import polars.selectors as cs
 
-    table = pl.read_csv(path).drop("memo", strict=False).to_dummies(cs.string(), drop_first=True)
+    table = pl.read_csv(path).to_dummies(cs.string(), drop_first=True)
     rows = table.select(pl.lit(1.0), pl.all()).to_numpy()
     return from_gram(rows.T @ rows)
 
 
 @peer
 def numpy_gram(path: str) -> np.ndarray:
-    rows = np.load(path, mmap_mode="r")
+    rows = np.load(path, mmap_mode="r").astype(float, copy=False)
     return from_gram(rows.T @ rows)
 
 
@@ -122,9 +156,13 @@ def incremental_pca(path: str) -> np.ndarray:
 
 @peer
 def truncated_svd(path: str) -> np.ndarray:
+    from sklearn.datasets import load_svmlight_file
     from sklearn.decomposition import TruncatedSVD
 
-    rows = np.load(path) if path.endswith(".npy") else read_mtx(path).astype(float)
+    if path.endswith(".svm"):
+        rows = load_svmlight_file(path)[0]
+    else:
+        rows = np.load(path) if path.endswith(".npy") else read_mtx(path).astype(float)
     return np.asarray(TruncatedSVD(4, random_state=0).fit(rows).components_)
 
 

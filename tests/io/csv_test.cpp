@@ -78,7 +78,8 @@ TEST_CASE("rows do not depend on where the input is cut, even inside quotes") {
                       {},
                       {},
                       std::make_shared<Allowance>(outlet.plan())};
-        reader.deliver(outlet, {}, {.buffer_bytes = [&] { return chunk; }});
+        reader.begin({}, {.buffer_bytes = [&] { return chunk; }});
+        reader.send_all(outlet);
       }},
       transcript);
   CHECK(transcript.text == expected);
