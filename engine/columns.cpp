@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <charconv>
 #include <numeric>
 
 #include <fmt/format.h>
@@ -53,6 +54,27 @@ std::vector<Column> numbered_columns(std::size_t count) {
   std::vector<Column> columns(count);
   for (std::size_t at = 0; at < count; ++at) columns[at].name = numbered_column(at);
   return columns;
+}
+
+std::uint64_t feature_id(std::string_view name) {
+  std::uint64_t id = 0;
+  const auto [end, status] = std::from_chars(name.data(), name.data() + name.size(), id);
+  if (status == std::errc{} && end == name.data() + name.size()) return id;
+  throw InputError{"there is no column " + quote(name) +
+                   "; the features of sparse rows go by their index"};
+}
+
+ColumnFinder::ColumnFinder(std::span<const Column> columns) : columns_{columns} {
+  for (std::size_t at = 0; at < columns.size(); ++at) places_.emplace(columns[at].name, at);
+}
+
+std::size_t ColumnFinder::find(std::string_view name, bool categorical) const {
+  const auto exact = places_.find(name);
+  const std::size_t at = exact != places_.end() ? exact->second : find_column(columns_, name);
+  if (columns_[at].categorical == categorical) return at;
+  throw InputError{fmt::format(
+      "column {} ({}) must be {}", at + 1, quote(name),
+      categorical ? "text, as it was before; name it in --categorical" : "numeric, but is text")};
 }
 
 std::string lowercase(std::string_view text) {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include <weir/engine/batch.hpp>
 
@@ -17,6 +18,22 @@ std::size_t find_column(std::span<const Column> columns, std::string_view name);
 std::vector<Column> numbered_columns(std::size_t count);
 
 std::string numbered_column(std::size_t position);
+
+/// The id behind the name of a feature of sparse rows. Throws an InputError unless it is one.
+std::uint64_t feature_id(std::string_view name);
+
+/// Finds many columns of a wide table as find_column does, but in constant time each.
+class ColumnFinder {
+ public:
+  explicit ColumnFinder(std::span<const Column> columns);
+
+  /// Throws an InputError unless the column is there, and is text or numeric as `categorical` says.
+  [[nodiscard]] std::size_t find(std::string_view name, bool categorical) const;
+
+ private:
+  std::span<const Column> columns_;
+  std::unordered_map<std::string_view, std::size_t> places_;
+};
 
 std::string lowercase(std::string_view text);
 

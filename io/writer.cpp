@@ -32,6 +32,20 @@ std::optional<FileFormat> format_by_name(std::filesystem::path path) {
 
 void append_number(std::string& text, double value) {
   std::array<char, 32> digits{};
+  // Most data has few decimals, which integers print in a third of the time.
+  if (const double size = std::abs(value); size >= 1e-4 && size < 1e9) {
+    const auto millionths = static_cast<std::int64_t>(size * 1e6 + 0.5);
+    if (static_cast<double>(millionths) / 1e6 == size) {
+      digits[0] = '-';
+      char* const point = fmt::format_to(digits.data() + (value < 0 ? 1 : 0), FMT_COMPILE("{}"),
+                                         millionths / 1'000'000);
+      char* end = fmt::format_to(point, FMT_COMPILE("{}"), 1'000'000 + millionths % 1'000'000);
+      *point = '.';
+      while (end[-1] == '0') --end;
+      text.append(digits.data(), end == point + 1 ? point : end);
+      return;
+    }
+  }
   text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
 }
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <mutex>
 #include <unordered_map>
@@ -61,12 +60,10 @@ class Scorer {
 
   static std::uint64_t id_of(const Term& term, const Schema& schema) {
     if (term.id) return *term.id;
-    const bool numbered = term.column.starts_with('x');
-    std::uint64_t id = 0;
-    const char* const end = term.column.data() + term.column.size();
-    const auto result = std::from_chars(term.column.data() + (numbered ? 1 : 0), end, id);
-    if (result.ec != std::errc{} || result.ptr != end || !term.levels.empty())
-      throw InputError{"there is no column " + quote(term.column)};
+    if (!term.levels.empty()) throw InputError{"there is no text column " + quote(term.column)};
+    const bool numbered =
+        term.column.starts_with('x') && term.column.find_first_of("0123456789") == 1;
+    const std::uint64_t id = feature_id(std::string_view{term.column}.substr(numbered ? 1 : 0));
     return numbered && !schema.labelled ? id - 1 + schema.first_id : id;
   }
 
@@ -74,17 +71,14 @@ class Scorer {
     const std::lock_guard lock{mutex_};
     if (last_ && last_->schema == schema) return last_;
     Binding binding{schema, scores_.constants};
+    const ColumnFinder finder{schema->columns};
     for (const Term& term : scores_.terms) {
       if (schema->layout == Layout::sparse_rows) {
         binding.by_id[id_of(term, *schema)] = &term;
         add(binding.constants, -term.centre, term.weights);
         continue;
       }
-      binding.columns.push_back(find_column(schema->columns, term.column));
-      if (schema->columns[binding.columns.back()].categorical == term.levels.empty()) {
-        throw InputError{fmt::format("column {} must be {}, as it was", quote(term.column),
-                                     term.levels.empty() ? "numeric" : "text")};
-      }
+      binding.columns.push_back(finder.find(term.column, !term.levels.empty()));
     }
     return last_ = std::make_shared<const Binding>(std::move(binding));
   }

@@ -122,18 +122,21 @@ class ArrayEntries final : public FixedRecords {
     const std::size_t count = take(bytes, limit, done);
     const std::size_t parts = shape_.complex ? 2 : 1;
     std::array<double, 512> block{};
-    batch.entries.reserve(count);
+    batch.entries.resize(count);
+    batch.imaginary.resize(shape_.complex ? count : 0);
     for (std::size_t first = 0; first < count; first += block.size() / parts) {
-      const std::span values =
-          std::span{block}.first(std::min(block.size(), (count - first) * parts));
+      const std::size_t size = std::min(block.size() / parts, count - first);
+      const std::span values = std::span{block}.first(size * parts);
       shape_.type.load(bytes.data() + first * record_bytes_, values);
-      for (std::size_t at = 0; at < values.size(); at += parts) {
-        if (!std::isfinite(values[at]) || !std::isfinite(values[at + parts - 1])) {
-          throw RecordError{batch.entries.size(), "the value is not a finite number"};
-        }
-        batch.entries.push_back({0, 0, values[at]});
-        if (shape_.complex) batch.imaginary.push_back(values[at + 1]);
-      }
+      for (std::size_t at = 0; at < size; ++at)
+        batch.entries[first + at].value = values[at * parts];
+      for (std::size_t at = 0; shape_.complex && at < size; ++at)
+        batch.imaginary[first + at] = values[2 * at + 1];
+      if (all_finite(values)) continue;
+      const auto bad =
+          std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });
+      throw RecordError{first + static_cast<std::size_t>(bad - values.begin()) / parts,
+                        "the value is not a finite number"};
     }
   }
 

@@ -183,8 +183,8 @@ class EdgeList final : public EntryLines {
         options_.named_vertices.value_or(rows.empty() || (names > 1 && 4 * names >= rows.size()));
     syntax_.point = options_.decimal_point.value_or(commas ? ',' : '.');
     if (!schema->named && roles_.source == 0 && roles_.target == 1) {
-      if (width_ == 2) scan_ = Scan::two_ids;
-      if (width_ == 3 && roles_.weight) scan_ = Scan::two_ids_and_value;
+      if (width_ == 2) scanned_values_ = 0;
+      if (width_ == 3 && roles_.weight) scanned_values_ = 1;
     }
   }
 

@@ -10,31 +10,33 @@ bool is_comment(std::string_view trimmed_line) {
          trimmed_line.starts_with("//");
 }
 
+void EntryLines::scan(const char*& text, const char* end, std::size_t most, Batch& batch) const {
+  if (!scanned_values_) return;
+  const std::size_t before = batch.entries.size();
+  const auto resize = [&](std::size_t more) {
+    batch.entries.resize(before + more);
+    if (schema->complex) batch.imaginary.resize(before + more);
+  };
+  most = std::min(most, static_cast<std::size_t>(end - text) / shortest_line);
+  resize(most);
+  resize(scan_entries(text, end, syntax_,
+                      {*scanned_values_, batch.entries.data() + before,
+                       schema->complex ? batch.imaginary.data() + before : nullptr},
+                      most));
+}
+
 void EntryLines::parse(std::string_view text, std::size_t limit, Batch& batch, Extent& done) const {
-  constexpr std::size_t shortest_line = 4;
   Buffer<Entry>& entries = batch.entries;
   entries.reserve(text.size() / shortest_line + 1);
   std::vector<std::string_view> fields;
   std::string_view rest = text;
   done = {};
   while (!rest.empty()) {
-    if (scan_ != Scan::none) {
-      const std::size_t before = entries.size();
-      const auto scan = [&](std::size_t most) {
-        const char* next = rest.data();
-        entries.resize(before + most);
-        entries.resize(before + scan_entries(next, next + rest.size(), syntax_,
-                                             scan_ == Scan::two_ids_and_value,
-                                             entries.data() + before, most));
-        return static_cast<std::size_t>(next - rest.data());
-      };
-      std::size_t bytes = scan(std::min(limit - before, rest.size() / shortest_line));
-      const std::size_t sound = screen(std::span{entries}.subspan(before));
-      // Stopping short of an unsound entry leaves it to parse_line, which says what is wrong.
-      if (before + sound < entries.size()) bytes = scan(sound);
-      rest.remove_prefix(bytes);
-      done.lines += sound;
-    }
+    const std::size_t before = entries.size();
+    const char* next = rest.data();
+    scan(next, next + rest.size(), limit - before, batch);
+    rest.remove_prefix(static_cast<std::size_t>(next - rest.data()));
+    done.lines += entries.size() - before;
     done.bytes = text.size() - rest.size();
     const std::string_view whole_line = take_line(rest);
     const std::string_view line = trim(whole_line);

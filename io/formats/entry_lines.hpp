@@ -13,16 +13,16 @@ class EntryLines : public Format {
   void parse(std::string_view text, std::size_t limit, Batch& batch, Extent& done) const override;
 
  protected:
+  static constexpr std::size_t shortest_line = 4;
+
   /// Reads a line that the vectorised scan has passed over, and throws an InputError if it is bad.
   virtual void parse_line(std::span<const std::string_view> fields, Batch& batch) const = 0;
 
-  /// Checks entries that the scan has read. Returns how many of the first are sound.
-  [[nodiscard]] virtual std::size_t screen(std::span<const Entry> entries) const {
-    return entries.size();
-  }
+  /// Appends at most `most` entries from the plain lines at the front, and moves `text` past them.
+  virtual void scan(const char*& text, const char* end, std::size_t most, Batch& batch) const;
 
-  enum class Scan : std::uint8_t { none, two_ids, two_ids_and_value };
-  Scan scan_ = Scan::none;
+  /// How many values follow the two ids, if the lines are simple enough to scan.
+  std::optional<std::size_t> scanned_values_;
   NumberSyntax syntax_;
   char field_separator_ = ' ';
   std::string repeated_header_;  ///< Skipped where files were joined end to end.

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <cmath>
 
 #include <fmt/format.h>
 
@@ -48,7 +50,7 @@ class Coordinates final : public MatrixMarket {
   Coordinates(const Schema& declared, std::size_t values, std::string_view first_line)
       : values_{values} {
     *schema = declared;
-    if (values < 2) scan_ = values == 0 ? Scan::two_ids : Scan::two_ids_and_value;
+    scanned_values_ = values;
     if (first_line.find('\t') != std::string_view::npos) syntax_.separator = '\t';
   }
 
@@ -82,12 +84,19 @@ class Coordinates final : public MatrixMarket {
                       "the diagonal; if the whole matrix is listed, the banner must say 'general'"};
   }
 
-  [[nodiscard]] std::size_t screen(std::span<const Entry> entries) const override {
+  void scan(const char*& text, const char* end, std::size_t most, Batch& batch) const override {
+    const char* const start = text;
+    const std::size_t before = batch.entries.size();
+    EntryLines::scan(text, end, most, batch);
+    const auto scanned = std::span{batch.entries}.subspan(before);
     const auto outside = std::ranges::find_if(
-        entries, [rows = schema->rows, width = schema->width](const Entry& entry) {
+        scanned, [rows = schema->rows, width = schema->width](const Entry& entry) {
           return entry.row - 1 >= rows || entry.column - 1 >= width;
         });
-    return static_cast<std::size_t>(outside - entries.begin());
+    if (outside == scanned.end()) return;
+    // Stopping short of that entry leaves it to parse_line, which says what is wrong.
+    batch.entries.resize(before);
+    EntryLines::scan(text = start, end, static_cast<std::size_t>(outside - scanned.begin()), batch);
   }
 
   static std::uint64_t index(std::string_view field, std::uint64_t size, std::string_view axis) {
@@ -141,6 +150,28 @@ class Array final : public MatrixMarket {
   void advance() {
     ++placed_;
     if (++next_.row > schema->rows) next_.row = first_row(++next_.column);
+  }
+
+  void scan(const char*& text, const char* end, std::size_t most, Batch& batch) const override {
+    const std::size_t parts = schema->complex ? 2 : 1;
+    std::array<double, 256> values{};
+    for (std::size_t lines = 1; lines > 0; most -= lines) {
+      const char* next = text;
+      const auto read = [&](std::size_t count) {
+        return scan_fields(next = text, end, syntax_, 0, parts, values.data(), count);
+      };
+      const std::span found =
+          std::span{values}.first(read(std::min(most, values.size() / parts) * parts));
+      const auto missing =
+          std::ranges::find_if(found, [](double value) { return std::isnan(value); });
+      lines = static_cast<std::size_t>(missing - found.begin()) / parts;
+      if (lines * parts < found.size()) read(lines * parts);
+      text = next;
+      for (std::size_t line = 0; line < lines; ++line) {
+        batch.entries.push_back({0, 0, values[line * parts]});
+        if (schema->complex) batch.imaginary.push_back(values[line * parts + 1]);
+      }
+    }
   }
 
   void parse_line(Words fields, Batch& batch) const override {

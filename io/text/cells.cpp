@@ -5,6 +5,7 @@
 #include <weir/engine/columns.hpp>
 #include <weir/engine/error.hpp>
 #include <weir/io/text/cells.hpp>
+#include <weir/io/text/scan.hpp>
 #include <weir/io/text/tokens.hpp>
 
 namespace weir {
@@ -71,10 +72,8 @@ Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines) {
     const std::size_t closing = closing_quote(text, 0);
     if (closing == npos) throw InputError{"a quote is never closed"};
     cell.text = text.substr(1, closing - 1);
-    for (const char letter : cell.text) {
-      cell.escaped |= letter == '"';
-      lines += letter == '\n' ? 1 : 0;
-    }
+    cell.escaped = cell.text.find('"') != npos;
+    for (auto at = cell.text.find('\n'); at != npos; at = cell.text.find('\n', at + 1)) ++lines;
     text.remove_prefix(closing + 1);
   }
   std::size_t end = 0;
@@ -94,6 +93,8 @@ Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines) {
 }
 
 std::size_t whole_rows(std::string_view text, char separator) {
+  if (text.find('"') == npos) return text.rfind('\n') + 1;
+  if (const auto scanned = scan_whole_rows(text, separator)) return *scanned;
   std::size_t whole = 0;
   for (std::size_t from = 0;;) {
     std::size_t opening = text.find('"', from);

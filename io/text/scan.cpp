@@ -2,6 +2,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 
 #include <fast_float/fast_float.h>
 
@@ -63,14 +64,12 @@ namespace {
 
 #if HWY_TARGET == HWY_SCALAR
 
-std::size_t entries(const char*&, const char*, NumberSyntax, bool, Entry*, std::size_t) {
-  return 0;
-}
-
+std::size_t entries(const char*&, const char*, NumberSyntax, EntryFields, std::size_t) { return 0; }
 std::size_t fields(const char*&, const char*, NumberSyntax, std::size_t, std::size_t, double*,
                    std::size_t) {
   return 0;
 }
+std::optional<std::size_t> rows_end(std::string_view, char) { return std::nullopt; }
 
 #else
 
@@ -148,14 +147,16 @@ HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point_
   const char* const first = text + negative;
   std::size_t size = length - negative;
   std::int64_t exponent = 0;
-  if (length >= 6 && ((first[size - 4] | 0x20) == 'e' || (first[size - 3] | 0x20) == 'e')) {
-    const std::size_t places = (first[size - 4] | 0x20) == 'e' ? 2 : 1;
-    const char sign = first[size - places - 1];
+  const auto is_e = [&](std::size_t back) { return (first[size - back] | 0x20) == 'e'; };
+  if (length >= 6 && (is_e(4) || is_e(3) || is_e(2))) {
+    const std::size_t suffix = is_e(4) ? 4 : (is_e(3) ? 3 : 2);
+    const char sign = first[size - suffix + 1];
+    const std::size_t places = suffix - (sign == '-' || sign == '+' ? 2 : 1);
     std::uint64_t power = 0;
-    if ((sign != '-' && sign != '+') || !integer(first + size - places, places, power))
+    if (places > 2 || !integer(first + size - places, places, power))
       return any_decimal(text, length, point_sign, value);
     exponent = sign == '-' ? -static_cast<std::int64_t>(power) : static_cast<std::int64_t>(power);
-    size -= places + 2;
+    size -= suffix;
   }
   const std::size_t last = size > lanes ? 8 : 0;
   std::uint64_t digits = 0;
@@ -176,8 +177,8 @@ HWY_NOINLINE bool long_decimal(const char* text, std::size_t length, char point_
 }
 
 // Fifteen digits and a power of ten are both exact doubles, so their quotient is rounded once.
-HWY_INLINE bool decimal(const char* text, std::size_t whole_length, char point_sign,
-                        double& value) {
+HWY_INLINE bool short_decimal(const char* text, std::size_t whole_length, char point_sign,
+                              double& value) {
   const std::size_t negative = *text == '-' ? 1 : 0;
   const std::size_t length = whole_length - negative;
   std::uint64_t digits = 0;
@@ -189,7 +190,23 @@ HWY_INLINE bool decimal(const char* text, std::size_t whole_length, char point_s
                       negative);
     return true;
   }
-  return long_decimal(text, whole_length, point_sign, value);
+  return false;
+}
+
+HWY_INLINE bool decimal(const char* text, std::size_t length, char point_sign, double& value) {
+  return HWY_LIKELY(short_decimal(text, length, point_sign, value)) ||
+         long_decimal(text, length, point_sign, value);
+}
+
+// A cell may also be a number in quotes, or one of the commonest marks for a missing value.
+HWY_INLINE bool other_cell(const char* text, std::size_t length, NumberSyntax syntax, bool first,
+                           double& value) {
+  if (length > 2 && text[0] == '"' && text[length - 1] == '"')
+    return decimal(text + 1, length - 2, syntax.point, value);
+  if (length > 2) return long_decimal(text, length, syntax.point, value);
+  value = std::numeric_limits<double>::quiet_NaN();
+  // A row that starts with an empty cell may be empty as a whole, and blanks come in runs.
+  return length == 0 ? !first && syntax.separator != ' ' : std::string_view{text, length} == "NA";
 }
 
 // The length of the line break at `text`, or 0.
@@ -204,20 +221,22 @@ HWY_INLINE std::size_t next_stop(std::uint64_t& mask) {
   return at;
 }
 
-std::size_t entries(const char*& text, const char* end, NumberSyntax syntax, bool weighted,
-                    Entry* out, std::size_t most) {
+template <std::size_t Values>
+std::size_t lines_with(const char*& text, const char* end, NumberSyntax syntax, EntryFields out,
+                       std::size_t most) {
+  constexpr bool weighted = Values > 0;
   const Vector separator = all(syntax.separator);
   const char* line = text;
   std::size_t count = 0;
-  for (; count < most && end - line >= 96; ++count) {
+  for (; count < most && end - line >= 128; ++count) {
     std::uint64_t mask = stops(line, separator) | stops(line + 16, separator) << 16U |
                          stops(line + 32, separator) << 32U;
     if (HWY_UNLIKELY(std::popcount(mask) < 3)) mask |= stops(line + 48, separator) << 48U;
     const std::size_t first = next_stop(mask);
     const std::size_t second = next_stop(mask);
     const std::size_t last = weighted ? next_stop(mask) : second;
-    const std::size_t ending = line_break(line + last);
-    Entry& entry = out[count];
+    std::size_t ending = Values < 2 ? line_break(line + last) : 1;
+    Entry& entry = out.entries[count];
     entry.value = 1;
     if (last == 64 || ending == 0 || line[first] != syntax.separator ||
         !integer(line, first, entry.row) ||
@@ -228,10 +247,25 @@ std::size_t entries(const char*& text, const char* end, NumberSyntax syntax, boo
                      !decimal(line + second + 1, last - second - 1, syntax.point, entry.value))) {
       break;
     }
+    if constexpr (Values == 2) {
+      const char* const rest = line + last + 1;
+      mask = stops(rest, separator) | stops(rest + 16, separator) << 16U;
+      const std::size_t length = next_stop(mask);
+      if (line[last] != syntax.separator || length == 64 || line_break(rest + length) == 0 ||
+          !decimal(rest, length, syntax.point, out.imaginary[count]))
+        break;
+      ending += length + line_break(rest + length);
+    }
     line += last + ending;
   }
   text = line;
   return count;
+}
+
+std::size_t entries(const char*& text, const char* end, NumberSyntax syntax, EntryFields out,
+                    std::size_t most) {
+  return std::array{lines_with<0>, lines_with<1>, lines_with<2>}.at(out.values)(text, end, syntax,
+                                                                                out, most);
 }
 
 std::size_t fields(const char*& text, const char* end, NumberSyntax syntax, std::size_t column,
@@ -242,7 +276,9 @@ std::size_t fields(const char*& text, const char* end, NumberSyntax syntax, std:
   for (; count < most && end - field >= 96; ++count) {
     std::uint64_t mask = stops(field, separator) | stops(field + 16, separator) << 16U;
     const std::size_t length = next_stop(mask);
-    if (length == 64 || !decimal(field, length, syntax.point, out[count])) break;
+    if (length == 64 || !(HWY_LIKELY(short_decimal(field, length, syntax.point, out[count])) ||
+                          other_cell(field, length, syntax, column == 0, out[count])))
+      break;
     std::size_t ending = 1;
     if (++column == width) {
       column = 0;
@@ -257,6 +293,39 @@ std::size_t fields(const char*& text, const char* end, NumberSyntax syntax, std:
   return count;
 }
 
+HWY_INLINE std::uint64_t matches(const char* block, char byte) {
+  std::uint64_t mask = 0;
+  for (std::size_t at = 0; at < 64; at += lanes)
+    mask |= bits(hn::Eq(load(block + at), all(byte))) << at;
+  return mask;
+}
+
+std::optional<std::size_t> rows_end(std::string_view text, char separator) {
+  std::size_t whole = 0;
+  std::uint64_t quoted = 0;
+  std::uint64_t after_mark = 1;
+  std::array<char, 64> padded{};
+  for (std::size_t at = 0; at < text.size(); at += 64) {
+    const char* block = text.data() + at;
+    if (text.size() - at < 64) {
+      text.copy(padded.data(), 64, at);
+      block = padded.data();
+    }
+    const std::uint64_t quotes = matches(block, '"');
+    const std::uint64_t breaks = matches(block, '\n');
+    const std::uint64_t marks = quotes | breaks | matches(block, separator);
+    // The parity of the quotes up to each byte.
+    std::uint64_t inside = quotes ^ quoted;
+    for (unsigned shift = 1; shift < 64; shift *= 2) inside ^= inside << shift;
+    if ((quotes & inside & ~(marks << 1U | after_mark)) != 0) return std::nullopt;
+    if ((breaks & ~inside) != 0)
+      whole = at + static_cast<std::size_t>(std::bit_width(breaks & ~inside));
+    quoted = inside >> 63U;
+    after_mark = marks >> 63U;
+  }
+  return whole;
+}
+
 #endif
 
 }  // namespace
@@ -268,10 +337,15 @@ namespace weir {
 
 HWY_EXPORT(entries);
 HWY_EXPORT(fields);
+HWY_EXPORT(rows_end);
 
-std::size_t scan_entries(const char*& text, const char* end, NumberSyntax syntax, bool weighted,
-                         Entry* out, std::size_t most) {
-  return HWY_DYNAMIC_DISPATCH(entries)(text, end, syntax, weighted, out, most);
+std::optional<std::size_t> scan_whole_rows(std::string_view text, char separator) {
+  return HWY_DYNAMIC_DISPATCH(rows_end)(text, separator);
+}
+
+std::size_t scan_entries(const char*& text, const char* end, NumberSyntax syntax, EntryFields out,
+                         std::size_t most) {
+  return HWY_DYNAMIC_DISPATCH(entries)(text, end, syntax, out, most);
 }
 
 std::size_t scan_fields(const char*& text, const char* end, NumberSyntax syntax, std::size_t column,

@@ -9,6 +9,8 @@ namespace weir {
 namespace {
 
 constexpr std::size_t entries_per_task = 65536;
+// How far ahead a product asks for the coordinates that it will need.
+constexpr std::size_t lead = 32;
 
 double bytes_per_row(bool complex, std::size_t vectors) {
   return static_cast<double>(KeyIndex::bytes_per_key + 8 +
@@ -138,7 +140,8 @@ void CoreMatrix::fill(const HalfEntries& kept) {
     starts_[row + 1] = starts_[row] + next[0][row] + next[1][row];
     next[1][row] = starts_[row] + std::exchange(next[0][row], starts_[row]);
   }
-  resize_large(columns_, starts_.back());
+  resize_large(columns_, starts_.back() + lead);
+  std::fill_n(columns_.end() - lead, lead, 0);
   resize_large(values_, starts_.back());
   resize_large(imaginary_, complex_ ? starts_.back() : 0);
   each_held([&](std::uint32_t& cursor, std::uint32_t column, std::size_t at, std::size_t side) {
@@ -167,6 +170,8 @@ void CoreMatrix::multiply_real(Share rows, const double* x, double* y) const {
     std::array<double, 2> sums{};
     std::size_t slot = starts_[row];
     for (; slot + 1 < starts_[row + 1]; slot += 2) {
+      for (const std::size_t later : {slot + lead, slot + lead + 1})
+        __builtin_prefetch(x + columns_[later]);
       sums[0] += values_[slot] * x[columns_[slot]];
       sums[1] += values_[slot + 1] * x[columns_[slot + 1]];
     }
@@ -180,6 +185,8 @@ void CoreMatrix::multiply_complex(Share rows, const double* x, double* y) const 
     double real = 0;
     double imaginary = 0;
     for (std::size_t slot = starts_[row]; slot < starts_[row + 1]; ++slot) {
+      for (const std::size_t plane : {std::size_t{0}, size})
+        __builtin_prefetch(x + plane + columns_[slot + lead]);
       const double* const other = x + columns_[slot];
       real += values_[slot] * other[0] - imaginary_[slot] * other[size];
       imaginary += values_[slot] * other[size] + imaginary_[slot] * other[0];

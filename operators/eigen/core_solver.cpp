@@ -201,7 +201,7 @@ std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& 
       core.kept(), ranking, {bytes, to_size(lanczos_vectors(count)), state.complex});
   const Spectrum spectrum = extreme_eigenpairs(matrix.as_operator(), {.count = count,
                                                                       .which = options.which,
-                                                                      .tolerance = 1e-4,
+                                                                      .tolerance = 1e-3,
                                                                       .rough = spare_pairs,
                                                                       .patience = 150 + 3 * count});
   const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);

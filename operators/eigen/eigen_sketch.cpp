@@ -19,7 +19,7 @@ std::size_t largest_dense_order(const EigenState& state) {
 
 /// Moves a dense matrix into the core, which takes any ids.
 void hand_to_core(EigenState& state, const DenseMatrix& dense) {
-  dense.each_row([&](HalfEntryList& row) { state.core.value().add(row, {}); });
+  dense.each_row([&](HalfEntryList& row) { state.core.value().add(row); });
 }
 
 /// Readies the state for entries with those ids, or with any if `order` is 0.
@@ -88,13 +88,15 @@ void merge_dense(EigenState& state, const Snapshot& other) {
 }
 
 void add(EigenState& state, const Batch& batch) {
-  state.parts.split(batch, state.half, state.names);
-  const HalfEntries half = state.half.view();
+  const auto split = [&] { state.parts.split(batch, state.half, state.names); };
   if (state.dense) {
-    state.dense->add(batch.entries, half);
+    split();
+    state.dense->add(batch.entries, state.half.view());
   } else if (state.core) {
-    state.core->add(state.half, state.names);
+    state.core->add(state.half, state.names, split);
   } else {
+    split();
+    const HalfEntries half = state.half.view();
     parallel_for(state.rows ? 2 : 1, [&](std::size_t task) {
       task == 0 ? state.linear->add(half) : state.rows->add(half, state.names);
     });

@@ -30,6 +30,13 @@ class EntryTable {
     __builtin_prefetch(&index_[scale_bits(hash(entry) >> 32U, slots_)]);
   }
 
+  /// After prefetch() has had its time: fetches the entry that a repeated position would add to.
+  [[gnu::always_inline]] void prefetch_held(const Entry& entry) const {
+    const std::uint32_t slot = index_[scale_bits(hash(entry) >> 32U, slots_)];
+    const bool likely = ((slot ^ static_cast<std::uint32_t>(hash(entry))) & ~place_mask_) == 0;
+    __builtin_prefetch(entries_.data() + (likely ? slot & place_mask_ : 1) - 1, 1);
+  }
+
   /// The table must not be full. Returns whether the position is new.
   bool add(const Entry& entry, double imaginary) {
     std::uint32_t tag = 0;

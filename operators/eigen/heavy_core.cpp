@@ -19,14 +19,23 @@ HeavyCore::HeavyCore(const Sizes& sizes, Spill spill)
       spill_{std::move(spill)},
       leaving_{sizes.complex} {}
 
-void HeavyCore::add(HalfEntryList& half, std::span<const std::string_view> names) {
-  const HalfEntries view = half.view();
+void HeavyCore::add(HalfEntryList& half, const std::vector<std::string_view>& names,
+                    const std::function<void()>& fill) {
   std::size_t entering = 0;
-  parallel_for(leaving_.size() > 0 ? 2 : 1,
-               [&](std::size_t task) { task == 0 ? void(entering = weigh(view)) : flush(); });
+  parallel_for(leaving_.size() > 0 ? 2 : 1, [&](std::size_t task) {
+    if (task == 1) {
+      flush();
+      return;
+    }
+    fill();
+    entering = weigh(half.view());
+  });
+  const HalfEntries view = half.view();
   for (std::size_t step = 0; step < entering; ++step) {
     if (step + prefetch_lead < entering)
-      table_.prefetch(view.entries[entering_[step + prefetch_lead]]);
+      table_.prefetch_held(view.entries[entering_[step + prefetch_lead]]);
+    if (step + 2 * prefetch_lead < entering)
+      table_.prefetch(view.entries[entering_[step + 2 * prefetch_lead]]);
     const std::size_t at = entering_[step];
     admit(view, at, [&](std::size_t side) {
       return names.empty() ? std::string_view{} : names[2 * at + side];

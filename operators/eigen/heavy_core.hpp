@@ -23,8 +23,11 @@ class HeavyCore {
 
   HeavyCore(const Sizes& sizes, Spill spill);
 
-  /// Leaves another list in the place of `half`. `names` has two for each entry, or none.
-  void add(HalfEntryList& half, std::span<const std::string_view> names);
+  /// Adds what `fill` writes to `half` and `names`, which it does while the last batch is spilled.
+  /// `names` has two for each entry, or none. Leaves another list in the place of `half`.
+  void add(
+      HalfEntryList& half, const std::vector<std::string_view>& names = {},
+      const std::function<void()>& fill = [] {});
 
   /// The light entries of a batch are spilled while the next batch is weighed. This spills them
   /// now, which changes no result.

@@ -23,6 +23,11 @@ class HeavyRows {
 
   void add(std::uint64_t key, double mass, std::string_view name = {});
 
+  [[gnu::always_inline]] void prefetch(std::uint64_t key) const {
+    __builtin_prefetch(&masses_.cell(key), 1);
+    table_.prefetch({key, key, 0});
+  }
+
   /// `names` has two for each entry, or none.
   void add(const HalfEntries& half, std::span<const std::string_view> names);
 

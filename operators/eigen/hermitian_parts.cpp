@@ -138,6 +138,8 @@ HermitianParts::Reading HermitianParts::conclude(bool partial, bool symmetrize) 
   }
   const double tolerance = suspect_.empty() ? edge_tolerance : matrix_tolerance;
   if (skew > tolerance * whole && !symmetrize && !partial) {
+    if (suspect_.empty() && !edge_lists_)
+      throw InputError{"a skew-symmetric matrix cannot have entries on its diagonal"};
     if (suspect_.empty())
       throw InputError{
           "the edges are not all listed in both directions; use --edges once or --symmetrize"};

@@ -94,6 +94,18 @@ class Measurement {
   /// `blocks` is even. Measurements of different `family` are independent.
   Measurement(std::size_t blocks, std::size_t width, std::uint64_t family);
 
+  /// With one of each two weights zero, which makes two blocks a plain CountSketch.
+  [[nodiscard]] Measurement thinned() const {
+    Measurement thin = *this;
+    for (std::size_t at = 0; at < weights_.size(); ++at) {
+      auto& pair = thin.weights_[at];
+      const std::size_t side = at >> 2U & 1U;
+      pair[side] = std::copysign(std::hypot(pair[0], pair[1]), pair[side]);
+      pair[1 - side] = 0;
+    }
+    return thin;
+  }
+
   [[nodiscard]] std::size_t blocks() const { return blocks_; }
   [[nodiscard]] std::size_t width() const { return width_; }
   [[nodiscard]] std::size_t rows() const { return blocks_ * width_; }

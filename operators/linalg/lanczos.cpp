@@ -13,7 +13,7 @@ constexpr Index always_dense = 200;
 constexpr Index largest_dense = 4000;
 // Tolerances are relative to each eigenvalue, but to no less than this share of the largest.
 constexpr double least_size = 0x1p-10;
-constexpr double rough_tolerance = 0.02;
+constexpr double rough_tolerance = 0.04;
 
 Index basis_size(Index count) { return std::max(2 * count + 1, count + 14); }
 
@@ -183,12 +183,12 @@ class Search {
       if (worth(value) - last > resolution) gap = worth(value) - last;
     }
     if (gap == 0) return false;
-    // A copy would stand that far above the rest, so a loose search is enough to show it.
-    const double loose =
-        std::max(options_.tolerance, std::min(gap / (size_of(last) + gap) / 30, 0.01));
     const Index count = options_.count;
     const Spectrum other = iterate(count, 1, [&](Index, double value) {
-      return worth(value) > last + resolution ? options_.tolerance : loose;
+      if (worth(value) > last + resolution) return options_.tolerance;
+      // A copy would stand that far above this value, so a loose search is enough to show it.
+      return std::max(options_.tolerance,
+                      std::min((last + gap - worth(value)) / size_of(value) / 30, rough_tolerance));
     });
     found.converged &= other.converged;
     if (worth(other.values(0)) <= last + resolution) return false;

@@ -1,17 +1,14 @@
 #include <algorithm>
-#include <charconv>
 #include <set>
-#include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
 #include <weir/operators/pca/pca_state.hpp>
+#include <weir/operators/shift.hpp>
 
 namespace weir {
 namespace {
-
-constexpr std::size_t rows_for_shifts = 31;
 
 void begin(PcaState& state, const Schema& schema) {
   const bool table = schema.layout == Layout::table;
@@ -36,18 +33,10 @@ void begin(PcaState& state, const Schema& schema) {
 }
 
 std::vector<Index> bind(const PcaState& state, const Schema& schema) {
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (std::size_t at = 0; at < schema.columns.size(); ++at) places[schema.columns[at].name] = at;
+  const ColumnFinder finder{schema.columns};
   std::vector<Index> bound;
-  for (const std::string& name : state.columns) {
-    const auto exact = places.find(name);
-    const std::size_t at =
-        exact != places.end() ? exact->second : find_column(schema.columns, name);
-    if (schema.columns[at].categorical)
-      throw InputError{
-          fmt::format("column {} ({}) must be numeric, but is text", at + 1, quote(name))};
-    bound.push_back(to_index(at));
-  }
+  bound.reserve(state.columns.size());
+  for (const std::string& name : state.columns) bound.push_back(to_index(finder.find(name, false)));
   return bound;
 }
 
@@ -55,21 +44,17 @@ void choose_table_shifts(PcaState& state, const Batch& batch, const std::vector<
   const std::vector<Column>& columns = batch.schema->columns;
   for (std::size_t at = 0; at < places.size(); ++at) {
     const auto column = to_size(places[at]);
-    std::vector<double> sample;
-    for (std::size_t row = 0; row < batch.records() && sample.size() < rows_for_shifts; ++row) {
-      const double value = batch.table()[row * columns.size() + column];
-      if (std::isfinite(value)) sample.push_back(value);
-    }
-    std::ranges::sort(sample);
-    state.shifts[state.key_of(state.columns[at])] =
-        columns[column].origin + (sample.empty() ? 0 : sample[sample.size() / 2]);
+    ShiftSample sample;
+    for (std::size_t row = 0; row < batch.records() && sample.size() < ShiftSample::rows; ++row)
+      sample.add(batch.table()[row * columns.size() + column]);
+    state.shifts[state.key_of(state.columns[at])] = columns[column].origin + sample.median();
   }
 }
 
 void add_table(PcaState& state, const Batch& batch) {
   const std::vector<Column>& columns = batch.schema->columns;
   TableBinding& binding = state.binding;
-  if (binding.schema != batch.schema || state.rows == 0) {
+  if (!binding.schema || !binding.schema->same_rows(*batch.schema) || state.rows == 0) {
     binding = {.places = bind(state, *batch.schema)};
     if (state.rows == 0 && state.options.center) choose_table_shifts(state, batch, binding.places);
     binding.offsets.resize(std::ssize(binding.places));
@@ -111,35 +96,19 @@ void add_table(PcaState& state, const Batch& batch) {
 /// Only a feature that is in every row, far from zero, is shifted. Rows stay sparse that way.
 void choose_sparse_shifts(PcaState& state, const Batch& batch,
                           const std::set<std::uint64_t>& wanted) {
-  const std::size_t rows = std::min(batch.records(), rows_for_shifts);
-  std::map<std::uint64_t, std::vector<double>> samples;
+  const std::size_t rows = std::min(batch.records(), ShiftSample::rows);
+  std::map<std::uint64_t, ShiftSample> samples;
   for (std::size_t row = 0; row < rows; ++row) {
     for (const Entry& entry : batch.sparse_row(row)) {
-      if (std::isfinite(entry.value) && (wanted.empty() || wanted.contains(entry.column)))
-        samples[entry.column].push_back(entry.value);
+      if (wanted.empty() || wanted.contains(entry.column)) samples[entry.column].add(entry.value);
     }
   }
-  for (auto& [id, sample] : samples) {
-    std::ranges::sort(sample);
-    const double median = sample[sample.size() / 2];
-    const double range = sample.back() - sample.front();
-    if (sample.size() == rows && range < std::abs(median) / 100 &&
-        (rows > 4 || std::abs(median) > 1000))
-      state.shifts[state.keys.key(id)] = median;
+  for (const auto& [id, sample] : samples) {
+    const double size = std::abs(sample.median());
+    if (sample.size() == rows && sample.highest() - sample.lowest() < size / 100 &&
+        (rows > 4 || size > 1000))
+      state.shifts[state.keys.key(id)] = sample.median();
   }
-}
-
-std::set<std::uint64_t> wanted_ids(const PcaOptions& options) {
-  std::set<std::uint64_t> ids;
-  for (const std::string& name : options.features) {
-    std::uint64_t id = 0;
-    const auto [end, status] = std::from_chars(name.data(), name.data() + name.size(), id);
-    if (status != std::errc{} || end != name.data() + name.size())
-      throw InputError{"there is no feature " + quote(name) +
-                       "; those of sparse rows go by their index"};
-    ids.insert(id);
-  }
-  return ids;
 }
 
 void add_sparse_rows(PcaState& state, const Batch& batch) {
@@ -149,7 +118,8 @@ void add_sparse_rows(PcaState& state, const Batch& batch) {
                                  schema.width, state.width)};
   }
   state.width = std::max(state.width, schema.width);
-  const std::set<std::uint64_t> wanted = wanted_ids(state.options);
+  std::set<std::uint64_t> wanted;
+  for (const std::string& name : state.options.features) wanted.insert(feature_id(name));
   if (state.rows == 0 && state.options.center) choose_sparse_shifts(state, batch, wanted);
   std::vector<Entry> sorted;
   std::vector<Feature> features;

@@ -21,7 +21,7 @@ class Measured {
   void add(SparseRow row) {
     for (const Feature& feature : row) {
       measurement_.for_each_tap(feature.key, [&](Measurement::Tap tap) {
-        moments_.push(tap.row, tap.weight * feature.value);
+        if (tap.weight != 0) moments_.push(tap.row, tap.weight * feature.value);
       });
     }
     moments_.end_sparse();
@@ -91,13 +91,17 @@ class SketchedCovariance final : public Stage {
   SketchedCovariance(const PcaOptions& options, const MemoryPlan& plan)
       : centre_{options.center},
         main_{{2, sketch_rows(plan) / 2, 0}, block_bytes(plan), "sketch"},
-        check_{{2, sketch_rows(plan) / 4, 1}, block_bytes(plan) / 4, "check sketch"},
+
+        // Nothing is decoded from it, so it can do with a quarter of the updates.
+        check_{Measurement{2, sketch_rows(plan) / 4, 1}.thinned(), block_bytes(plan) / 4,
+               "check sketch"},
         heavy_{std::min(plan.state / 16, 8_MiB), std::min(plan.state / 16, 4_MiB), plan.state} {}
 
   [[nodiscard]] Kind kind() const override { return Kind::sketch; }
   [[nodiscard]] std::size_t features() const override { return 0; }
 
   bool add(SparseRow row) override {
+    for (const Feature& feature : row) heavy_.prefetch(feature.key);
     main_.add(row);
     check_.add(row);
     for (const Feature& feature : row) count(feature.key, feature.value, square(feature.value));

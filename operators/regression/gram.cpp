@@ -2,7 +2,9 @@
 
 #include <cblas.h>
 
+#include <weir/engine/memory.hpp>
 #include <weir/engine/parallel.hpp>
+#include <weir/engine/widest.hpp>
 #include <weir/operators/regression/gram.hpp>
 
 namespace weir {
@@ -19,7 +21,7 @@ Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
   const Index size = a.rows();
   const auto tiles = to_size((size + tile - 1) / tile);
   const std::size_t slices =
-      tiles > 1 ? 1 : std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, 4);
+      tiles > 1 ? 1 : std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, 16);
   std::vector<Matrix> sums(slices);
   for (Matrix& sum : sums)
     (sum = large_matrix(size, size)).triangularView<Eigen::Upper>().setZero();
@@ -91,9 +93,12 @@ DoubleDouble with_offsets(DoubleDouble product, DoubleDouble sum_i, DoubleDouble
 Matrix plain_products(const MatrixIn& x) { return products(x); }
 
 void Gram::grow(std::size_t size) {
-  if (size_ == 0) {
-    cells_.reserve(size * (size + 1) / 2);
-    prefer_huge_pages(cells_.data(), bytes_for(size));
+  if (bytes_for(size) > std::max<std::size_t>(cells_.capacity() * sizeof(DoubleDouble), 2_MiB)) {
+    std::vector<DoubleDouble> larger;
+    larger.reserve(std::max(size * (size + 1) / 2, cells_.size() * 3 / 2));
+    prefer_huge_pages(larger.data(), larger.capacity() * sizeof(DoubleDouble));
+    larger.assign(cells_.begin(), cells_.end());
+    cells_.swap(larger);
   }
   size_ = std::max(size_, size);
   cells_.resize(size_ * (size_ + 1) / 2);
@@ -151,6 +156,27 @@ void Gram::add_levels(const VectorIn& row, std::span<const std::uint32_t> levels
     for (std::size_t other = 0; other <= at; ++other)
       cells_[place(levels[at], levels[other])] += weight;
   }
+}
+
+void Gram::add(const SparsePanel& panel) {
+  std::vector<SparsePanel::Term> row;
+  run_widest([&, cells = cells_.data()] {
+    for (std::size_t at = 0; at < panel.ends.size(); ++at) {
+      // In order of their slots, each term's products lie in one row of the triangle.
+      row.assign(panel.row(at).begin(), panel.row(at).end());
+      std::ranges::sort(row, {}, &SparsePanel::Term::slot);
+      for (std::size_t i = 0, end = 0; i < row.size(); ++i) {
+        while (end < row.size() && row[end].slot <= row[i].slot) ++end;
+        DoubleDouble* const own = cells + place(row[i].slot, 0);
+        const DoubleDouble* const later =
+            cells + place(row[std::min(i + 2, row.size() - 1)].slot, 0);
+        for (std::size_t j = 0; j < end; ++j) {
+          __builtin_prefetch(later + row[j].slot, 1);
+          own[row[j].slot] += exact_product(row[i].value, row[j].value);
+        }
+      }
+    }
+  });
 }
 
 DoubleDouble Gram::offset_at(std::size_t i, std::size_t j, DoubleDouble offset_i,

@@ -7,6 +7,7 @@
 #include <weir/operators/linalg/dense.hpp>
 #include <weir/operators/linalg/double_double.hpp>
 #include <weir/operators/regression/design.hpp>
+#include <weir/operators/regression/sparse_panel.hpp>
 
 namespace weir {
 
@@ -44,6 +45,9 @@ class Gram {
   /// Adds the products of one row's dense slots, or those of its levels, exactly.
   void add_dense(const VectorIn& row);
   void add_levels(const VectorIn& row, std::span<const std::uint32_t> levels);
+
+  /// Adds the products of sparse rows, exactly.
+  void add(const SparsePanel& panel);
 
   /// Adds the cells of a Gram of another design.
   void add(std::span<const DoubleDouble> cells, const Design::Translation& translation);

@@ -50,7 +50,14 @@ void add_rows(RegressionState& state, const Batch& batch) {
   // A header's word alone must not keep the pass busy for hours.
   if (batch.empty_rows > 1'000'000 + 100 * (state.rows + records))
     throw InputError{"nearly all of its declared rows have no entry"};
-  for (std::size_t record = 0; record < records + batch.empty_rows;) {
+  std::size_t record = 0;
+  if (state.encoder.encode_sparse(batch, state.sparse_panel)) {
+    if (!state.bank) state.sums.gram.grow(state.design.slots.size());
+    state.bank ? state.bank->add(state.sparse_panel, state.rows, batch.input)
+               : state.sums.gram.add(state.sparse_panel);
+    state.rows += record = records;
+  }
+  while (record < records + batch.empty_rows) {
     if (const PlainRows plain =
             state.encoder.plain_rows(batch, record, state.bank ? records : state.panel.room());
         plain.rows > 0) {
@@ -113,12 +120,16 @@ Gram RegressionState::gram() const {
   return std::move(total.gram);
 }
 
+// A snapshot copies the clusters.
+std::size_t RegressionState::cluster_bytes() const {
+  return options.cluster.empty() ? 0 : 2 * clusters.bytes(design.slots.size());
+}
+
 void RegressionState::fit_design() {
   const std::size_t slots = design.slots.size();
   const bool exact = options.method == RegressionMethod::exact;
   if (!exact && !bank) bank.emplace(options, choose_sizes(options, design));
-  // A snapshot copies the clusters.
-  const std::size_t held = bank ? bank->bytes_for(slots) : 2 * clusters.bytes(slots);
+  const std::size_t held = bank ? bank->bytes_for(slots) : cluster_bytes();
   if (held + solver_bytes(slots) > plan.working) {
     plan.require(held + solver_bytes(slots),
                  fmt::format("a fit of {} columns{}", slots - 2,
@@ -149,7 +160,7 @@ const RegressionOptions& RegressionSketch::options() const { return state_->opti
 std::size_t RegressionSketch::memory() const {
   const std::size_t slots = state_->design.slots.size();
   return state_->bank ? state_->bank->bytes_for(slots)
-                      : Gram::bytes_for(slots) + 2 * state_->clusters.bytes(slots);
+                      : Gram::bytes_for(slots) + state_->cluster_bytes();
 }
 
 Demand RegressionSketch::demand() const {

@@ -16,6 +16,8 @@ struct RegressionState {
   /// The Gram matrix of all rows, those that wait in the panel too.
   [[nodiscard]] Gram gram() const;
 
+  [[nodiscard]] std::size_t cluster_bytes() const;
+
   /// Makes room for the design's slots, or throws a BudgetError.
   void fit_design();
 
@@ -24,6 +26,7 @@ struct RegressionState {
   Design design;
   RowEncoder encoder;
   Panel panel;
+  SparsePanel sparse_panel;
   ExactSums sums;
   ClusterSums clusters;
   std::optional<SketchBank> bank;

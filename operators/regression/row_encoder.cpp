@@ -1,17 +1,15 @@
 #include <algorithm>
-#include <charconv>
-#include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/number_type.hpp>
 #include <weir/operators/regression/row_encoder.hpp>
+#include <weir/operators/shift.hpp>
 
 namespace weir {
 namespace {
 
-constexpr std::size_t rows_for_shifts = 31;
 constexpr std::uint64_t most_columns = 1 << 20U;
 
 Design::Kind kind_of(const Schema& schema) {
@@ -19,20 +17,10 @@ Design::Kind kind_of(const Schema& schema) {
   return schema.labelled ? Design::Kind::growing : Design::Kind::table;
 }
 
-std::uint64_t feature_id(const std::string& name) {
-  std::uint64_t id = 0;
-  const auto [end, status] = std::from_chars(name.data(), name.data() + name.size(), id);
-  if (status != std::errc{} || end != name.data() + name.size()) {
-    throw InputError{"there is no column " + quote(name) +
-                     "; LIBSVM's features are named by their index"};
-  }
-  return id;
-}
-
 }  // namespace
 
 void RowEncoder::begin(const Batch& batch) {
-  if (batch.schema != schema_) {
+  if (!schema_ || !schema_->same_rows(*batch.schema)) {
     schema_.reset();
     bind(*batch.schema);
     schema_ = batch.schema;
@@ -85,21 +73,12 @@ void RowEncoder::bind(const Schema& schema) {
 }
 
 void RowEncoder::bind_columns() {
-  std::unordered_map<std::string_view, std::size_t> places;
-  for (std::size_t at = 0; at < columns_.size(); ++at) places[columns_[at].name] = at;
-  const auto find = [&](const std::string& name, bool categorical) {
-    const auto exact = places.find(name);
-    const std::size_t at = exact != places.end() ? exact->second : find_column(columns_, name);
-    if (columns_[at].categorical == categorical) return at;
-    throw InputError{fmt::format(
-        "column {} ({}) must be {}", at + 1, quote(name),
-        categorical ? "text, as it was before; name it in --categorical" : "numeric, but is text")};
-  };
+  const ColumnFinder finder{columns_};
   runs_.clear();
   offsets_ = Vector::Zero(to_index(design_.dense));
   for (Index slot = Design::target; slot < offsets_.size(); ++slot) {
     const Design::Slot& described = design_.slots[to_size(slot)];
-    const auto column = to_index(find(described.name, false));
+    const auto column = to_index(finder.find(described.name, false));
     offsets_(slot) = columns_[to_size(column)].origin - described.shift;
     if (runs_.empty() || runs_.back().column + runs_.back().length != column)
       runs_.push_back({column, slot, 0});
@@ -108,9 +87,9 @@ void RowEncoder::bind_columns() {
   factors_.clear();
   for (std::size_t at = 0; at < design_.features.size(); ++at) {
     if (design_.features[at].categorical)
-      factors_.emplace_back(at, find(design_.features[at].name, true));
+      factors_.emplace_back(at, finder.find(design_.features[at].name, true));
   }
-  if (!options_.weights.empty()) weight_column_ = find(options_.weights, false);
+  if (!options_.weights.empty()) weight_column_ = finder.find(options_.weights, false);
   if (!options_.cluster.empty()) cluster_column_ = find_column(columns_, options_.cluster);
 }
 
@@ -126,31 +105,27 @@ void RowEncoder::discover_features(const Batch& batch) {
   grown_();
 }
 
-// A median of the first rows is a value of the column, so whole numbers stay whole.
 void RowEncoder::choose_shifts(const Batch& batch) {
-  std::vector<std::vector<double>> samples(design_.dense);
+  std::vector<ShiftSample> samples(design_.dense);
   std::vector<double> origins(design_.dense);
   for (std::size_t record = 0;
-       record < batch.records() && samples[Design::target].size() < rows_for_shifts; ++record) {
+       record < batch.records() && samples[Design::target].size() < ShiftSample::rows; ++record) {
     const double* const row = row_of(batch, record);
     for (const Run& run : runs_) {
       for (Index at = 0; at < run.length; ++at) {
         origins[to_size(run.slot + at)] = columns_[to_size(run.column + at)].origin;
-        if (std::isfinite(row[run.column + at]))
-          samples[to_size(run.slot + at)].push_back(row[run.column + at]);
+        samples[to_size(run.slot + at)].add(row[run.column + at]);
       }
     }
   }
-  if (samples[Design::target].empty() && batch.empty_rows == 0) return;
+  if (samples[Design::target].size() == 0 && batch.empty_rows == 0) return;
   for (std::size_t at = Design::target; at < design_.dense; ++at) {
     Design::Slot& slot = design_.slots[at];
-    std::ranges::sort(samples[at]);
+
     // A sketch without an intercept would only have to add the shift back.
     const bool pointless = !options_.intercept && options_.method != RegressionMethod::exact;
-    const double median =
-        samples[at].empty() || pointless ? 0 : samples[at][samples[at].size() / 2];
-    const double size =
-        samples[at].empty() ? 0 : std::max(-samples[at].front(), samples[at].back());
+    const double median = pointless ? 0 : samples[at].median();
+    const double size = std::max(-samples[at].lowest(), samples[at].highest());
     if (size > 1e120 || (size > 0 && size < 1e-120)) {
       throw InputError{fmt::format("column {} is outside 1e-120 to 1e120 in size; rescale it",
                                    quote(slot.name))};
@@ -162,6 +137,48 @@ void RowEncoder::choose_shifts(const Batch& batch) {
   bind_columns();
 }
 
+std::uint64_t RowEncoder::column_of(const Entry& entry, const Schema& schema) const {
+  return schema.labelled ? std::uint64_t{sparse_features_.find(entry.column)} + 1
+                         : entry.column - schema.first_id;
+}
+
+bool RowEncoder::encode_sparse(const Batch& batch, SparsePanel& panel) const {
+  const Schema& schema = *batch.schema;
+  if (schema.layout != Layout::sparse_rows || weight_column_ || cluster_column_) return false;
+  // The ones, the target and every shifted column are in each row.
+  std::vector<SparsePanel::Term> common{{Design::ones, 1}};
+  std::vector<std::uint32_t> places(design_.dense, KeyIndex::absent);
+  for (std::uint32_t slot = Design::target; slot < design_.dense; ++slot) {
+    if (slot != Design::target && offsets_(slot) == 0) continue;
+    places[slot] = static_cast<std::uint32_t>(common.size());
+    common.push_back({slot, offsets_(slot)});
+  }
+  // BLAS does about a hundred products in the time of one that is scattered and exact.
+  const bool sparse = 8 * (batch.entries.size() + common.size() * batch.records()) <=
+                      design_.dense * batch.records();
+  const auto finite = [](const Entry& entry) { return std::isfinite(entry.value); };
+  if (!sparse || !all_finite(batch.values) || !std::ranges::all_of(batch.entries, finite))
+    return false;
+
+  const std::vector<std::uint32_t> slots = column_slots();
+  panel.terms.clear();
+  panel.ends.clear();
+  for (std::size_t record = 0; record < batch.records(); ++record) {
+    const std::size_t first = panel.terms.size();
+    panel.terms.insert(panel.terms.end(), common.begin(), common.end());
+    if (schema.labelled) panel.terms[first + Design::target].value += batch.values[record];
+    for (const Entry& entry : batch.sparse_row(record)) {
+      const std::uint64_t column = column_of(entry, schema);
+      if (column >= slots.size() || slots[column] == KeyIndex::absent) continue;
+      const std::uint32_t place = places[slots[column]];
+      place == KeyIndex::absent ? panel.terms.push_back({slots[column], entry.value})
+                                : void(panel.terms[first + place].value += entry.value);
+    }
+    panel.ends.push_back(panel.terms.size());
+  }
+  return true;
+}
+
 const double* RowEncoder::row_of(const Batch& batch, std::size_t record) {
   const Schema& schema = *batch.schema;
   if (schema.layout == Layout::table) return batch.table().data() + record * columns_.size();
@@ -169,9 +186,7 @@ const double* RowEncoder::row_of(const Batch& batch, std::size_t record) {
   if (record >= batch.row_ends.size()) return dense_row_.data();
   if (schema.labelled) dense_row_[0] = batch.values[record];
   for (const Entry& entry : batch.sparse_row(record)) {
-    const std::uint64_t column = schema.labelled
-                                     ? std::uint64_t{sparse_features_.find(entry.column)} + 1
-                                     : entry.column - schema.first_id;
+    const std::uint64_t column = column_of(entry, schema);
     if (column < dense_row_.size()) dense_row_[column] += entry.value;
   }
   return dense_row_.data();

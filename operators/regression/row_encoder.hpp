@@ -6,6 +6,7 @@
 #include <weir/operators/key_index.hpp>
 #include <weir/operators/regression/design.hpp>
 #include <weir/operators/regression/panel.hpp>
+#include <weir/operators/regression/sparse_panel.hpp>
 
 namespace weir {
 
@@ -28,10 +29,14 @@ class RowEncoder {
   /// Up to `most` records from `first` on that need no encode(), which may be none.
   [[nodiscard]] PlainRows plain_rows(const Batch& batch, std::size_t first, std::size_t most) const;
 
+  /// Fills the panel with all records, if they are sparse enough for that to pay and have no
+  /// missing value. Returns whether it has.
+  bool encode_sparse(const Batch& batch, SparsePanel& panel) const;
+
   /// The cluster of the record that was encoded last.
   [[nodiscard]] std::string cluster(const Batch& batch) const;
 
-  /// For entries in no order: the slot of each column, or KeyIndex::absent.
+  /// The slot of each column, or KeyIndex::absent.
   [[nodiscard]] std::vector<std::uint32_t> column_slots() const;
 
   /// The first column that was found missing a value, for a message.
@@ -45,6 +50,7 @@ class RowEncoder {
   void bind_columns();
   void discover_features(const Batch& batch);
   void choose_shifts(const Batch& batch);
+  [[nodiscard]] std::uint64_t column_of(const Entry& entry, const Schema& schema) const;
   const double* row_of(const Batch& batch, std::size_t record);
   [[nodiscard]] bool any_missing(const double* row, std::size_t record);
 

@@ -145,6 +145,21 @@ void SketchBank::add(const PlainRows& plain, std::uint64_t first_row, std::uint3
   });
 }
 
+void SketchBank::add(const SparsePanel& panel, std::uint64_t first_row, std::uint32_t input) {
+  hashes_.clear();
+  for (std::size_t row = 0; row < panel.ends.size(); ++row) {
+    const SparsePanel::Term last = panel.row(row).back();
+    hashes_.push_back(row_hash(first_row + row,
+                               std::array{panel.row(row)[Design::target].value, last.value},
+                               {&last.slot, 1}));
+  }
+  spread(hashes_, input, 4 * panel.terms.size() / (panel.ends.size() + 1), 1,
+         [&](std::size_t item, double* row, double weight) {
+           for (const SparsePanel::Term& term : panel.row(item))
+             row[term.slot] += weight * term.value;
+         });
+}
+
 void SketchBank::add(const Batch& batch, std::span<const std::uint32_t> slots) {
   const std::uint64_t first_id = batch.schema->first_id;
   hashes_.clear();

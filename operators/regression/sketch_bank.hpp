@@ -3,6 +3,7 @@
 #include <weir/engine/buffer.hpp>
 #include <weir/operators/regression/panel.hpp>
 #include <weir/operators/regression/sketch_plan.hpp>
+#include <weir/operators/regression/sparse_panel.hpp>
 
 namespace weir {
 
@@ -34,6 +35,7 @@ class SketchBank {
   /// `first_row` counts the rows before these.
   void add(const Panel& panel, std::uint64_t first_row, std::uint32_t input);
   void add(const PlainRows& plain, std::uint64_t first_row, std::uint32_t input);
+  void add(const SparsePanel& panel, std::uint64_t first_row, std::uint32_t input);
 
   /// Entries in any order. `slots` gives each column's slot, or a value past the last.
   void add(const Batch& batch, std::span<const std::uint32_t> slots);

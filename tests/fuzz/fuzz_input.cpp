@@ -37,6 +37,11 @@ class Inline final : public weir::Outlet {
     }
   }
 
+  void share_out(std::size_t count, const std::function<void(std::size_t)>& task) override {
+    for (std::size_t at = 0; at < count; ++at) task(at);
+  }
+
+  [[nodiscard]] std::size_t threads() const override { return 1; }
   [[nodiscard]] bool stopping() const override { return failed_; }
   [[nodiscard]] const weir::MemoryPlan& plan() const override { return plan_; }
   [[nodiscard]] const weir::Demand& demand() const override { return demand_; }
@@ -80,8 +85,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     weir::Reader reader{"input", std::make_shared<weir::Descriptor>(file), options, outlet.demand(),
                         std::make_shared<weir::Allowance>(outlet.plan())};
-    reader.deliver(outlet, {},
-                   {.buffer_bytes = [&] { return (choice & 8U) != 0 ? 200 : weir::no_limit; }});
+    reader.begin({}, {.buffer_bytes = [&] { return (choice & 8U) != 0 ? 200 : weir::no_limit; }});
+    reader.send_all(outlet);
   } catch (const weir::Error&) {  // A refusal is a right outcome.
   }
   return 0;

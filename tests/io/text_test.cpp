@@ -69,7 +69,7 @@ TEST_CASE("the vectorised scan reads nothing that the careful parser would not")
       const std::string text = fmt::format("12 3 {}\n{}", field, padding);
       const char* next = text.data();
       Entry entry{};
-      if (scan_entries(next, next + text.size(), {}, true, &entry, 1) == 0) continue;
+      if (scan_entries(next, next + text.size(), {}, {1, &entry}, 1) == 0) continue;
       if (entry.row != 12 || entry.column != 3 || parse_number(field) != entry.value ||
           !std::isfinite(entry.value))
         FAIL(field);
