@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstdio>
 #include <string>
 
 #include <mpi.h>
@@ -43,6 +44,10 @@ int main(int count, char** words) {
   // There are many threads, but only this one calls MPI.
   int provided = 0;
   MPI_Init_thread(&count, &words, MPI_THREAD_FUNNELED, &provided);
+  if (provided < MPI_THREAD_FUNNELED) {
+    std::fputs("weir: this MPI library does not allow a program to have threads\n", stderr);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
   int rank = 0;
   int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -23,17 +23,6 @@ using Stage = flow::function_node<Slot*, Slot*>;
 // The ordered stages are the bottleneck, so they never queue behind parsing.
 constexpr flow::node_priority_t urgent = 1;
 
-// Exceptions never reach TBB, which would drop the messages ahead of them. A later step sees only
-// records before any earlier fault, so its own fault comes first in the stream and replaces it.
-template <typename Step>
-void attempt(std::exception_ptr& failure, const Step& step) {
-  try {
-    step();
-  } catch (...) {
-    failure = std::current_exception();
-  }
-}
-
 // More parcels than the threads can use would only push each other out of the cache.
 std::size_t slot_count(const MemoryPlan& plan, int threads) {
   const auto useful = static_cast<std::size_t>(
@@ -52,7 +41,7 @@ class Graph::Flow final : public Outlet {
 
   void send(std::size_t bytes, const std::function<void(Parcel&)>& fill) override {
     Slot& slot = pool_.acquire(bytes);
-    attempt(slot.parcel.failure, [&] { fill(slot.parcel); });
+    slot.parcel.attempt([&] { fill(slot.parcel); });
     slot.sequence = sent_++;
     entrance_->try_put(&slot);
   }
@@ -78,7 +67,8 @@ class Graph::Flow final : public Outlet {
     const auto sequence = [](const Slot* slot) { return slot->sequence; };
     const auto stage = [this](void (Flow::*step)(Parcel&)) {
       return [this, step](Slot* slot) {
-        if (!failed_) attempt(slot->parcel.failure, [&] { (this->*step)(slot->parcel); });
+        // An exception that reached TBB would drop the messages ahead of it.
+        if (!failed_) slot->parcel.attempt([&] { (this->*step)(slot->parcel); });
         return slot;
       };
     };
@@ -112,7 +102,11 @@ class Graph::Flow final : public Outlet {
     std::exception_ptr source_failure;
     graph.reserve_wait();
     std::jthread reader{[&] {
-      attempt(source_failure, [&] { std::move(source).pour(*this); });
+      try {
+        std::move(source).pour(*this);
+      } catch (...) {
+        source_failure = std::current_exception();
+      }
       graph.release_wait();
     }};
     graph.wait_for_all();
@@ -178,8 +172,12 @@ class Graph::Flow final : public Outlet {
 
   void finish(Slot& slot) {
     if (!failed_) {
-      attempt(failure_, [&] { deliver(slot.parcel); });
-      failed_ = failure_ != nullptr;
+      try {
+        deliver(slot.parcel);
+      } catch (...) {
+        failure_ = std::current_exception();
+        failed_ = true;
+      }
     }
     ++finished_;
     pool_.release(slot);

@@ -31,6 +31,17 @@ struct Parcel {
   /// A fault that follows the batch's records. It travels with them, so that the records before
   /// it are kept and the first fault in the stream is the one reported, whatever the timing.
   std::exception_ptr failure;
+
+  /// A later step sees only records before any earlier fault, so its own fault comes first in the
+  /// stream and replaces that.
+  template <typename Step>
+  void attempt(const Step& step) {
+    try {
+      step();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+  }
 };
 
 /// Turns the parcels of one input into batches. A step that throws leaves the good records in

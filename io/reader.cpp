@@ -16,15 +16,15 @@ Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const R
                const Demand& demand, const std::shared_ptr<Allowance>& allowance)
     : descriptor_{std::move(descriptor)},
       window_{descriptor_, allowance, options.live && !descriptor_->regular()} {
+  Opening opening{window_, options, demand, name, nullptr};
   try {
     compressed_ = look_through_compression(window_);
-    Opening opening{window_, options, demand, name,
-                    descriptor_->regular() && !compressed_ ? descriptor_ : nullptr};
+    if (descriptor_->regular() && !compressed_) opening.file = descriptor_;
     format_ = open_format(opening);
     header_bytes_ = window_.skipped.bytes;
   } catch (const Error&) {
     rethrow_at(std::current_exception(),
-               fmt::format("{}: line {}", name, window_.skipped.lines + 1));
+               opening.text ? fmt::format("{}: line {}", name, window_.skipped.lines + 1) : name);
   }
 }
 

@@ -9,6 +9,7 @@
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/datagram_protocol.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <fmt/format.h>
 
@@ -66,6 +67,18 @@ bool await(asio::io_context& context, const std::function<bool()>& give_up) {
     context.run_for(glance);
   }
   return true;
+}
+
+/// A listener that was killed leaves its socket behind, which would stand in the way of a resume.
+void remove_if_stale(asio::io_context& context, const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_socket(path, ignored)) return;
+  // A datagram is refused only if no one listens, and a listener never sees it.
+  asio::local::datagram_protocol::socket probe{context};
+  boost::system::error_code error;
+  // NOLINTNEXTLINE(bugprone-unused-return-value)
+  probe.connect(path, error);
+  if (error == asio::error::connection_refused) std::filesystem::remove(path, ignored);
 }
 
 /// Gives each producer a thread and a Reader of its own, so that records never mix.
@@ -167,6 +180,7 @@ class Listener {
     const bool local = options_.address.starts_with(unix_prefix);
     try {
       const Protocol::endpoint endpoint = resolve(context, options_.address).front();
+      if (local) remove_if_stale(context, options_.address.substr(unix_prefix.size()));
       acceptor.open(endpoint.protocol());
       acceptor.set_option(asio::socket_base::reuse_address{true});
       acceptor.bind(endpoint);

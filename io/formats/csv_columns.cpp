@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -56,18 +57,40 @@ std::optional<double> seconds(std::string_view cell, DateOrder order) {
   return instant ? std::optional{static_cast<double>(instant->seconds)} : std::nullopt;
 }
 
-// "$5", "12%", "(3.5)" or "1/2/24": as levels they would give a wrong fit without a word.
+// "$5", "12%", "(3.5)", ="7" or "1-Feb-24": as levels they would give a wrong fit without a word.
 bool resembles_value(std::string_view cell) {
-  std::string rest{cell};
-  for (const std::string_view sign : {"\u20ac", "\u00a3", "\u00a5", "\u00a0", "\u202f"}) {
-    for (auto at = rest.find(sign); at != std::string::npos; at = rest.find(sign))
-      rest.erase(at, sign.size());
+  std::string rest = lowercase(cell);
+  const auto erase = [&](std::string_view part) {
+    for (auto at = rest.find(part); at != std::string::npos; at = rest.find(part))
+      rest.erase(at, part.size());
+  };
+  for (const std::string_view sign :
+       {"\u20ac", "\u00a3", "\u00a5", "\u00a0", "\u202f", "=\"", "\""})
+    erase(sign);
+  if (std::ranges::count_if(rest, is_digit) >= 3 &&
+      std::ranges::count_if(rest, [](char mark) { return mark == '-' || mark == '/'; }) >= 2) {
+    for (const std::string_view month : month_names) erase(month.substr(0, 3));
+    for (const std::string_view half : {" am", " pm"}) erase(half);
   }
   // "10-19" and "5+" are names of ranges.
   const bool range = std::ranges::count(rest, '-') == 1 && !rest.starts_with('-') &&
                      !rest.ends_with('-') && rest.find('$') == std::string::npos;
   return !range && std::ranges::any_of(rest, is_digit) &&
          rest.find_first_not_of("0123456789$%(),.'/:- ") == std::string::npos;
+}
+
+/// Numbers with a unit, such as "12.5 kg", and too many for doses or sizes that are meant as
+/// levels.
+bool has_units(Cells cells) {
+  std::set<std::string_view> values;
+  std::size_t count = 0;
+  for (const std::string_view cell : cells) {
+    const std::size_t end = cell.find_last_of("0123456789") + 1;
+    if (end == cell.size() || !may_be_value(cell.substr(0, end))) continue;
+    values.insert(cell.substr(0, end));
+    ++count;
+  }
+  return values.size() > 16 && 2 * count > cells.size();
 }
 
 double choose_origin(Cells cells, const Dialect& dialect) {
@@ -96,7 +119,11 @@ bool mostly_text(Cells cells) {
   constexpr std::size_t convincing = 32;
   if (std::ranges::all_of(cells.first(std::min(convincing, cells.size())), may_be_value))
     return false;
-  return 2 * std::ranges::count_if(cells, may_be_value) < std::ssize(cells);
+  if (2 * std::ranges::count_if(cells, may_be_value) >= std::ssize(cells)) return false;
+  // Many different numbers between a few marks, such as "." or "#DIV/0!", are numbers with gaps.
+  const std::set<std::string_view> distinct{cells.begin(), cells.end()};
+  const auto values = std::ranges::count_if(distinct, may_be_value);
+  return values < 5 || 3 * values <= 2 * std::ssize(distinct);
 }
 
 void type_columns(TableShape& shape, const std::vector<std::vector<std::string_view>>& cells,
@@ -117,7 +144,8 @@ void type_columns(TableShape& shape, const std::vector<std::vector<std::string_v
     const auto known = settled.find(column.name);
     column.categorical = known != settled.end() ? known->second : mostly_text(cells[at]);
     if (column.categorical && known == settled.end() &&
-        2 * std::ranges::count_if(cells[at], resembles_value) > std::ssize(cells[at])) {
+        (2 * std::ranges::count_if(cells[at], resembles_value) > std::ssize(cells[at]) ||
+         has_units(cells[at]))) {
       throw InputError{fmt::format(
           "column {} holds {}, which is no plain number or full date; remove units and signs, or "
           "take it as text with --categorical",

@@ -57,6 +57,17 @@ std::pair<std::size_t, std::size_t> usual_width(std::span<const Row> rows) {
   return best;
 }
 
+/// "1,5 2,5" splits evenly at its commas too.
+bool has_decimal_commas(std::span<const Row> rows) {
+  const auto decimal = [](const Cell& cell) {
+    return parse_number(cell.text, ',') && is_digit(cell.text.back()) &&
+           !cell.text.starts_with(',');
+  };
+  return rows.size() > 1 && std::ranges::all_of(rows.subspan(1), [&](const Row& row) {
+           return row.cells.size() > 1 && std::ranges::all_of(row.cells, decimal);
+         });
+}
+
 char detect_separator(std::string_view sample) {
   char best = ',';
   std::size_t best_rows = 0;
@@ -66,7 +77,8 @@ char detect_separator(std::string_view sample) {
     const std::size_t agreeing = usual_width(rows).second;
     // Titles and dates have blanks in them too, so blanks must win clearly.
     const bool clear = separator != ' ' || (agreeing > 2 * best_rows && 2 * agreeing > rows.size());
-    if (agreeing > best_rows && clear) {
+    if ((agreeing > best_rows && clear) ||
+        (separator == ' ' && best == ',' && agreeing >= best_rows && has_decimal_commas(rows))) {
       best = separator;
       best_rows = agreeing;
     }
@@ -143,6 +155,30 @@ bool has_row_names(std::span<const Row> rows) {
       return false;
   }
   return !rows.empty();
+}
+
+// Without a header, only their quotes tell R's row names from a column of numbers.
+bool has_quoted_count(std::span<const Row> rows) {
+  for (std::size_t at = 0; at < rows.size(); ++at) {
+    const std::string label = '"' + std::to_string(at + 1) + '"';
+    const std::vector<Cell>& cells = rows[at].cells;
+    if (!rows[at].text.starts_with(label) ||
+        std::ranges::count(rows[at].text, '"') >= 2 * std::ssize(cells))
+      return false;
+  }
+  return rows.size() > 2;
+}
+
+/// A faulty row is left to the parser, but here the header is at fault.
+void require_header_fits(std::span<const Row> rows, std::size_t width) {
+  const auto longer = [&](const Row& row) {
+    return row.cells.size() > width && !row.cells.back().text.empty();
+  };
+  if (rows.size() < 3 || !std::ranges::all_of(rows, longer)) return;
+  throw InputError{
+      fmt::format("the header names {} columns, but the rows have {}; row labels need a name too, "
+                  "and cells that hold the separator need quotes",
+                  width, rows.front().cells.size())};
 }
 
 /// Skips leading comments, and returns the last one, in which NumPy puts a header.
@@ -242,6 +278,7 @@ TableShape sniff_table(Opening& opening) {
     rows = rows.subspan(1);
     const bool row_names = has_row_names(rows) && rows.front().cells.size() == names->size() + 1;
     width = names->size() + (row_names ? 1 : 0);
+    require_header_fits(rows, width);
   } else {
     width = rows.front().cells.size();
     header = !options.header && !commented.empty() && commented[0].cells.size() == width &&
@@ -256,6 +293,7 @@ TableShape sniff_table(Opening& opening) {
     for (std::size_t at = 0; at < width; ++at)
       shape.columns[at].name = opening.demand.field_names[at];
   }
+  if (!header && has_quoted_count(rows)) shape.columns.front().name.clear();
   choose_columns(shape, rows, header, opening);
 
   std::vector<std::vector<std::string_view>> cells(width);

@@ -20,9 +20,13 @@ std::string plain_name(const std::string& name) {
   return path.filename();
 }
 
-bool looks_like_libsvm(std::string_view line) {
+bool looks_like_libsvm(std::string_view text) {
+  std::string_view line = take_line(text);
+  while (line.starts_with('#')) line = take_line(text);
+  line = trim(line);
   if (!parse_number(take_word(line))) return false;
-  const std::string_view pair = take_word(line);
+  std::string_view pair = take_word(line);
+  if (pair.starts_with("qid:")) pair = take_word(line);
   const std::size_t colon = pair.find(':');
   return colon != std::string_view::npos && parse_id(pair.substr(0, colon)) &&
          parse_number(pair.substr(colon + 1));
@@ -39,7 +43,7 @@ FileFormat detect_text(const Opening& opening, std::string_view first_line) {
   if (opening.demand.records == Records::entries) return FileFormat::edges;
   if (name.ends_with(".csv") || name.ends_with(".tsv")) return FileFormat::csv;
   if (name.ends_with(".svm") || name.ends_with(".libsvm") || name.ends_with(".svmlight") ||
-      looks_like_libsvm(first_line)) {
+      looks_like_libsvm(opening.window.text())) {
     return FileFormat::libsvm;
   }
   const bool edges =
@@ -48,12 +52,22 @@ FileFormat detect_text(const Opening& opening, std::string_view first_line) {
 }
 
 void refuse_other_than_text(std::string_view head) {
-  if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) {
-    throw InputError{"it is UTF-16 text; save it as UTF-8, or pipe it through iconv -f UTF-16"};
+  constexpr auto wide = "UTF-16 text; save it as UTF-8, or pipe it through iconv -f UTF-16"sv;
+  constexpr auto json = "JSON; export it as CSV"sv;
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> others{
+      {{"\xff\xfe", wide},
+       {"\xfe\xff", wide},
+       {"PK\x03\x04", "a zip archive or a workbook; unpack it, or export it as CSV"},
+       {"\xd0\xcf\x11\xe0", "a workbook; export it as CSV"},
+       {"PAR1\x15", "a Parquet file; pass its record batches to the Python module"},
+       {"\x89HDF", "an HDF5 file; export the matrix as .mtx or .npy"},
+       {"{\"", json},
+       {"[{", json}}};
+  for (const auto& [start, what] : others) {
+    if (head.starts_with(start)) throw InputError{"it is " + std::string{what}};
   }
-  if (head.starts_with("PK\x03\x04")) {
-    throw InputError{"it is a zip archive or a workbook; unpack it, or export it as CSV"};
-  }
+  if (head.find("\0ustar"sv) == 256)
+    throw InputError{"it is a tar archive; unpack it, or pipe in the file with tar -xO"};
   if (head.find('\0') != std::string_view::npos) {
     throw InputError{"it holds zero bytes, so it is neither UTF-8 text nor a known binary format"};
   }
@@ -73,7 +87,8 @@ FileFormat prepare(Opening& opening) {
          (any_break() == std::string_view::npos || window.text().substr(any_break()) == "\r")) {
     window.widen();
   }
-  refuse_other_than_text(window.text().substr(0, 256));
+  if (!window.live()) window.fill(4_KiB);
+  refuse_other_than_text(window.text().substr(0, 512));
   if (window.text().starts_with(byte_order_mark)) window.skip(byte_order_mark.size());
   const std::size_t first_break = any_break();
   if (first_break != std::string_view::npos && window.text()[first_break] == '\r') {
@@ -113,6 +128,7 @@ std::unique_ptr<Format> open_format(Opening& opening) {
   constexpr std::array openers{open_matrix_market, open_edge_list, open_csv,        open_libsvm,
                                open_npy,           open_uci,       open_weir_stream};
   const FileFormat kind = prepare(opening);
+  opening.text = kind != FileFormat::npy && kind != FileFormat::weir;
   auto format = openers.at(static_cast<std::size_t>(kind))(opening);
   const ReadOptions& options = opening.options;
   const bool entries = format->schema->layout == Layout::entries;

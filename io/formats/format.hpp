@@ -82,6 +82,7 @@ struct Opening {
   std::string name;
   /// Set for a plain regular file, whose bytes can be fetched by offset.
   std::shared_ptr<Descriptor> file;
+  bool text = true;  ///< Whether a message about the header should name a line.
 };
 
 /// Makes the window give plain bytes, and returns whether they were compressed.

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include <weir/engine/columns.hpp>
@@ -40,7 +41,9 @@ class Libsvm final : public Format {
   static double value(std::string_view text) {
     const auto number = parse_number(text);
     // NaN marks a missing value; anything else that is not finite gets its message.
-    return number && !std::isinf(*number) ? *number : require_number(text);
+    return number && !std::isinf(*number) && std::ranges::count(text, ',') == 0
+               ? *number
+               : require_point_number(text);
   }
 
   static void parse_row(std::string_view line, Batch& batch) {

@@ -33,8 +33,8 @@ class MatrixMarket : public EntryLines {
 
  protected:
   void append(Entry entry, Words values, Batch& batch) const {
-    if (!values.empty()) entry.value = require_number(values[0]);
-    if (schema->complex) batch.imaginary.push_back(require_number(values[1]));
+    if (!values.empty()) entry.value = require_point_number(values[0]);
+    if (schema->complex) batch.imaginary.push_back(require_point_number(values[1]));
     batch.entries.push_back(entry);
   }
 

@@ -8,10 +8,6 @@
 namespace weir {
 namespace {
 
-constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
-                                                  "may",       "june",     "july",     "august",
-                                                  "september", "october",  "november", "december"};
-
 class Cursor {
  public:
   struct Part {
@@ -51,8 +47,8 @@ class Cursor {
   Part number_or_month() {
     if (const Part part = number(4); part.digits > 0) return part;
     const std::string name = word();
-    for (std::size_t at = 0; at < months.size() && name.size() >= 3; ++at) {
-      if (months[at].starts_with(name)) return {.value = static_cast<int>(at) + 1};
+    for (std::size_t at = 0; at < month_names.size() && name.size() >= 3; ++at) {
+      if (month_names[at].starts_with(name)) return {.value = static_cast<int>(at) + 1};
     }
     return {};
   }

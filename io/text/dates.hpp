@@ -12,6 +12,10 @@ namespace weir {
 enum class DateOrder : std::uint8_t { unknown, day_first, month_first };
 constexpr auto choices(DateOrder /*tag*/) { return words("auto", "dmy", "mdy"); }
 
+inline constexpr auto month_names =
+    words("january", "february", "march", "april", "may", "june", "july", "august", "september",
+          "october", "november", "december");
+
 /// Seconds since 1970 in UTC, in two parts so that nanoseconds are not rounded away.
 struct Instant {
   std::int64_t seconds;

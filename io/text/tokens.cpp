@@ -122,6 +122,12 @@ double require_number(std::string_view text, char point) {
   return *value;
 }
 
+double require_point_number(std::string_view text) {
+  if (text.find(',') != npos)
+    throw InputError{quote(text) + " has a comma, and this format takes only a decimal point"};
+  return require_number(text);
+}
+
 std::optional<std::uint64_t> parse_id(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
   std::uint64_t id = 0;

@@ -34,6 +34,9 @@ std::optional<double> parse_number(std::string_view text, char point = '.');
 /// A finite number, or an InputError that says what is wrong with it.
 double require_number(std::string_view text, char point = '.');
 
+/// The same for a format that knows only the decimal point, where "1,250" must not pass for 1250.
+double require_point_number(std::string_view text);
+
 /// An unsigned 64-bit integer, also if a program wrote it as "3.0" or "3e+00".
 std::optional<std::uint64_t> parse_id(std::string_view text);
 

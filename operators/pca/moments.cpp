@@ -1,6 +1,4 @@
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <numeric>
 
 #include <weir/engine/parallel.hpp>
@@ -11,20 +9,6 @@ namespace {
 
 // Sparse values are held as they came, sorted, and with their places.
 constexpr std::size_t bytes_per_waiting_value = 44;
-
-// Reading a group's places before its first store spares each load a wait for the store before it.
-void add_scattered(double* row, double factor, std::span<const std::uint16_t> places,
-                   const double* values) {
-  constexpr std::size_t group = 8;
-  std::size_t at = 0;
-  for (; at + group <= places.size(); at += group) {
-    std::array<std::uint64_t, 2> words{};
-    std::memcpy(words.data(), &places[at], sizeof(words));
-    for (std::size_t step = 0; step < group; ++step)
-      row[words[step / 4] >> (16 * (step % 4)) & 0xffffU] += factor * values[at + step];
-  }
-  for (; at < places.size(); ++at) row[places[at]] += factor * values[at];
-}
 
 /// A += x yᵀ + y xᵀ
 void add_cross(PackedHermitian& matrix, const VectorIn& x, const VectorIn& y) {
@@ -103,16 +87,14 @@ void Moments::add_sparse(PackedHermitian& squares, Vector& sums) const {
   }
   parallel_for(size_, [&](std::size_t i) {
     double* const row = squares.row(i);
-    // Scattered additions would wait for each line in turn.
-    for (std::size_t at = 0; at < i && starts[i + 1] > starts[i]; at += 8)
-      __builtin_prefetch(row + at, 1);
     for (std::uint32_t entry = starts[i]; entry < starts[i + 1]; ++entry) {
       const auto [begin, own] = places[entry];
       const Place next = places[std::min<std::size_t>(entry + 1, places.size() - 1)];
       __builtin_prefetch(&indices[next.vector]);
       __builtin_prefetch(&values[next.vector]);
       const double value = values[own];
-      add_scattered(row, value, {&indices[begin], own - begin}, &values[begin]);
+#pragma GCC unroll 4
+      for (std::size_t at = begin; at < own; ++at) row[indices[at]] += value * values[at];
       row[i] += value * value / 2;
       sums(to_index(i)) += value;
     }

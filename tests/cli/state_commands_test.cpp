@@ -70,13 +70,13 @@ TEST_CASE("a write that fails leaves the older state whole") {
 TEST_CASE("passes that are killed and resumed end in the unbroken answer") {
   const Scratch scratch;
   const std::string unbroken = scratch.output(
-      "weir generate --noise 1 --noise-entries 3e6 -o a.mtx.zst; weir eigs a.mtx.zst --memory 48M "
-      "--json");
+      "for n in 1 2; do weir generate --noise 1 --noise-entries ${n}e6 -o $n.mtx.zst; done\n"
+      "weir eigs ?.mtx.zst --memory 80M --json");
   CHECK(scratch.output(R"(
     for delay in 0.15 0.11 0.19 0.13 0.17 0.12; do
-      timeout -s KILL $delay weir eigs a.mtx.zst --memory 48M --save state --checkpoint-every 10ms $([[ -e state ]] && echo --resume state) > /dev/null || true
+      timeout -s KILL $delay weir eigs ?.mtx.zst --memory 80M --save state --checkpoint-every 10ms $([[ -e state ]] && echo --resume state) > /dev/null || true
     done
-    weir eigs a.mtx.zst --memory 48M --json $([[ -e state ]] && echo --resume state))") ==
+    weir eigs ?.mtx.zst --memory 80M --json $([[ -e state ]] && echo --resume state))") ==
         unbroken);
 }
 
@@ -119,6 +119,20 @@ TEST_CASE("a saved result is applied to new rows") {
   CHECK(scratch.output("printf 'y,x\\n0,4\\n' | weir transform pca - -k 1") == "pc1\n3\n");
   CHECK(scratch.output("printf 'y\\n5\\n' | weir predict fit -") == "fitted\n1\n");
   require_failure(scratch, "weir predict pca a.csv", 1, "needs a state of regress");
+}
+
+TEST_CASE("the socket of a killed listener is taken over, and that of a live one is not") {
+  const Scratch scratch;
+  CHECK(answer(scratch, R"(
+    start() { weir eigs --listen unix:s --connections 1 --json 2> $1 & until grep -qs listening $1; do kill -0 $!; sleep 0.01; done; }
+    start first
+    weir eigs --listen unix:s 2>&1 | grep -c "in use" > refusals || true
+    kill -KILL $!
+    wait $! || true
+    start second
+    echo 1 2 | nc -NU s
+    wait $!)")["entries"] == 1);
+  CHECK(read_file(scratch.path("refusals")) == "1\n");
 }
 
 }  // namespace weir::test

@@ -58,6 +58,18 @@ TEST_CASE("every sink sees every batch in order, for any thread count") {
   CHECK(second.count_up_to(1500));
 }
 
+TEST_CASE("batches keep their order without operators, also when threads are interrupted") {
+  std::vector<std::jthread> rivals;
+  for (unsigned at = 0; at < std::thread::hardware_concurrency(); ++at) {
+    rivals.emplace_back([](const std::stop_token& stop) {
+      while (!stop.stop_requested()) std::this_thread::sleep_for(std::chrono::microseconds{20});
+    });
+  }
+  Rows rows;
+  run(counting(100'000), rows);
+  CHECK(rows.count_up_to(300'000));
+}
+
 TEST_CASE("a slow sink holds the source back") {
   std::atomic<std::uint64_t> sent = 0;
   std::uint64_t most_ahead = 0;

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weir/io/bytes/codec.hpp>
 
@@ -11,6 +12,14 @@ std::string some_edges(int count) {
   std::string text;
   for (int at = 0; at < count; ++at) text += fmt::format("{} {} 2\n", at, at * 7919LL % 100'003);
   return text;
+}
+
+/// Turns a gzip member into one of BGZF, which states its length.
+std::string with_length(std::string member) {
+  member[3] = 4;
+  const std::size_t last = member.size() + 7;
+  return member.insert(
+      10, std::string{"\6\0BC\2\0", 6} + static_cast<char>(last) + static_cast<char>(last >> 8U));
 }
 
 }  // namespace
@@ -68,6 +77,68 @@ TEST_CASE(
   read_within(512_MiB);
   CHECK(count.records == 10'000'000);
   require_error([&] { read_within(64_MiB); }, {"long.zst", "zstd window", "use --memory 512M"});
+}
+
+TEST_CASE("frames that are decompressed side by side come in order, whatever their sizes") {
+  const std::string tool = GENERATE(as<std::string>{}, "zstd", "gzip", "bzip2");
+  INFO(tool);
+  const Scratch scratch;
+  std::string plain;
+  std::string packed;
+  const auto add = [&](const std::string& text, int times, bool marked) {
+    scratch.write("part", text);
+    const std::string frame = scratch.output(tool + " -1 < <(cat part)");
+    for (; times > 0; --times) {
+      plain += text;
+      packed += marked && tool == "gzip" ? with_length(frame) : frame;
+    }
+  };
+  add(some_edges(4000), 15, true);
+  add(some_edges(3001), 30, true);
+  // One that outgrows its room for plain bytes, and one that outgrows that for packed bytes.
+  add(fmt::format("{}", fmt::join(std::vector<std::string>(300'000, "1 2 2\n"), "")), 1, true);
+  add(some_edges(200'000), 1, false);
+  add(some_edges(2000), 30, true);
+  CHECK((records_of("a", packed, Records::entries) == plain));
+  require_error([&] { records_of("cut", packed.substr(0, packed.size() - 9), Records::entries); },
+                {"cut", "truncated"});
+  packed[packed.size() - 30'000] ^= 0x10;
+  require_error([&] { records_of("bad", packed, Records::entries); }, {"bad"});
+}
+
+TEST_CASE("the blocks of an xz stream come in order, and its truncation shows") {
+  const Scratch scratch;
+  const std::string plain = some_edges(100'000);
+  scratch.write("plain", plain);
+  const std::string packed = scratch.output("xz -0 -T2 --block-size=100000 < plain");
+  CHECK((records_of("a", packed, Records::entries) == plain));
+  require_error([&] { records_of("cut", packed.substr(0, packed.size() / 2), Records::entries); },
+                {"cut", "truncated"});
+}
+
+TEST_CASE("compressed files take turns only if allowed, and then in one order for any threads") {
+  const Scratch scratch;
+  std::vector<std::string> paths;
+  std::string in_order;
+  for (const int count : {60'000, 10, 90'000, 40'000}) {
+    in_order += some_edges(count);
+    scratch.write("plain", some_edges(count));
+    paths.push_back(scratch.write(std::to_string(count), scratch.output("zstd -c plain")));
+  }
+  const auto read = [&](int threads, bool interleave) {
+    Transcript transcript{Records::entries};
+    Graph{{.threads = threads}}.into(transcript).run(open_all(paths, {.interleave = interleave}));
+    return transcript.text;
+  };
+  CHECK((read(2, false) == in_order));
+  const std::string mixed = read(1, true);
+  CHECK((mixed != in_order));
+  CHECK((mixed == read(2, true)));
+  CHECK(mixed.size() == in_order.size());
+
+  // A window that needs more than its share makes the group go one by one.
+  paths.push_back(scratch.write("long", scratch.output("zstd --long=27 < <(cat plain)")));
+  CHECK((read(2, true) == in_order + some_edges(40'000)));
 }
 
 }  // namespace weir::test

@@ -1,4 +1,7 @@
+#include <cmath>
+
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weir/engine/random.hpp>
 #include <weir/io/reader.hpp>
@@ -25,6 +28,10 @@ TEST_CASE("a table gives the same rows however it is saved") {
 }
 
 TEST_CASE("cells of every kind are read") {
+  CHECK(records_of("a", "\"1\" 5 6\n\"2\" 7 8\n\"3\" 9 1\n") == "x2|x3\n5|6\n7|8\n9|1\n");
+  CHECK(records_of("a", "dose,y\n5 mg,1\n10 mg,2\n") == "dose|y\n'5 mg'|1\n'10 mg'|2\n");
+  CHECK(records_of("a", " 1,5  -2,25\n 3,5  400,0\n") == "x1|x2\n1.5|-2.25\n3.5|400\n");
+  CHECK(records_of("a", "1, 5\n3, 4\n") == "x1|x2\n1|5\n3|4\n");
   CHECK(records_of("a", "1,north\n") == "x1|x2\n1|'north'\n");
   CHECK(records_of("a", "1,north\n2,south\n") == "x1|x2\n1|'north'\n2|'south'\n");
   CHECK(records_of("a", "a,b\nTRUE,NA\nfalse,\nnull,?\nN/A,nan\n") ==
@@ -46,6 +53,11 @@ TEST_CASE("a bad or ambiguous table is refused with the cause") {
       {"x,m,y\n1,\"a\nb\",2\n\n3,c,inf\n", {"line 5", "finite"}},
       {"x,y\n1,2\n3,\"4\n", {"line 3", "never closed"}},
       {"x,x\n1,2\n", {"two columns"}},
+      {"x,y\n1,1\n.,1\n.,1\n.,1\n2,1\n.,1\n3,1\n.,1\n4,1\n.,1\n5,1\n", {"line 3", "holds '.'"}},
+      {"x,y\n7,1,2\n5,3,4\n6,5,6\n", {"header names 2 columns", "row labels"}},
+      {"id,y\n=\"17\",1\n=\"25\",2\n", {"column 'id'", "--categorical"}},
+      {"day,y\n05-Jan-24 1:00 PM,1\n06-Feb-24 2:00 AM,2\n", {"column 'day'", "full date"}},
+      {"[{\"x\": 1}]\n", {"JSON"}},
       {"day,y\n01/02/2024,1\n03/04/2024,2\n", {"--dates"}},
       {"x\ty\n1,234\t1\n5,678\t2\n", {"--decimal"}},
       {"price,y\n$5,1\n$7.50,2\n", {"'$5'", "--categorical"}},
@@ -53,6 +65,12 @@ TEST_CASE("a bad or ambiguous table is refused with the cause") {
   const std::string text = content;
   INFO(text);
   require_error([&] { records_of("a.csv", text); }, words);
+}
+
+TEST_CASE("measurements with a unit are not taken for levels") {
+  std::string content = "mass,y\n";
+  for (int row = 0; row < 20; ++row) content += fmt::format("{}.5 kg,1\n", row);
+  require_error([&] { records_of("a.csv", content); }, {"'0.5 kg'", "remove units"});
 }
 
 TEST_CASE("rows do not depend on where the input is cut, even inside quotes") {
@@ -100,6 +118,33 @@ TEST_CASE("text stays text in a CSV cell") {
   CHECK(csv_cell("a,\"b\"") == "\"a,\"\"b\"\"\"");
   CHECK(csv_cell("=1+1") == "\"'=1+1\"");
   CHECK(csv_cell("-5") == "-5");
+}
+
+TEST_CASE("quoted numbers, gaps and empty rows read the same far from the end of a batch") {
+  std::string content = "a,b,c\n";
+  std::string expected = "a|b|c\n";
+  for (int row = 0; row < 30; ++row) {
+    content += "\"1.5\",,\"-1.23456789012345e5\"\n,,\nNA,\"1,000.5\",\n,2e1,NA\n";
+    expected += "1.5|NA|-123456.789012345\nNA|1000.5|NA\nNA|20|NA\n";
+  }
+  CHECK(records_of("a.csv", content) == expected);
+}
+
+TEST_CASE("numbers are written with the fewest digits that give them back") {
+  Batch batch{
+      .schema = std::make_shared<Schema>(Schema{.layout = Layout::table, .columns = {{"x"}}}),
+      .values = {0, -0.0, 1e-4, 100, 999'999'999.999999, 1e9}};
+  for (std::uint64_t at = 0; at < 5000; ++at) {
+    const double unit = std::pow(10.0, static_cast<double>(at % 9));
+    batch.values.push_back(
+        std::round(Random{1}.normal(at) * std::pow(10.0, static_cast<double>(at % 17))) / unit);
+  }
+  const Scratch scratch;
+  const auto writer = create_writer(scratch.path("a.csv"));
+  writer->update(batch);
+  writer->finish();
+  CHECK(
+      (read_file(scratch.path("a.csv")) == fmt::format("x\n{}\n", fmt::join(batch.values, "\n"))));
 }
 
 }  // namespace weir::test

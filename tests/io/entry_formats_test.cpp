@@ -92,6 +92,32 @@ TEST_CASE("an edge list gives the same edges however it is saved") {
   CHECK(records_of("edges", content, Records::entries) == "1 2 0.5\n2 3 4\n");
 }
 
+TEST_CASE("row labels, ids and times are no part of an edge") {
+  const auto [header, line] = GENERATE(table<std::string, std::string>({
+      {"\"from\" \"to\" \"n\"\n", "\"{0}\" 7 {1} 2.5\n"},
+      {"V1 V2 V3\n", "{0} 7 {1} 2.5\n"},
+      {"", "\"{0}\" 7 {1} 2.5\n"},
+      {"Source,Target,Id,Count,Time\n", "7,{1},{0},2.5,1700000000\n"},
+  }));
+  std::string text = header;
+  for (int row = 1; row <= 4; ++row) text += fmt::format(fmt::runtime(line), row, 10 * row);
+  INFO(text);
+  CHECK(records_of("a", text, Records::entries) == "7 10 2.5\n7 20 2.5\n7 30 2.5\n7 40 2.5\n");
+}
+
+TEST_CASE("numbers that could be an edge or something else are refused") {
+  const auto [content, word] = GENERATE(table<std::string, std::string>({
+      {"3 3 4\n1 2 .5\n1 3 .5\n2 3 .5\n3 3 .5\n", "size of the graph"},
+      {"3 4\n1 2\n1 3\n2 3\n3 3\n", "size of the graph"},
+      {"0,1,2\n1,2,.5\n1,3,.5\n2,3,.5\n3,3,.5\n", "pandas"},
+      {"0,1,2,.5\n1,1,3,.5\n2,2,3,.5\n3,3,3,.5\n", "counts the lines"},
+      {"from,to,calls,minutes\n1,2,3,4\n", "'calls' and 'minutes'"},
+      {"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1,250\n", "has a comma"},
+  }));
+  const std::string text = content;
+  require_error([&] { records_of("a", text, Records::entries); }, {word});
+}
+
 TEST_CASE("vertices may be names, and a stray word among numbers is a fault") {
   CHECK(records_of("a", "from,to\nann,Bo Li\n7,ann\n", Records::entries) ==
         "ann Bo Li 1\n7 ann 1\n");
@@ -124,6 +150,7 @@ TEST_CASE("entries become rows only if they are grouped") {
 }
 
 TEST_CASE("LIBSVM rows are recognised and read") {
+  CHECK(records_of("a", "# made by scikit-learn\n#\n2 qid:4 1:1\n") == "2 1:1\n");
   CHECK(records_of("a", "+1 3:0.5 0:2 # note\r\n\n-1\n2 qid:4 1:1\n") ==
         "1 3:0.5 0:2\n-1\n2 1:1\n");
   require_error([] { records_of("a.svm", "1 1:1\n1 2\n"); }, {"line 2", "index:value"});
@@ -166,6 +193,24 @@ TEST_CASE("a weir stream holds what was written, and shows any truncation") {
   std::string damaged = bytes;
   damaged[bytes.size() - 35] ^= 1;
   require_error([&] { records_of("copy", damaged); }, {"damaged"});
+}
+
+TEST_CASE("long complex and array files read as short ones do, faults included") {
+  std::string coordinates;
+  std::string array;
+  for (int row = 1; row <= 300; ++row) {
+    coordinates += fmt::format("{} 1 -{}.25 1.2345678901234568e-05\n", row, row);
+    array += fmt::format("-{}.25 1.2345678901234568e-05\n", row);
+  }
+  CHECK(records_of("a", mtx("coordinate complex general", "300 1 300\n" + coordinates)) ==
+        coordinates);
+  CHECK(records_of("a", mtx("array complex general", "300 1\n" + array)) == coordinates);
+  require_error(
+      [&] { records_of("a", mtx("coordinate complex general", "150 1 300\n" + coordinates)); },
+      {"line 153", "out of the range"});
+  require_error(
+      [&] { records_of("a", mtx("array complex general", "601 1\n" + array + "1 NA\n" + array)); },
+      {"line 303", "'NA'"});
 }
 
 }  // namespace weir::test

@@ -77,6 +77,28 @@ TEST_CASE("the vectorised scan reads nothing that the careful parser would not")
   });
 }
 
+TEST_CASE("the vectorised search for whole rows agrees with reading cell by cell") {
+  on_every_target([] {
+    const std::array<std::string_view, 7> cells{
+        "1.5", "", "\"\"", "\"a,\nb\"", "\"\"\"\n\"", "long plain words", "5\" pipe"};
+    for (std::uint64_t seed = 0; seed < 2000; ++seed) {
+      const Random random{seed};
+      std::string text;
+      std::vector<std::size_t> row_ends{0};
+      for (std::uint64_t at = 0; at < 40; ++at) {
+        text += cells.at(random.bits(at) % (seed % 2 == 0 ? 6 : 7));
+        text += random.bits(100 + at) % 3 == 0 ? '\n' : ',';
+        if (text.back() == '\n') row_ends.push_back(text.size());
+      }
+      text.resize(random.bits(200) % text.size());
+      const std::size_t expected = *(std::ranges::upper_bound(row_ends, text.size()) - 1);
+      if (whole_rows(text, ',') != expected ||
+          (seed % 2 == 0 && scan_whole_rows(text, ',') != expected))
+        FAIL(text);
+    }
+  });
+}
+
 TEST_CASE("numbers are read as other programs write them") {
   CHECK(parse_number("+1.5") == 1.5);
   CHECK(parse_number("4.1D+01") == 41);

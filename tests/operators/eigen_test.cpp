@@ -336,4 +336,43 @@ TEST_CASE("a short sum counts on where a float would stall") {
   CHECK(sum.value() == near(4e7, 0.01));
 }
 
+TEST_CASE("a dense matrix gives the answer of its entries, also beside other data") {
+  constexpr std::uint64_t order = 210;
+  const bool complex = GENERATE(false, true);
+  std::vector<Entry> entries;
+  std::vector<double> imaginary;
+  for (std::uint64_t at = 0; at < order * order; ++at) {
+    const std::uint64_t row = at / order;
+    const std::uint64_t column = at % order;
+    const Random random{std::max(row, column) * order + std::min(row, column)};
+    entries.push_back({row, column, random.normal(0)});
+    if (complex)
+      imaginary.push_back(random.normal(1) *
+                          (static_cast<double>(row) - static_cast<double>(column)) / order);
+  }
+  const auto sketch_of = [&](bool dense) {
+    EigenSketch sketch;
+    add(sketch, entries, {.complex = complex, .dense = dense, .rows = order, .width = order},
+        imaginary);
+    REQUIRE(sketch.state().dense.has_value() == dense);
+    return sketch;
+  };
+  EigenSketch dense = sketch_of(true);
+  EigenSketch listed = sketch_of(false);
+  const auto check_alike = [&] {
+    const Eigenpair found = top_eigenpairs(EigenSketch::restore(dense.snapshot())).pairs[0];
+    const Eigenpair expected = top_eigenpairs(listed).pairs[0];
+    CHECK(found.status == Status::exact);
+    CHECK(found.value == near(expected.value));
+    CHECK(distance(found, expected) < 1e-8);
+    if (complex) CHECK(found.weights_imag[1] == near(expected.weights_imag[1], 1e-8));
+  };
+  check_alike();
+  dense.merge(sketch_of(true).snapshot());
+  listed.merge(sketch_of(true).snapshot());
+  check_alike();
+  for (EigenSketch* const sketch : {&dense, &listed}) add(*sketch, {{500, 3, 40}});
+  check_alike();
+}
+
 }  // namespace weir::test

@@ -279,4 +279,39 @@ TEST_CASE("prediction keeps the order, and refuses a level that it has not seen"
   require_error([&] { predict("x\n1\n"); }, {"no column 'g'"});
 }
 
+TEST_CASE("sparse rows give the fit of the same rows as a table") {
+  constexpr Index rows = 6000;
+  constexpr Index columns = 100;
+  Matrix table = Matrix::Zero(rows, columns + 1);
+  std::string entries;
+  for (Index row = 0; row < rows; ++row) {
+    const Random random{to_size(row)};
+    const auto put = [&](Index column, double value) {
+      table(row, column) += value;
+      entries += fmt::format("{} {} {}\n", row + 1, column + 1, value);
+    };
+    put(0, 1e6 + std::round(10 * random.normal(0)));
+    // Now and then a position comes twice.
+    for (std::uint64_t at = 1; at <= 4; ++at)
+      put(1 + to_index(random.bits(20 + at) % (columns - 1)), std::round(8 * random.normal(at)));
+    put(columns, table.row(row).sum() + random.normal(9));
+  }
+  const std::string text =
+      fmt::format("%%MatrixMarket matrix coordinate real general\n{} {} {}\n{}", rows, columns + 1,
+                  6 * rows, entries);
+  RegressionSketch dense;
+  add_table(dense, table);
+  const Fit expected = least_squares(dense);
+  const Fit fit = fitted(text);
+  CHECK((estimates(fit) - estimates(expected)).tail(columns).norm() < 1e-10);
+  CHECK(fit.rss == near(expected.rss));
+
+  RegressionSketch sketch{{.method = RegressionMethod::stacked}};
+  const Scratch scratch;
+  Graph{}.reading({.records = Records::rows}).into(sketch).run(open(scratch.write("a", text)));
+  const Fit sketched = least_squares(sketch);
+  CHECK(sketched.rows == rows);
+  CHECK((estimates(sketched) - estimates(expected)).tail(columns).cwiseAbs().maxCoeff() < 0.02);
+}
+
 }  // namespace weir::test
