@@ -7,10 +7,8 @@
 
 #include <weir/io/read_options.hpp>
 #include <weir/io/writer.hpp>
-#include <weir/operators/eigen/eigen_options.hpp>
+#include <weir/operators/any_sketch.hpp>
 #include <weir/operators/generate/generate.hpp>
-#include <weir/operators/pca/pca_sketch.hpp>
-#include <weir/operators/regression/regression_options.hpp>
 
 namespace weir::cli {
 
@@ -36,9 +34,7 @@ struct Arguments {
   std::string listen;
   std::size_t connections = 0;
 
-  EigenOptions eigen;
-  PcaOptions pca;
-  RegressionOptions regression;
+  AnyOptions sketches;
   PairOptions pairs;
   FitOptions fit;
   std::string names;

@@ -5,11 +5,12 @@
 #include <weir/io/open.hpp>
 #include <weir/io/socket.hpp>
 
-#include "analysis.hpp"
 #include "commands.hpp"
 #include "periodic.hpp"
+#include "presenter.hpp"
 #include "progress.hpp"
 #include "sharing.hpp"
+#include "terminal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -56,7 +57,7 @@ class Pass {
       : arguments_{arguments},
         cluster_{cluster},
         presenter_{arguments},
-        analysis_{begin_analysis(arguments.command, arguments)},
+        sketch_{begin_sketch(arguments.command, arguments.sketches)},
         ledger_{earlier ? std::move(earlier->inputs) : std::vector<InputRecord>{}} {
     if (earlier) sketch().merge(earlier->sketch);
   }
@@ -87,11 +88,11 @@ class Pass {
   }
 
  private:
-  Sketch& sketch() { return sketch_of(analysis_); }
+  Sketch& sketch() { return sketch_of(sketch_); }
 
   Answer solve(const std::vector<InputRecord>& inputs) const {
     try {
-      return presenter_.solve(analysis_, inputs);
+      return presenter_.solve(sketch_, inputs);
     } catch (const InputError& error) {
       const std::string name =
           arguments_.inputs.size() == 1 && cluster_.size == 1 ? arguments_.inputs.front() : "-";
@@ -107,7 +108,7 @@ class Pass {
     read.live = arguments_.every || arguments_.checkpoint_every || arguments_.half_life;
     read.interleave = !arguments_.half_life;
     read.notice = warn;
-    read.transpose = arguments_.pca.preprocessing.samples_in_columns;
+    read.transpose = arguments_.sketches.pca.preprocessing.samples_in_columns;
     if (arguments_.listen.empty()) return open_all(arguments_.inputs, read);
     ListenOptions options{
         .address = arguments_.listen,
@@ -119,12 +120,13 @@ class Pass {
   }
 
   void read(Graph& graph) {
-    if (std::holds_alternative<PcaSketch>(analysis_)) {
+    if (std::holds_alternative<PcaSketch>(sketch_)) {
       graph.then([&](Batch& batch) {
         presenter_.check_width(
             std::max<std::uint64_t>(batch.schema->width, batch.schema->columns.size()));
       });
-      for (Operator& step : arguments_.pca.preprocessing.operators()) graph.then(std::move(step));
+      for (Operator& step : arguments_.sketches.pca.preprocessing.operators())
+        graph.then(std::move(step));
     }
     graph.into(sketch());
     const Progress progress{ledger_, arguments_.inputs};
@@ -161,13 +163,13 @@ class Pass {
   // The intake waits only for the copy, not for the solve.
   void answer_now(Graph& graph) {
     const MemoryPlan plan{arguments_.memory, true};
-    std::optional<Analysis> copy;
+    std::optional<AnySketch> copy;
     std::vector<InputRecord> inputs;
     graph.pause([&] {
       if (sketch().memory() > plan.state)
         throw BudgetError{
             "no live answer: a second copy of the state does not fit; raise --memory"};
-      copy = restore_analysis(sketch().snapshot());
+      copy = restore_sketch(sketch().snapshot());
       inputs = ledger_.records();
     });
     const Answer answer = presenter_.solve(copy.value(), inputs, true, plan.workspace);
@@ -195,7 +197,7 @@ class Pass {
   const Arguments& arguments_;
   const Cluster& cluster_;
   Presenter presenter_;
-  Analysis analysis_;
+  AnySketch sketch_;
   Ledger ledger_;
   std::chrono::steady_clock::time_point faded_at_ = std::chrono::steady_clock::now();
 };
@@ -204,7 +206,7 @@ class Pass {
 
 void run_pass(Arguments arguments, std::optional<State> earlier, const Cluster& cluster) {
   check(arguments);
-  RegressionOptions& regression = arguments.regression;
+  RegressionOptions& regression = arguments.sketches.regression;
   if (regression.partition_by_input && regression.partitions == 0) {
     regression.partitions =
         std::max<std::size_t>({arguments.inputs.size(), arguments.connections, cluster.size});

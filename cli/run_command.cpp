@@ -5,8 +5,8 @@
 #include <weir/engine/graph.hpp>
 #include <weir/operators/linalg/threads.hpp>
 
-#include "analysis.hpp"
 #include "commands.hpp"
+#include "terminal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -28,7 +28,9 @@ int dispatch(int count, const char* const* words, const Cluster& cluster) {
   if (!arguments.resume.empty()) {
     // The state supplies the defaults. An option that contradicts it fails the merge, by name.
     earlier = load_state(arguments.resume);
-    arguments = arguments_of(earlier->sketch);
+    arguments = {.sketches = options_of(earlier->sketch)};
+    arguments.memory = arguments.sketches.eigen.memory;
+    arguments.seed = arguments.sketches.eigen.seed;
     parse_arguments(count, words, arguments);
   }
   run_pass(std::move(arguments), std::move(earlier), cluster);

@@ -4,10 +4,11 @@
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/open.hpp>
 
-#include "analysis.hpp"
 #include "commands.hpp"
 #include "json_text.hpp"
+#include "presenter.hpp"
 #include "table_text.hpp"
+#include "terminal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -82,12 +83,12 @@ void show(const Json& description, bool json) {
 
 void run_merge(const Arguments& arguments) {
   require_writable(arguments.save, {});
-  std::optional<Analysis> total;
+  std::optional<AnySketch> total;
   std::vector<InputRecord> inputs;
   const auto take = [&](const std::string& path, bool subtract) {
     const State state = load_state(path);
     try {
-      if (!total) total = begin_analysis(state.sketch.kind, arguments_of(state.sketch));
+      if (!total) total = begin_sketch(state.sketch.kind, options_of(state.sketch));
       auto* const linear = std::get_if<EigenSketch>(&*total);
       if (subtract && linear == nullptr)
         throw InputError{"only fully linear states of eigs can be subtracted"};
@@ -107,8 +108,8 @@ void run_merge(const Arguments& arguments) {
 void run_solve(const Arguments& arguments) {
   const Presenter presenter{arguments};
   State state = load_state(arguments.state);
-  const Analysis analysis = restore_analysis(std::exchange(state.sketch, {}));
-  presenter.show(presenter.solve(analysis, state.inputs));
+  const AnySketch sketch = restore_sketch(std::exchange(state.sketch, {}));
+  presenter.show(presenter.solve(sketch, state.inputs));
 }
 
 void run_info(const Arguments& arguments) {

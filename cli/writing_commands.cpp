@@ -4,9 +4,9 @@
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/open.hpp>
 
-#include "analysis.hpp"
 #include "commands.hpp"
 #include "progress.hpp"
+#include "terminal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -38,9 +38,9 @@ void run_apply(const Arguments& arguments) {
   {
     State state = load_state(arguments.state);
     if (!complete(state.inputs)) warn(arguments.state + " holds an incomplete pass");
-    const Analysis analysis = restore_analysis(std::exchange(state.sketch, {}));
-    const auto* const regression = std::get_if<RegressionSketch>(&analysis);
-    const auto* const pca = std::get_if<PcaSketch>(&analysis);
+    const AnySketch sketch = restore_sketch(std::exchange(state.sketch, {}));
+    const auto* const regression = std::get_if<RegressionSketch>(&sketch);
+    const auto* const pca = std::get_if<PcaSketch>(&sketch);
     if (predicting ? regression == nullptr : pca == nullptr) {
       throw InputError{fmt::format("{}: {} needs a state of {}", arguments.state, arguments.command,
                                    predicting ? "regress" : "pca")};

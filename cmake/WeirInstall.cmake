@@ -11,7 +11,7 @@ weir_install_headers(engine batch buffer choices columns demand error feed flow_
                      sketch snapshot source)
 weir_install_headers(io ledger open read_options socket state_file vertex_names writer)
 weir_install_headers(io/text dates)
-weir_install_headers(operators linear_scores)
+weir_install_headers(operators any_sketch linear_scores)
 weir_install_headers(operators/eigen eigen_options eigen_sketch eigenpairs)
 weir_install_headers(operators/generate generate)
 weir_install_headers(operators/linalg threads which)

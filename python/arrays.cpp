@@ -121,7 +121,7 @@ void push_table(Session& session, const std::vector<Part>& parts) {
   const std::size_t width = schema.columns.size();
   if (width == 0) throw InputError{"there are no columns"};
   std::size_t next = 0;
-  session.push([&, shared = session.shared(std::move(schema))](Batch& batch) {
+  session.push([&, shared = std::make_shared<const Schema>(std::move(schema))](Batch& batch) {
     const std::size_t count = std::min(values_per_batch / width + 1, blocks.front().rows() - next);
     batch.schema = shared;
     batch.levels = levels;
@@ -155,7 +155,7 @@ void push_rows(Session& session, const py::array& starts_array, const py::array&
   if (!last_names.empty()) schema.columns = numbered_columns(width - last_names.size());
   for (const std::string& name : last_names) schema.columns.push_back({name});
   std::size_t row = 0;
-  session.push([&, shared = session.shared(std::move(schema))](Batch& batch) {
+  session.push([&, shared = std::make_shared<const Schema>(std::move(schema))](Batch& batch) {
     batch.schema = shared;
     for (; row + 1 < starts.rows() &&
            batch.entries.size() + batch.row_ends.size() < entries_per_batch;
@@ -173,7 +173,7 @@ template <typename Append>
 void push_each(Session& session, Schema schema, std::size_t count, const Append& append) {
   std::size_t next = 0;
   bool begun = false;
-  session.push([&, shared = session.shared(std::move(schema))](Batch& batch) {
+  session.push([&, shared = std::make_shared<const Schema>(std::move(schema))](Batch& batch) {
     batch.schema = shared;
     for (; next < count && batch.entries.size() < entries_per_batch; ++next) append(next, batch);
     if (!all_finite(batch.imaginary) || !std::ranges::all_of(batch.entries, [](const Entry& entry) {

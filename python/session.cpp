@@ -7,10 +7,8 @@
 
 #include <weir/engine/graph.hpp>
 #include <weir/io/open.hpp>
-#include <weir/operators/eigen/eigen_sketch.hpp>
+#include <weir/operators/any_sketch.hpp>
 #include <weir/operators/linalg/threads.hpp>
-#include <weir/operators/pca/pca_sketch.hpp>
-#include <weir/operators/regression/regression_sketch.hpp>
 
 namespace weir::python {
 namespace {
@@ -47,20 +45,12 @@ void raise_pending_signal() {
   if (PyErr_CheckSignals() != 0) throw py::error_already_set{};
 }
 
-template <typename Kind>
-std::unique_ptr<Session> restored(const Snapshot& snapshot) {
-  return std::make_unique<Session>(Kind::restore(snapshot));
-}
-
 }  // namespace
 
 std::unique_ptr<Session> Session::restore(const State& state) {
-  const std::string& kind = state.sketch.kind;
-  if (kind != EigenSketch::kind && kind != PcaSketch::kind && kind != RegressionSketch::kind)
-    throw InputError{"the state is of an unknown kind"};
-  auto session = (kind == EigenSketch::kind ? restored<EigenSketch>
-                  : kind == PcaSketch::kind ? restored<PcaSketch>
-                                            : restored<RegressionSketch>)(state.sketch);
+  auto session =
+      std::visit([](auto sketch) { return std::make_unique<Session>(std::move(sketch)); },
+                 restore_sketch(state.sketch));
   session->inputs_ = state.inputs;
   return session;
 }
@@ -133,11 +123,6 @@ void Session::merge(Session& other) {
   add_disjoint(inputs, other.inputs_);
   sketch_->merge(other.sketch_->snapshot());
   inputs_ = std::move(inputs);
-}
-
-std::shared_ptr<const Schema> Session::shared(Schema schema) {
-  if (!schema_ || *schema_ != schema) schema_ = std::make_shared<const Schema>(std::move(schema));
-  return schema_;
 }
 
 }  // namespace weir::python

@@ -39,9 +39,6 @@ class Session {
   /// Runs `action` on the sketch and its inputs.
   void use(const std::function<void(Sketch&, std::vector<InputRecord>&)>& action);
 
-  /// An equal schema that the sketch has seen already, which spares it from binding columns again.
-  std::shared_ptr<const Schema> shared(Schema schema);
-
   std::string kind;
   std::string weights;
   bool transposed = false;
@@ -52,7 +49,6 @@ class Session {
   std::vector<InputRecord> inputs_;
   std::size_t memory_;
   std::vector<Operator> steps_;
-  std::shared_ptr<const Schema> schema_;
   std::mutex mutex_;
 };
 

@@ -22,6 +22,10 @@ set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 weir_configure(weir_tests)
 catch_discover_tests(weir_tests PROPERTIES TIMEOUT 600)
 
+add_executable(weir_stages bench/stages.cpp)
+target_link_libraries(weir_stages PRIVATE weir::weir fmt::fmt)
+weir_configure(weir_stages)
+
 add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed_package ${PROJECT_BINARY_DIR})
 set_tests_properties(installed_package PROPERTIES ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER}")
 

@@ -25,6 +25,7 @@ void describe(const PcaState& state, const StageAnswer& answer, double count, Co
     for (std::size_t at = 0; at < pair.ids.size(); ++at) {
       const std::uint64_t key = pair.ids[at];
       const bool table = !state.columns.empty();
+      Snapshot::expect(!table || positions.contains(key), "columns");
       const std::uint64_t id = pair.ids[at] = table ? positions.at(key) : state.keys.id(key);
       pair.indices.push_back(table ? state.columns[id] : std::to_string(id));
       if (terms.try_emplace(key, scores.terms.size()).second) {

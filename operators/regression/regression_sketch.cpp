@@ -7,147 +7,8 @@
 #include <weir/operators/regression/regression_state.hpp>
 
 namespace weir {
-namespace {
 
 using Names = std::vector<std::string>;
-
-void check(const RegressionOptions& options) {
-  const auto require = [](bool sound, const char* rule) {
-    if (!sound) throw OptionError{rule};
-  };
-  require(options.cluster.empty() || options.method == RegressionMethod::exact,
-          "cluster-robust errors need the exact method");
-  require(options.partitions <= 65536, "there can be 65536 partitions at most");
-  require(options.sketch_rows <= (1U << 30U), "a sketch can have 2^30 rows at most");
-  require(options.sketch_nonzeros >= 1 && options.sketch_nonzeros <= 64,
-          "the sketch nonzeros must be from 1 to 64");
-  require(options.levels <= 16, "the levels must be from 0 to 16");
-  require(options.samples != 1 && options.samples <= 65536, "the samples must be from 2 to 65536");
-}
-
-void drain(RegressionState& state, std::uint32_t input) {
-  if (state.bank) {
-    state.bank->add(state.panel, state.rows - to_size(state.panel.rows), input);
-  } else {
-    state.sums.add(state.panel, state.design);
-  }
-  state.panel.rows = 0;
-}
-
-void add_to_cluster(RegressionState& state, const Batch& batch, std::size_t record) {
-  const std::string name = state.encoder.cluster(batch);
-  try {
-    if (!state.clusters.knows(name)) state.fit_design();
-  } catch (const BudgetError& error) {
-    --state.panel.rows;
-    throw RecordError{record, error.what()};
-  }
-  state.clusters.add(name, state.panel, state.design.slots.size());
-}
-
-void add_rows(RegressionState& state, const Batch& batch) {
-  const std::size_t records = batch.records();
-  // A header's word alone must not keep the pass busy for hours.
-  if (batch.empty_rows > 1'000'000 + 100 * (state.rows + records))
-    throw InputError{"nearly all of its declared rows have no entry"};
-  std::size_t record = 0;
-  if (state.encoder.encode_sparse(batch, state.sparse_panel)) {
-    if (!state.bank) state.sums.gram.grow(state.design.slots.size());
-    state.bank ? state.bank->add(state.sparse_panel, state.rows, batch.input)
-               : state.sums.gram.add(state.sparse_panel);
-    state.rows += record = records;
-  }
-  while (record < records + batch.empty_rows) {
-    if (const PlainRows plain =
-            state.encoder.plain_rows(batch, record, state.bank ? records : state.panel.room());
-        plain.rows > 0) {
-      if (state.bank) drain(state, batch.input);
-      state.bank ? state.bank->add(plain, state.rows, batch.input) : state.panel.append(plain);
-      state.rows += plain.rows;
-      record += plain.rows;
-    } else if (state.encoder.encode(batch, record++, state.panel) == RowEncoder::Outcome::taken) {
-      if (!state.options.cluster.empty()) add_to_cluster(state, batch, record - 1);
-      ++state.rows;
-    } else {
-      ++state.dropped_rows;
-    }
-    if (state.panel.full()) drain(state, batch.input);
-  }
-}
-
-void add_entries(RegressionState& state, SketchBank& bank, const Batch& batch) {
-  bank.add(batch, state.encoder.column_slots());
-  state.entries += batch.entries.size();
-  state.declared_rows = std::max(state.declared_rows, batch.schema->rows);
-  // The column of ones grows with the entries, and not on the header's word.
-  const std::uint64_t justified =
-      std::max(state.rows, std::min(state.declared_rows, 1'000'000 + 4 * state.entries));
-  bank.add_ones(std::exchange(state.rows, justified), justified, 1);
-}
-
-void admit(RegressionState& state, const Batch& batch) {
-  const Schema& schema = *batch.schema;
-  const RegressionOptions& options = state.options;
-  if (schema.layout == Layout::entries) {
-    if (options.method == RegressionMethod::exact)
-      throw InputError{
-          "the exact method needs whole rows; --method stacked takes entries in any order"};
-    if (schema.symmetry != Symmetry::general || schema.complex)
-      throw InputError{"[X y] must be a real, general matrix"};
-    if (!options.weights.empty() || options.partition_by_input) {
-      throw InputError{"entries in no order cannot be weighted or partitioned by file"};
-    }
-  } else if (schema.layout == Layout::sparse_rows && !schema.labelled &&
-             std::exchange(state.grouped_input, batch.input).value_or(batch.input) != batch.input) {
-    throw InputError{
-        "the entries of several inputs add up, so their rows are not grouped; use --method "
-        "stacked"};
-  }
-}
-
-}  // namespace
-
-RegressionState::RegressionState(RegressionOptions chosen)
-    : options{std::move(chosen)},
-      plan{options.memory},
-      encoder{design, options, [this] { fit_design(); }} {
-  check(options);
-}
-
-Gram RegressionState::gram() const {
-  ExactSums total = sums;
-  total.add(panel, design);
-  return std::move(total.gram);
-}
-
-// A snapshot copies the clusters.
-std::size_t RegressionState::cluster_bytes() const {
-  return options.cluster.empty() ? 0 : 2 * clusters.bytes(design.slots.size());
-}
-
-void RegressionState::fit_design() {
-  const std::size_t slots = design.slots.size();
-  const bool exact = options.method == RegressionMethod::exact;
-  if (!exact && !bank) bank.emplace(options, choose_sizes(options, design));
-  const std::size_t held = bank ? bank->bytes_for(slots) : cluster_bytes();
-  if (held + solver_bytes(slots) > plan.working) {
-    plan.require(held + solver_bytes(slots),
-                 fmt::format("a fit of {} columns{}", slots - 2,
-                             clusters.grams().empty()
-                                 ? ""
-                                 : fmt::format(" with {} clusters", clusters.grams().size())));
-  }
-  if (bank) bank->widen(slots);
-  if (to_size(panel.values.rows()) == design.dense) return;
-  if (exact) sums.add(panel, design);
-  // BLAS wants many rows at once, and a sketch wants them still in the cache.
-  const auto rows_in = [&](std::size_t bytes) {
-    return to_index(bytes / sizeof(double) / design.dense);
-  };
-  panel.reshape(design.dense, design.factors(),
-                exact ? std::clamp<Index>(rows_in(2_MiB), 512, 4096)
-                      : std::clamp<Index>(rows_in(256_KiB), 8, 4096));
-}
 
 RegressionSketch::RegressionSketch(RegressionOptions options)
     : state_{std::make_unique<RegressionState>(std::move(options))} {}
@@ -181,31 +42,13 @@ Demand RegressionSketch::demand() const {
   return demand;
 }
 
-void RegressionSketch::update(const Batch& batch) {
-  RegressionState& state = *state_;
-  admit(state, batch);
-  // A header alone says nothing of types.
-  if (batch.records() + batch.empty_rows == 0 && batch.schema->layout != Layout::entries) return;
-  state.encoder.begin(batch);
-  if (!state.bank) {
-    add_rows(state, batch);
-    return;
-  }
-  try {
-    batch.schema->layout == Layout::entries ? add_entries(state, *state.bank, batch)
-                                            : add_rows(state, batch);
-  } catch (const RecordError&) {
-    drain(state, batch.input);
-    throw;
-  }
-  drain(state, batch.input);
-}
+void RegressionSketch::update(const Batch& batch) { add_batch(*state_, batch); }
 
 void RegressionSketch::fade(double factor) {
   RegressionState& state = *state_;
   if (state.design.kind == Design::Kind::entries)
     throw OptionError{"entries in no order cannot fade, as a row has no one time"};
-  drain(state, 0);
+  state.drain(0);
   state.sums.scale(factor);
   state.clusters.scale(factor);
   if (state.bank) state.bank->scale(factor);

@@ -21,6 +21,9 @@ struct RegressionState {
   /// Makes room for the design's slots, or throws a BudgetError.
   void fit_design();
 
+  /// Moves the rows of the panel into the sums or the sketches.
+  void drain(std::uint32_t input);
+
   RegressionOptions options;
   MemoryPlan plan;
   Design design;
@@ -39,5 +42,8 @@ struct RegressionState {
   std::uint64_t declared_rows = 0;
   std::optional<std::uint32_t> grouped_input;
 };
+
+/// Feeds one batch to the state.
+void add_batch(RegressionState& state, const Batch& batch);
 
 }  // namespace weir

@@ -79,7 +79,9 @@ def edges(n: int, random: np.random.Generator, to: Path) -> None:
 
 @maker("txt")
 def named_edges(n: int, random: np.random.Generator, to: Path) -> None:
-    names = pl.DataFrame(power_law(n, random)).select(("user_" + pl.all().cast(pl.String)).name.keep())
+    names = pl.DataFrame(power_law(n, random)).select(
+        ("user_" + pl.all().cast(pl.String)).name.keep()
+    )
     names.write_csv(to, separator=" ", include_header=False)
 
 

@@ -120,7 +120,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size == 0) return 0;
   // The last byte picks the options, so that real files serve as seeds.
   const std::string_view bytes{reinterpret_cast<const char*>(data), size - 1};
-  const Outcome whole = read(bytes, data[size - 1], weir::no_limit);
+  const Outcome whole = read(bytes, data[size - 1], 4096);
   if (whole.bytes > most_bytes / 8) return 0;
   const Outcome cut = read(bytes, data[size - 1], 64);
   if (whole.failure.empty() == cut.failure.empty() &&

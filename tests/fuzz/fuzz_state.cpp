@@ -5,9 +5,7 @@
 #include <filesystem>
 
 #include <weir/io/state_file.hpp>
-#include <weir/operators/eigen/eigen_sketch.hpp>
-#include <weir/operators/pca/pca_sketch.hpp>
-#include <weir/operators/regression/regression_sketch.hpp>
+#include <weir/operators/any_sketch.hpp>
 
 namespace {
 
@@ -74,7 +72,8 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   if (size == 0) return 0;
   allow_refusal([&] { weir::decode_state({reinterpret_cast<const char*>(data), size}); });
 
-  Snapshot snapshot = fixtures[data[0] % fixtures.size()];
+  const Snapshot& sound = fixtures[data[0] % fixtures.size()];
+  Snapshot snapshot = sound;
   for (std::size_t at = 1, count = 0; at + sizeof(Edit) <= size && count < 4;
        at += sizeof(Edit), ++count) {
     Edit edit{};
@@ -82,12 +81,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     apply(edit, snapshot);
   }
   allow_refusal([&] {
-    if (snapshot.kind == weir::EigenSketch::kind)
-      top_eigenpairs(weir::EigenSketch::restore(snapshot));
-    if (snapshot.kind == weir::PcaSketch::kind)
-      principal_components(weir::PcaSketch::restore(snapshot));
-    if (snapshot.kind == weir::RegressionSketch::kind)
-      least_squares(weir::RegressionSketch::restore(snapshot));
+    weir::AnySketch sketch = weir::restore_sketch(snapshot);
+    if (data[0] >= 128) sketch_of(sketch).merge(sound);
+    if (const auto* const matrix = std::get_if<weir::EigenSketch>(&sketch)) top_eigenpairs(*matrix);
+    if (const auto* const rows = std::get_if<weir::PcaSketch>(&sketch)) principal_components(*rows);
+    if (const auto* const problem = std::get_if<weir::RegressionSketch>(&sketch))
+      least_squares(*problem);
   });
   return 0;
 }

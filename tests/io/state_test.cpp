@@ -1,9 +1,7 @@
 #include <cmath>
 
 #include <weir/io/state_file.hpp>
-#include <weir/operators/eigen/eigen_sketch.hpp>
-#include <weir/operators/pca/pca_sketch.hpp>
-#include <weir/operators/regression/regression_sketch.hpp>
+#include <weir/operators/any_sketch.hpp>
 
 #include "support.hpp"
 
@@ -25,6 +23,13 @@ Kind tripled(const std::string& name, const std::string& input) {
   feed(sketch, input, fixture_input(input));
   sketch.merge(fixture(name));
   return sketch;
+}
+
+void solve_any(const Snapshot& state) {
+  const AnySketch sketch = restore_sketch(state);
+  if (const auto* const matrix = std::get_if<EigenSketch>(&sketch)) top_eigenpairs(*matrix);
+  if (const auto* const rows = std::get_if<PcaSketch>(&sketch)) principal_components(*rows);
+  if (const auto* const problem = std::get_if<RegressionSketch>(&sketch)) least_squares(*problem);
 }
 
 }  // namespace
@@ -52,7 +57,7 @@ TEST_CASE("a state comes back whole, and any damage is noticed") {
 
 TEST_CASE("eigs states of version 1 load, update and merge") {
   const std::string name =
-      GENERATE(as<std::string>{}, "eigs", "eigs-sketch", "eigs-bits", "eigs-scan");
+      GENERATE(as<std::string>{}, "eigs", "eigs-dense", "eigs-sketch", "eigs-bits", "eigs-scan");
   const Eigenpair top =
       top_eigenpairs(tripled<EigenSketch>(name, "matrix.mtx"), {.count = 1}).pairs.at(0);
   CHECK(top.value == near(3 * 5));
@@ -77,6 +82,16 @@ TEST_CASE("pca states of version 1 load, update and merge") {
   CHECK(components.rows == 3 * 3);
   CHECK(components.pairs.at(0).value == near(3 * 50.0 / 8));
   CHECK(components.pairs.at(0).weights.at(0) == near(0.8));
+}
+
+TEST_CASE("a state whose fields contradict each other is refused") {
+  const auto [name, damage] = GENERATE(table<std::string, std::function<void(Snapshot&)>>({
+      {"pca", [](Snapshot& state) { state.facts["columns"] = std::vector<std::string>{"other"}; }},
+  }));
+  Snapshot state = fixture(name);
+  damage(state);
+  INFO(name);
+  require_error([&] { solve_any(state); }, {"damaged"});
 }
 
 TEST_CASE("a merge names the field that differs") {

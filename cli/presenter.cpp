@@ -1,43 +1,15 @@
-#include "analysis.hpp"
+#include "presenter.hpp"
 
 #include <cstdio>
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/open.hpp>
 
-#include "table_text.hpp"
+#include "terminal.hpp"
 
 namespace weir::cli {
-
-Analysis begin_analysis(const std::string& kind, const Arguments& arguments) {
-  if (kind == EigenSketch::kind) return EigenSketch{arguments.eigen};
-  if (kind == PcaSketch::kind) return PcaSketch{arguments.pca};
-  if (kind == RegressionSketch::kind) return RegressionSketch{arguments.regression};
-  throw InputError{"the state is of an unknown kind"};
-}
-
-Arguments arguments_of(const Snapshot& snapshot) {
-  Arguments arguments;
-  const auto take = [&](auto& options, auto saved) {
-    arguments.memory = saved.memory;
-    arguments.seed = saved.seed;
-    options = std::move(saved);
-  };
-  if (snapshot.kind == EigenSketch::kind) take(arguments.eigen, EigenSketch::options_of(snapshot));
-  if (snapshot.kind == PcaSketch::kind) take(arguments.pca, PcaSketch::options_of(snapshot));
-  if (snapshot.kind == RegressionSketch::kind)
-    take(arguments.regression, RegressionSketch::options_of(snapshot));
-  return arguments;
-}
-
-Analysis restore_analysis(const Snapshot& snapshot) {
-  Analysis analysis = begin_analysis(snapshot.kind, arguments_of(snapshot));
-  sketch_of(analysis).merge(snapshot);
-  return analysis;
-}
 
 Presenter::Presenter(const Arguments& arguments) : arguments_{arguments} {
   if (arguments.pairs.count > most_pairs)
@@ -65,20 +37,20 @@ void Presenter::check_width(std::uint64_t width) const {
                                width, arguments_.names, names_.size())};
 }
 
-Answer Presenter::solve(const Analysis& analysis, const std::vector<InputRecord>& inputs,
+Answer Presenter::solve(const AnySketch& sketch, const std::vector<InputRecord>& inputs,
                         bool running, std::size_t workspace) const {
   Answer answer{.complete = !running && complete(inputs)};
   for (const InputRecord& input : inputs) answer.cut_off += input.cut_off;
   PairOptions pairs = arguments_.pairs;
   pairs.partial = !answer.complete;
   pairs.workspace = workspace;
-  if (const auto* const matrix = std::get_if<EigenSketch>(&analysis)) {
+  if (const auto* const matrix = std::get_if<EigenSketch>(&sketch)) {
     answer.result = top_eigenpairs(*matrix, pairs);
-  } else if (const auto* const regression = std::get_if<RegressionSketch>(&analysis)) {
+  } else if (const auto* const regression = std::get_if<RegressionSketch>(&sketch)) {
     answer.result =
         least_squares(*regression, {.ridge = arguments_.fit.ridge, .partial = !answer.complete});
   } else {
-    Components components = principal_components(std::get<PcaSketch>(analysis), pairs);
+    Components components = principal_components(std::get<PcaSketch>(sketch), pairs);
     check_width(components.order);
     // LIBSVM declares no width, and counts from 1 as a rule.
     const std::uint64_t first = components.order > 0 ? components.first_id : 1;
@@ -97,22 +69,6 @@ void Presenter::show(const Answer& answer) const {
   if (!arguments_.vectors.empty() && pairs != nullptr) write_vectors(arguments_.vectors, *pairs);
   if (!arguments_.report.empty()) write_file(arguments_.report, as_page(answer));
   print(arguments_.json ? as_json(answer) : as_table(answer) + (arguments_.every ? "\n" : ""));
-}
-
-namespace {
-
-/// Wipes a progress bar off the line.
-std::string_view clear_line() { return ::isatty(STDERR_FILENO) != 0 ? "\r\x1b[K" : ""; }
-
-}  // namespace
-
-void print(std::string_view text) {
-  fmt::print(stderr, "{}", clear_line());
-  write_file("-", text);
-}
-
-void warn(std::string_view message) {
-  std::fputs(fmt::format("{}weir: {}\n", clear_line(), printable(message)).c_str(), stderr);
 }
 
 }  // namespace weir::cli
