@@ -203,7 +203,7 @@ std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& 
                                                                       .which = options.which,
                                                                       .tolerance = 1e-3,
                                                                       .rough = spare_pairs,
-                                                                      .patience = 150 + 3 * count});
+                                                                      .patience = 150});
   const Vector outer_pulls = pull_of_outer_entries(core.kept(), matrix, spectrum.vectors);
   for (Index at = 0; at < std::min(outer_pulls.size(), to_index(options.count)); ++at) {
     if (outer_pulls(at) / square(spectrum.values(at)) > most_outer_share) return std::nullopt;

@@ -107,7 +107,7 @@ class Search {
       for (Index at = 0; at < count; ++at)
         ritz.converged &=
             ritz.residuals(at) <= tolerance(at, ritz.values(at)) * size_of(ritz.values(at));
-      if (ritz.converged || products >= options_.patience) {
+      if (ritz.converged || products >= std::max(options_.patience, 8 * count)) {
         basis_.mix(locked, ritz.vectors.leftCols(count));
         return {ritz.values.head(count), {}, ritz.residuals.head(count), ritz.converged};
       }

@@ -26,7 +26,7 @@ struct LanczosOptions {
   double tolerance = 1e-11;
   /// How many of the last pairs are wanted only for their rough place in the spectrum.
   Index rough = 0;
-  /// Products after which a search ends with what it has.
+  /// Products after which a search ends with what it has; at least eight for each pair.
   Index patience = 5000;
   /// Search again beside the vectors found, since one Krylov space can miss repeated eigenvalues.
   bool find_repeats = true;

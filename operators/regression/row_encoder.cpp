@@ -154,8 +154,9 @@ bool RowEncoder::encode_sparse(const Batch& batch, SparsePanel& panel) const {
     common.push_back({slot, offsets_(slot)});
   }
   // BLAS does about a hundred products in the time of one that is scattered and exact.
-  const bool sparse = 8 * (batch.entries.size() + common.size() * batch.records()) <=
-                      design_.dense * batch.records();
+  const std::size_t terms = batch.entries.size() + common.size() * batch.records();
+  const bool sparse = 8 * terms <= design_.dense * batch.records() &&
+                      terms <= 3 * (batch.entries.size() + batch.records());
   const auto finite = [](const Entry& entry) { return std::isfinite(entry.value); };
   if (!sparse || !all_finite(batch.values) || !std::ranges::all_of(batch.entries, finite))
     return false;
