@@ -20,8 +20,11 @@ constexpr int exact_bits = 20;
 Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
   const Index size = a.rows();
   const auto tiles = to_size((size + tile - 1) / tile);
+  // The slices' sums take 8 MiB at most.
+  const std::size_t most_slices =
+      tiles > 1 ? 1 : std::min<std::size_t>(1_MiB / to_size(size * size), 16);
   const std::size_t slices =
-      tiles > 1 ? 1 : std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, 16);
+      std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, most_slices);
   std::vector<Matrix> sums(slices);
   for (Matrix& sum : sums)
     (sum = large_matrix(size, size)).triangularView<Eigen::Upper>().setZero();

@@ -120,7 +120,10 @@ def budgets(parent: Path) -> None:
             usage = WORK / "usage"
             timed = f"/usr/bin/time -f %M -o {usage} sh -ec {shlex.quote(inside)}"
             measure(["sh", "-c", f"{WEIR} generate {source} | {timed}"])
-            return f"{int(usage.read_text()) / 1024:.0f}"
+            # The cap leaves out libraries that another process has loaded, and this does not.
+            peak = int(usage.read_text()) / 1024
+            assert peak <= budget, (job, budget, peak)
+            return f"{peak:.0f}"
         finally:
             group.rmdir()
 
