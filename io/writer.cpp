@@ -34,7 +34,7 @@ void append_number(std::string& text, double value) {
   std::array<char, 32> digits{};
   // Most data has few decimals, which integers print in a third of the time.
   if (const double size = std::abs(value); size >= 1e-4 && size < 1e9) {
-    const auto millionths = static_cast<std::int64_t>(size * 1e6 + 0.5);
+    const auto millionths = std::lrint(size * 1e6);
     if (static_cast<double>(millionths) / 1e6 == size) {
       digits[0] = '-';
       char* const point = fmt::format_to(digits.data() + (value < 0 ? 1 : 0), FMT_COMPILE("{}"),

@@ -27,11 +27,11 @@ AnyOptions options_of(const Snapshot& snapshot);
 AnySketch restore_sketch(const Snapshot& snapshot);
 
 inline Sketch& sketch_of(AnySketch& any) {
-  return std::visit([](Sketch& sketch) -> Sketch& { return sketch; }, any);
+  return *std::visit([](Sketch& sketch) { return &sketch; }, any);
 }
 
 inline const Sketch& sketch_of(const AnySketch& any) {
-  return std::visit([](const Sketch& sketch) -> const Sketch& { return sketch; }, any);
+  return *std::visit([](const Sketch& sketch) { return &sketch; }, any);
 }
 
 }  // namespace weir

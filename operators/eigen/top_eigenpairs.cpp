@@ -99,7 +99,7 @@ std::size_t memory_to_resolve(const EigenState& state, double floor, double valu
                                                  to_size(lanczos_vectors(to_index(options.count))));
   std::size_t exact = std::max(state.plan.budget_for(&MemoryPlan::state, kept),
                                state.plan.budget_for(&MemoryPlan::workspace, solver));
-  if (state.admitted && state.admitted->dense)
+  if (state.order > 0 && 8 * entries >= square(rows))
     exact = state.plan.budget_for(&MemoryPlan::state, (state.complex ? 8 : 4) * square(rows + 2));
   return std::max(std::min(by_floor, exact), 2 * state.plan.budget);
 }

@@ -59,9 +59,9 @@ TEST_CASE("every sink sees every batch in order, for any thread count") {
 }
 
 TEST_CASE("batches keep their order without operators, also when threads are interrupted") {
-  std::vector<std::jthread> rivals;
-  for (unsigned at = 0; at < std::thread::hardware_concurrency(); ++at) {
-    rivals.emplace_back([](const std::stop_token& stop) {
+  std::vector<std::jthread> rivals(std::thread::hardware_concurrency());
+  for (std::jthread& rival : rivals) {
+    rival = std::jthread([](const std::stop_token& stop) {
       while (!stop.stop_requested()) std::this_thread::sleep_for(std::chrono::microseconds{20});
     });
   }
