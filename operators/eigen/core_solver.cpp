@@ -111,25 +111,32 @@ Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix,
   constexpr Index buckets = 4096;
   const Index size = to_index(matrix.rows().size());
   const bool complex = vectors.rows() > size;
-  Matrix images = Matrix::Zero(vectors.cols(), 2 * buckets);
   const Matrix by_row = vectors.transpose();
-  for (std::size_t at = 0; at < kept.size(); ++at) {
-    const auto [row, column] = matrix.places(at);
-    if ((row == KeyIndex::absent) == (column == KeyIndex::absent)) continue;
-    const bool row_outside = row == KeyIndex::absent;
-    const std::uint64_t key = row_outside ? kept.entries[at].row : kept.entries[at].column;
-    const Index inside = row_outside ? column : row;
-    const double sign = (key & buckets) != 0 ? -1 : 1;
-    const double real = sign * kept.entries[at].value;
-    const auto bucket = to_index(key % buckets);
-    images.col(bucket) += real * by_row.col(inside);
-    if (!complex) continue;
-    const double imaginary = (row_outside ? sign : -sign) * kept.imaginary[at];
-    images.col(bucket) -= imaginary * by_row.col(size + inside);
-    images.col(buckets + bucket) +=
-        real * by_row.col(size + inside) + imaginary * by_row.col(inside);
-  }
-  return images.rowwise().squaredNorm();
+  const std::size_t tasks = std::min<std::size_t>(
+      kept.size() / 65536 + 1, to_size(32 / std::max<Index>(vectors.cols(), 1)) + 1);
+  std::vector<Matrix> sums(tasks, Matrix::Zero(vectors.cols(), 2 * buckets));
+  parallel_for(tasks, [&](std::size_t task) {
+    Matrix& images = sums[task];
+    const Share share{kept.size(), task, tasks};
+    for (std::size_t at = share.begin; at < share.end; ++at) {
+      const auto [row, column] = matrix.places(at);
+      if ((row == KeyIndex::absent) == (column == KeyIndex::absent)) continue;
+      const bool row_outside = row == KeyIndex::absent;
+      const std::uint64_t key = row_outside ? kept.entries[at].row : kept.entries[at].column;
+      const Index inside = row_outside ? column : row;
+      const double sign = (key & buckets) != 0 ? -1 : 1;
+      const double real = sign * kept.entries[at].value;
+      const auto bucket = to_index(key % buckets);
+      images.col(bucket) += real * by_row.col(inside);
+      if (!complex) continue;
+      const double imaginary = (row_outside ? sign : -sign) * kept.imaginary[at];
+      images.col(bucket) -= imaginary * by_row.col(size + inside);
+      images.col(buckets + bucket) +=
+          real * by_row.col(size + inside) + imaginary * by_row.col(inside);
+    }
+  });
+  for (std::size_t task = 1; task < tasks; ++task) sums[0] += sums[task];
+  return sums[0].rowwise().squaredNorm();
 }
 
 Eigenpair judge(const Spectrum& spectrum, Index at, const Disturbance& effect,
@@ -210,8 +217,13 @@ std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& 
   }
 
   const SpilledPart spilled_part{state};
-  const Vector kept_masses = matrix.row_masses(core.kept());
-  CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size()))};
+  Vector kept_masses;
+  CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size())),
+                    .whole = state.linear->main.copy()};
+  parallel_for(2, [&](std::size_t task) {
+    task == 0 ? void(kept_masses = matrix.row_masses(core.kept()))
+              : add_entries(*answer.whole, core.kept(), matrix, false);
+  });
   parallel_for(answer.pairs.size(), [&](std::size_t task) {
     const auto at = to_index(task);
     Disturbance effect = spilled_part.disturbance(matrix.rows().keys(), kept_masses,
@@ -220,8 +232,6 @@ std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& 
     answer.pairs[task] = judge(spectrum, at, effect, matrix, options);
   });
 
-  answer.whole = state.linear->main.copy();
-  add_entries(*answer.whole, core.kept(), matrix, false);
   add_missed(answer, *answer.whole, matrix, spectrum, options);
   const auto sharp = [](const Eigenpair& pair) {
     return pair.status == Status::resolved && pair.value_error <= 0.03 * std::abs(pair.value);

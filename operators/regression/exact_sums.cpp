@@ -17,8 +17,9 @@ void ExactSums::add(const Panel& panel, const Design& design) {
     gram.add_levels(rows.col(row), panel.levels_of(row));
   rows_ += static_cast<double>(panel.rows);
 
-  // A small problem takes no time either way.
-  const bool small = rows_ * square(static_cast<double>(rows.rows())) < 1e7;
+  // A small problem takes no time either way, and one with fewer rows than columns has no proof.
+  const bool small = rows_ * square(static_cast<double>(rows.rows())) < 1e7 ||
+                     rows_ < static_cast<double>(rows.rows());
   if (!small && (certified_.size() > 0 || rows_ >= next_attempt_)) {
     const Matrix products = plain_products(rows);
     if (covered(products) || certify(products, design)) {

@@ -20,9 +20,9 @@ constexpr int exact_bits = 20;
 Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
   const Index size = a.rows();
   const auto tiles = to_size((size + tile - 1) / tile);
-  // The slices' sums take 8 MiB at most.
+  // The slices' sums take 8 MiB at most, and each needs enough rows to be worth adding up.
   const std::size_t most_slices =
-      tiles > 1 ? 1 : std::min<std::size_t>(1_MiB / to_size(size * size), 16);
+      tiles > 1 ? 1 : std::min(1_MiB / to_size(size * size), to_size(a.cols()) / 256 + 1);
   const std::size_t slices =
       std::clamp<std::size_t>(to_size(size * size * a.cols()) >> 21U, 1, most_slices);
   std::vector<Matrix> sums(slices);
@@ -126,6 +126,11 @@ void Gram::add_rows(const MatrixIn& x, Precision precision, double factor) {
           (halves[0].col(j).head(j + 1) + halves[1].col(j).head(j + 1)).cast<double>();
       axpy(to_size(j) + 1, factor, column.data(), &cells_[place(to_size(j), 0)]);
     });
+    return;
+  }
+  // For a few rows, splitting would cost more than it saves.
+  if (x.cols() <= 16 && factor == 1) {
+    for (const auto& row : x.colwise()) add_dense(row);
     return;
   }
   const Index block = std::clamp<Index>((Index{1} << 18U) / x.rows(), 256, exact_rows);

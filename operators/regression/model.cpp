@@ -42,7 +42,12 @@ SlotProducts products_from(const Gram& gram) {
   return [&gram](std::span<const DoubleDouble> weights) {
     std::vector<DoubleDouble> products(weights.size());
     for (std::size_t i = 0; i < gram.size(); ++i) {
-      for (std::size_t j = 0; j < gram.size(); ++j) products[i] += gram.at(i, j) * weights[j];
+      // Each stored row is read once, for both triangles. Aliased columns have no weight.
+      const DoubleDouble* const row = gram.cells().data() + i * (i + 1) / 2;
+      if (weights[i].high != 0) axpy(i, weights[i], row, products.data());
+      for (std::size_t j = 0; j <= i; ++j) {
+        if (weights[j].high != 0) products[i] += row[j] * weights[j];
+      }
     }
     return products;
   };

@@ -52,12 +52,23 @@ struct Panel {
   }
 
   void append(const PlainRows& plain) {
-    run_widest([&, first = values.col(rows).data(), slots = values.rows()] {
-      for (std::size_t row = 0; row < plain.rows; ++row) {
-        double* const out = first + to_index(row) * slots;
-        out[0] = 1;
-        plain.for_each(row, [out](Index slot, double value) { out[slot] = value; });
+    double* const first = values.col(rows).data();
+    const auto slots = to_size(values.rows());
+    for (std::size_t row = 0; row < plain.rows; ++row) first[row * slots] = 1;
+    // Short rows leave nothing to vectorise, so they go column by column.
+    for (const Run run : slots < 12 ? plain.runs : std::span<const Run>{}) {
+      for (Index at = 0; at < run.length; ++at) {
+        const double* const from = plain.cells + run.column + at;
+        double* const to = first + run.slot + at;
+        const double offset = plain.offsets[run.slot + at];
+        for (std::size_t row = 0; row < plain.rows; ++row)
+          to[row * slots] = from[row * plain.width] + offset;
       }
+    }
+    run_widest([&] {
+      for (std::size_t row = 0; slots >= 12 && row < plain.rows; ++row)
+        plain.for_each(
+            row, [out = first + row * slots](Index slot, double value) { out[slot] = value; });
     });
     rows += to_index(plain.rows);
   }
