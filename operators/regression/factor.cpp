@@ -142,6 +142,8 @@ double Factor::condition_number(Index skipped) const {
 Solution solve_refined(const Factor& factor, const Model& model, const Gram& gram,
                        const SlotProducts& products, double tolerance) {
   constexpr int most_steps = 8;
+  if (model.intercept && (factor.kept.empty() || factor.kept.front() != 0))
+    throw InputError{"the rows have no weight left"};
   Solution solution{factor.solve(Vector::NullaryExpr(model.size(), [&](Index column) {
     return model.product(gram, column, model.size()).value();
   }))};

@@ -25,13 +25,6 @@ Kind tripled(const std::string& name, const std::string& input) {
   return sketch;
 }
 
-void solve_any(const Snapshot& state) {
-  const AnySketch sketch = restore_sketch(state);
-  if (const auto* const matrix = std::get_if<EigenSketch>(&sketch)) top_eigenpairs(*matrix);
-  if (const auto* const rows = std::get_if<PcaSketch>(&sketch)) principal_components(*rows);
-  if (const auto* const problem = std::get_if<RegressionSketch>(&sketch)) least_squares(*problem);
-}
-
 }  // namespace
 
 TEST_CASE("a state comes back whole, and any damage is noticed") {
@@ -85,13 +78,13 @@ TEST_CASE("pca states of version 1 load, update and merge") {
 }
 
 TEST_CASE("a state whose fields contradict each other is refused") {
-  const auto [name, damage] = GENERATE(table<std::string, std::function<void(Snapshot&)>>({
-      {"pca", [](Snapshot& state) { state.facts["columns"] = std::vector<std::string>{"other"}; }},
-  }));
-  Snapshot state = fixture(name);
-  damage(state);
-  INFO(name);
-  require_error([&] { solve_any(state); }, {"damaged"});
+  Snapshot renamed = fixture("pca");
+  renamed.facts["columns"] = std::vector<std::string>{"other"};
+  require_error([&] { principal_components(PcaSketch::restore(renamed)); }, {"damaged"});
+
+  Snapshot weightless = fixture("regress-cluster");
+  weightless.own("gram", std::vector<double>(weightless.array("gram").size()));
+  require_error([&] { least_squares(RegressionSketch::restore(weightless)); }, {"no weight"});
 }
 
 TEST_CASE("a merge names the field that differs") {

@@ -182,6 +182,14 @@ TEST_CASE("old rows fade") {
   CHECK(least_squares(sketch).coefficients[0].estimate == near(3));
 }
 
+TEST_CASE("rows that have faded to nothing give no fit") {
+  RegressionSketch sketch{{.method = GENERATE(RegressionMethod::exact, RegressionMethod::stacked)}};
+  feed(sketch, "table", "x,y\n1,1\n2,3\n3,2\n");
+  for (int step = 0; step < 4; ++step) sketch.fade(1e-200);
+  CHECK_THROWS_AS(least_squares(sketch), InputError);
+  CHECK(least_squares(sketch, {.partial = true}).coefficients.empty());
+}
+
 TEST_CASE("each sketch loses what it predicts, and its errors say so") {
   const auto [method, gaussian] =
       GENERATE(table<RegressionMethod, bool>({{RegressionMethod::stacked, false},
