@@ -61,7 +61,9 @@ Components principal_components(const PcaSketch& sketch, const PairOptions& chos
   if (!state.stage || count <= 1) {
     if (chosen.partial) return result;
     throw InputError{
-        fmt::format("a covariance needs two usable rows, and there are {}", state.rows)};
+        state.rows > 1
+            ? "the rows have no weight left"
+            : fmt::format("a covariance needs two usable rows, and there are {}", state.rows)};
   }
   PairOptions options = chosen;
   if (options.workspace == 0) options.workspace = state.plan.workspace;

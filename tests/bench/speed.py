@@ -140,8 +140,7 @@ def pca() -> None:
         ("50 k x 2000 .npy", inputs.components(50_000), "incremental_pca"),
     ]
     for label, path, one_pass in jobs:
-        compare(label, one_pass, path, "pca", "-k", 4)
-        ours, _ = compare(label, "truncated_svd", path, "pca", "-k", 4)
+        ours, _ = compare(label, one_pass, path, "pca", "-k", 4)
         print_row(
             f"({ours.answer['method']}, quality {worst_quality(ours.answer['pairs'], path):.3f})",
             *[""] * 4,
