@@ -11,7 +11,9 @@ std::unique_ptr<FrameTeam> FrameTeam::hire(const Codec& codec, Run run,
   const std::size_t size =
       std::min(allowance->helpers->threads(),
                allowance->room() / 2 / bytes_per_member(run, codec.footprint()));
-  return size < 2 ? nullptr : std::make_unique<FrameTeam>(codec, run, size, allowance);
+  // Runs that outgrow the cache cost more than a second thread gains, which would otherwise parse.
+  const std::size_t least = run.plain > 2_MiB ? 3 : 2;
+  return size < least ? nullptr : std::make_unique<FrameTeam>(codec, run, size, allowance);
 }
 
 FrameTeam::FrameTeam(const Codec& codec, Run run, std::size_t size,

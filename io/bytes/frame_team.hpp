@@ -18,7 +18,7 @@ class FrameTeam {
     std::size_t plain;
   };
 
-  /// Null unless the allowance has threads and room for two runs at once.
+  /// Null unless the allowance has threads and room for enough runs at once.
   static std::unique_ptr<FrameTeam> hire(const Codec& codec, Run run,
                                          const std::shared_ptr<Allowance>& allowance);
 

@@ -133,7 +133,9 @@ std::unique_ptr<Format> open_format(Opening& opening) {
   const ReadOptions& options = opening.options;
   const bool entries = format->schema->layout == Layout::entries;
   if (opening.demand.records == Records::entries && !entries) {
-    throw InputError{"it holds rows, not the entries of a square matrix; see weir pca"};
+    throw InputError{
+        "it holds rows, not the entries of a square matrix; see weir pca, or convert an edge list "
+        "with --format edges"};
   }
   if (opening.demand.records == Records::rows && entries) {
     if (kind != FileFormat::mtx && kind != FileFormat::uci) {

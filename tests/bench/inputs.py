@@ -22,8 +22,8 @@ def packed(path: Path, suffix: str) -> Path:
     return made(path.name + suffix, lambda to: measure(["sh", "-c", command + str(to)]))
 
 
-def converted(path: Path) -> Path:
-    return made(path.name + ".weir", lambda to: measure([WEIR, "convert", path, to]))
+def converted(path: Path, *flags: str) -> Path:
+    return made(path.name + ".weir", lambda to: measure([WEIR, "convert", path, to, *flags]))
 
 
 def maker(suffix: str) -> Callable[[Callable[[int, np.random.Generator, Path], object]], Maker]:

@@ -35,7 +35,7 @@ FORMATS: dict[str, tuple[Maker, int]] = {
     "mtx": (inputs.both_triangles, 130_000),
     "edges": (inputs.edges, 330_000),
     "square npy": (inputs.dense_square, 500_000),
-    "entries weir": (lambda n: converted(inputs.edges(n)), 330_000),
+    "entries weir": (lambda n: converted(inputs.edges(n), "--format", "edges"), 330_000),
     "csv": (table, 8000),
     "table npy": (partial(table, suffix="npy"), 10_000),
     "table weir": (lambda n: converted(table(n)), 10_000),
