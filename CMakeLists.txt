@@ -48,7 +48,7 @@ weir_add_layer(operators)
 target_link_libraries(
   weir_operators
   PUBLIC weir_engine
-  PRIVATE fmt::fmt hwy::hwy PkgConfig::weir_openblas $<BUILD_INTERFACE:Eigen3::Eigen>)
+  PRIVATE fmt::fmt hwy::hwy hwy::hwy_contrib PkgConfig::weir_openblas $<BUILD_INTERFACE:Eigen3::Eigen>)
 
 add_library(weir INTERFACE)
 add_library(weir::weir ALIAS weir)

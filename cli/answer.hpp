@@ -8,6 +8,8 @@
 #include <weir/operators/pca/pca_sketch.hpp>
 #include <weir/operators/regression/fit.hpp>
 
+#include "text_file.hpp"
+
 namespace weir::cli {
 
 struct Answer {
@@ -17,7 +19,7 @@ struct Answer {
 };
 
 /// Each ends in a line break.
-std::string as_json(const Answer& answer);
+void write_json(const Answer& answer, TextFile& out);
 std::string as_table(const Answer& answer);
 std::string as_page(const Answer& answer);
 
@@ -25,8 +27,8 @@ std::string as_page(const Answer& answer);
 std::vector<std::string> headline(const Answer& answer);
 std::vector<std::string> footnotes(const Answer& answer);
 
-/// A Matrix Market file with one column for each pair if the name ends in .mtx, or else CSV.
-void write_vectors(const std::string& path, const Eigenpairs& result);
+/// What might resolve a pair.
+std::string advice(const Eigenpair& unresolved);
 
 /// The eigenpairs of an answer of `eigs` or `pca`, or null.
 inline const Eigenpairs* eigenpairs_of(const Answer& answer) {

@@ -4,7 +4,33 @@
 namespace weir::cli {
 namespace {
 
-void add_pairs(Json& object, const Eigenpairs& result, const Components* components) {
+/// An object that further fields can follow.
+std::string left_open(const Json& object) {
+  const std::string line = json_line(object);
+  return line.substr(0, line.size() - 2);
+}
+
+/// Coordinates go out a few at a time, since all of them need not fit in memory.
+void write_list(const Eigenpairs& result, std::size_t number, std::string_view name,
+                const std::function<Json(const Coordinate&)>& field, TextFile& out) {
+  constexpr std::size_t at_once = 1024;
+  Json items = Json::array();
+  std::string_view separator;
+  const auto flush = [&] {
+    if (items.empty()) return;
+    out.print("{}{}", std::exchange(separator, ","), std::string_view{left_open(items)}.substr(1));
+    items.clear();
+  };
+  out.print(",\"{}\":[", name);
+  each_coordinate(result, number, name == "indices", [&](const Coordinate& coordinate) {
+    items.push_back(field(coordinate));
+    if (items.size() == at_once) flush();
+  });
+  flush();
+  out.print("]");
+}
+
+void write_pairs(Json& object, const Eigenpairs& result, const Components* components, TextFile& out) {
   object["entries"] = result.entries;
   if (components != nullptr) {
     object["rows"] = components->rows;
@@ -15,11 +41,16 @@ void add_pairs(Json& object, const Eigenpairs& result, const Components* compone
   if (result.edges) object["edges"] = name_of(*result.edges);
   if (result.sketch_rows > 0) object["sketch_rows"] = result.sketch_rows;
   object["noise_floor"] = result.noise_floor;
-  Json& pairs = object["pairs"] = Json::array();
-  for (const Eigenpair& pair : result.pairs) {
-    Json& row = pairs.emplace_back(Json{{"status", name_of(pair.status)}, {"value", nullptr}});
+  object["scratch_bytes"] = result.scratch_bytes;
+  if (result.proved) object["proved"] = true;
+  if (result.interrupted) object["interrupted"] = true;
+  if (!result.note.empty()) object["note"] = result.note;
+  out.print("{},\"pairs\":[", left_open(object));
+  for (std::size_t number = 0; number < result.pairs.size(); ++number) {
+    const Eigenpair& pair = result.pairs[number];
+    Json row{{"status", name_of(pair.status)}, {"value", nullptr}};
     if (pair.status == Status::unresolved) {
-      row["memory_to_resolve"] = pair.memory_to_resolve;
+      if (pair.memory_to_resolve > 0) row["memory_to_resolve"] = pair.memory_to_resolve;
     } else {
       row["value"] = pair.value;
       row["value_error"] = pair.value_error;
@@ -27,10 +58,14 @@ void add_pairs(Json& object, const Eigenpairs& result, const Components* compone
         row["explained_variance"] = pair.value / components->total_variance;
       row["captured"] = pair.captured;
     }
-    row["indices"] = pair.indices;
-    row["weights"] = pair.weights;
-    if (!pair.weights_imag.empty()) row["weights_imag"] = pair.weights_imag;
+    out.print("{}{}", number > 0 ? "," : "", left_open(row));
+    write_list(result, number, "indices", [](const Coordinate& each) { return each.index; }, out);
+    write_list(result, number, "weights", [](const Coordinate& each) { return each.weight.real(); }, out);
+    if (!pair.weights_imag.empty())
+      write_list(result, number, "weights_imag", [](const Coordinate& each) { return each.weight.imag(); }, out);
+    out.print("}}");
   }
+  out.print("]}}\n");
 }
 
 void add_fit(Json& object, const Fit& fit) {
@@ -64,15 +99,18 @@ void add_fit(Json& object, const Fit& fit) {
 
 }  // namespace
 
-std::string as_json(const Answer& answer) {
+void write_json(const Answer& answer, TextFile& out) {
   const Eigenpairs* const pairs = eigenpairs_of(answer);
   const Fit* const fit = std::get_if<Fit>(&answer.result);
   Json object{{"method", fit != nullptr ? name_of(fit->method) : pairs->method},
               {"complete", answer.complete}};
   if (answer.cut_off > 0) object["producers_cut_off"] = answer.cut_off;
-  fit != nullptr ? add_fit(object, *fit)
-                 : add_pairs(object, *pairs, std::get_if<Components>(&answer.result));
-  return json_line(object);
+  if (fit == nullptr) {
+    write_pairs(object, *pairs, std::get_if<Components>(&answer.result), out);
+    return;
+  }
+  add_fit(object, *fit);
+  out.print("{}", json_line(object));
 }
 
 }  // namespace weir::cli

@@ -113,8 +113,7 @@ std::string spectrum_sections(const Eigenpairs& result) {
     const Eigenpair& pair = result.pairs[at];
     html += fmt::format("<tr><td>{}<td>{}", at + 1, name_of(pair.status));
     if (pair.status == Status::unresolved) {
-      html += fmt::format("<td colspan=\"3\">may resolve with about {}{}\n",
-                          format_bytes(pair.memory_to_resolve), axis.cell(floor));
+      html += fmt::format("<td colspan=\"3\">{}{}\n", advice(pair), axis.cell(floor));
       continue;
     }
     html += fmt::format(

@@ -19,7 +19,7 @@ std::string largest_coordinates(const Eigenpair& pair) {
     if (!pair.weights_imag.empty()) text += fmt::format("{:+.3f}i", pair.weights_imag[at]);
   }
   if (pair.indices.size() > coordinates_shown)
-    text += fmt::format(", and {} more", pair.indices.size() - coordinates_shown);
+    text += fmt::format(", and {} more", pair.indices.size() + pair.more_coordinates - coordinates_shown);
   return text;
 }
 
@@ -30,7 +30,7 @@ std::string pair_table(const Eigenpairs& result, const Components* components) {
     const std::string number = std::to_string(rows.size());
     if (pair.status == Status::unresolved) {
       rows.push_back({number, "unresolved", "-", "-", "-",
-                      "may resolve with about --memory " + format_bytes(pair.memory_to_resolve)});
+                      advice(pair)});
       continue;
     }
     std::string value = figure(pair.value, pair.value_error < 1e-8 * std::abs(pair.value) ? 10 : 5);
@@ -99,13 +99,20 @@ std::vector<std::string> fit_footnotes(const Fit& fit) {
 
 }  // namespace
 
+std::string advice(const Eigenpair& unresolved) {
+  if (unresolved.memory_to_resolve == 0) return "not converged";
+  return "may resolve with about --memory " + format_bytes(unresolved.memory_to_resolve);
+}
+
 std::vector<std::string> headline(const Answer& answer) {
   std::vector<std::string> lines;
   if (const Eigenpairs* const result = eigenpairs_of(answer)) {
     const auto* const components = std::get_if<Components>(&answer.result);
     std::string method =
         result->method == "core" ? "heavy entries kept and the rest sketched" : result->method;
-    if (result->sketch_rows > 0)
+    if (result->proved) method = "proposed by the sketch, and proved on all entries";
+    if (result->scratch_bytes > 0) method += fmt::format(", with {} of scratch", format_bytes(result->scratch_bytes));
+    if (result->sketch_rows > 0 && !result->proved)
       method += fmt::format(", {} sketch rows", grouped(result->sketch_rows));
     lines.push_back(fmt::format("{}; {}",
                                 components != nullptr
@@ -138,6 +145,7 @@ std::vector<std::string> footnotes(const Answer& answer) {
         "Noise floor {}: a smaller eigenvalue whose vector is spread out may have been missed.",
         figure(result->noise_floor, 3)));
   }
+  if (!result->note.empty()) lines.push_back("Note: " + result->note + ".");
   if (const auto* const components = std::get_if<Components>(&answer.result);
       components != nullptr && !components->ignored_columns.empty()) {
     lines.push_back(

@@ -12,6 +12,14 @@ void add_resources(App& app, Arguments& arguments) {
             "Threads to use (every core); the answer is the same for any number");
 }
 
+void add_scratch(App& app, Arguments& arguments) {
+  app.add_option("--scratch", arguments.scratch.folder,
+                 "Where entries and vectors go when they outgrow memory ($WEIR_SCRATCH, $TMPDIR or /var/tmp)")
+      ->type_name("DIR|none");
+  add(app, "--scratch-limit", arguments.scratch.limit, "SIZE", "(half of the free space)",
+      [](const std::string& text) { return std::max<std::size_t>(parse_bytes(text), 1); });
+}
+
 void add_reading(App& app, Arguments& arguments) {
   app.option_defaults()->group("Reading");
   ReadOptions& read = arguments.read;
@@ -37,13 +45,17 @@ void add_answer(App& app, Arguments& arguments) {
 
 void add_pairs(App& app, Arguments& arguments) {
   add_count(app, "-k", arguments.pairs.count, "Pairs wanted (6)");
-  add_count(app, "--sparsity", arguments.pairs.sparsity, "Most nonzeros in each vector (100)");
+  add(app, "--sparsity", arguments.pairs.sparsity, "N|all", "Coordinates to list of each vector (100)",
+      [](const std::string& text) { return lowercase(text) == "all" ? all_coordinates : parse_count(text); });
   add_choice<Which>(app, "--which", arguments.pairs.which, "Which eigenvalues (largest)");
   if (app.get_name() == "transform") return;
   add_switch(app, "--no-refit", arguments.pairs.refit, false,
              "Decode each eigenvector of the sketch on its own, as the paper does");
-  app.add_option("--vectors", arguments.vectors, "Write the vectors to a .mtx or .csv file")
+  app.add_option("--vectors", arguments.vectors, "Write whole vectors to a .npy file, or the listed coordinates to a .mtx or .csv file")
       ->type_name("FILE");
+  app.add_option("--tolerance", arguments.pairs.tolerance,
+                 "The residual to reach, relative to each eigenvalue (1e-11)")
+      ->type_name("T");
   if (app.get_name() != "eigs")
     app.add_option("--names", arguments.names, "Feature names, one to a line")->type_name("FILE");
 }
@@ -78,13 +90,14 @@ void add_pass(App& app, Arguments& arguments) {
 }
 
 void add_eigen_method(App& app, EigenMethod& method) {
-  add_choice<EigenMethod>(app, "--method", method, "Exact while it fits, or MAM* alone");
+  add_choice<EigenMethod>(app, "--method", method, "Exact unless a sketch is proved or is all that fits; MAM* alone; or never a sketch");
 }
 
 void define_eigs(App& app, Arguments& arguments) {
   EigenOptions& options = arguments.sketches.eigen;
   add_pairs(app, arguments);
   add_eigen_method(app, options.method);
+  add_scratch(app, arguments);
   add_choice<Locator>(app, "--locator", options.locator,
                       "How the sketch finds coordinates (energy)");
   add_choice<Edges>(app, "--edges", options.edges,
@@ -98,7 +111,7 @@ void define_eigs(App& app, Arguments& arguments) {
   add_pass(app, arguments);
   app.footer(
       "Examples:\n  weir eigs graph.txt.gz -k 4\n  weir eigs matrix.mtx.zst --memory 256M "
-      "--vectors top.csv\n  weir generate | weir eigs - --method sketch");
+      "--vectors top.npy\n  weir generate | weir eigs - --method sketch");
 }
 
 void define_pca(App& app, Arguments& arguments) {
@@ -161,7 +174,7 @@ void add_output(App& app, Arguments& arguments, const std::string& format_option
 
 void define_generate(App& app, Arguments& arguments) {
   app.add_option("problem", arguments.problem, "(planted)")
-      ->check(CLI::IsMember({"planted", "regression", "corpus"}));
+      ->check(CLI::IsMember({"planted", "graph", "regression", "corpus"}));
   app.add_option("-o,--output", arguments.output, "(standard output)")->type_name("FILE");
   add_output(app, arguments, "--format");
   app.add_option("--truth", arguments.truth, "Write the true answer to a file")->type_name("FILE");
@@ -181,6 +194,9 @@ void define_generate(App& app, Arguments& arguments) {
   add_either(app, "--support", planted.disjoint, "shared", "disjoint", "Of the eigenvectors");
   add_count(app, "--noise-entries", planted.noise_entries, "(1e6)");
   add_either(app, "--noise-kind", planted.rank_one_noise, "sparse", "rank-one", "");
+  app.option_defaults()->group("graph: a power-law graph, by the Kronecker model of Graph500");
+  add_count(app, "--scale", arguments.graph.scale, "There are 2^N vertices (20)");
+  add_count(app, "--edges", arguments.graph.edges, "(16 for each vertex)");
   app.option_defaults()->group("regression: a table x1, x2, ..., y");
   add_count(app, "--rows", arguments.table.rows, "(1e6)");
   add_count(app, "--columns", arguments.table.columns, "(10)");
@@ -206,6 +222,7 @@ void define_from_state(App& app, Arguments& arguments) {
   if (name != "predict") add_pairs(app, arguments);
   if (name != "transform") add_ridge(app, arguments);
   if (name == "solve") {
+    add_scratch(app, arguments);
     add_switch(app, "--symmetrize", arguments.pairs.symmetrize, true, "Use (A + A')/2");
     add_answer(app, arguments);
     return;
@@ -226,6 +243,7 @@ void define_merge(App& app, Arguments& arguments) {
       ->required()
       ->type_name("STATE");
   app.add_flag("--json", arguments.json, "Describe the result as JSON");
+  add_scratch(app, arguments);
   add_resources(app, arguments);
 }
 
@@ -282,7 +300,7 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
       arguments.sketches.regression.memory = arguments.memory;
   arguments.sketches.eigen.seed = arguments.sketches.pca.seed = arguments.sketches.regression.seed =
       arguments.seed;
-  arguments.planted.seed = arguments.table.seed = arguments.corpus.seed = arguments.seed;
+  arguments.planted.seed = arguments.graph.seed = arguments.table.seed = arguments.corpus.seed = arguments.seed;
   return std::nullopt;
 }
 

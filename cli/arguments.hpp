@@ -22,6 +22,7 @@ struct Arguments {
   std::size_t memory = default_memory;
   int threads = 0;
   std::uint64_t seed = default_seed;
+  ScratchOptions scratch;
   ReadOptions read;
 
   std::string save;
@@ -47,6 +48,7 @@ struct Arguments {
 
   std::string problem = "planted";
   PlantedOptions planted;
+  GraphProblemOptions graph;
   ProblemOptions table;
   CorpusOptions corpus;
   std::string truth;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <csignal>
 
 #include <weir/engine/graph.hpp>
 #include <weir/io/open.hpp>
@@ -10,6 +9,7 @@
 #include "presenter.hpp"
 #include "progress.hpp"
 #include "sharing.hpp"
+#include "signals.hpp"
 #include "terminal.hpp"
 
 namespace weir::cli {
@@ -17,28 +17,6 @@ namespace {
 
 // Fading in steps of a sixteenth keeps every weight within 5% of a smooth decay.
 constexpr double fades_per_half_life = 16;
-
-/// While it lives, the first SIGINT or SIGTERM ends the reading, and the second ends the process.
-class StopOnSignal {
- public:
-  explicit StopOnSignal(Graph& graph) {
-    stopped_graph = &graph;
-    struct sigaction action{};
-    action.sa_handler = [](int) {
-      if (Graph* const running = stopped_graph) running->stop();
-    };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-    for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
-    // A closed output or a file size limit must not cost the pass.
-    for (const int number : {SIGPIPE, SIGXFSZ}) std::signal(number, SIG_IGN);
-  }
-  StopOnSignal(const StopOnSignal&) = delete;
-  StopOnSignal& operator=(const StopOnSignal&) = delete;
-  ~StopOnSignal() { stopped_graph = nullptr; }
-
- private:
-  static inline std::atomic<Graph*> stopped_graph = nullptr;
-};
 
 void check(const Arguments& arguments) {
   if (arguments.inputs.empty() && arguments.listen.empty())
@@ -60,39 +38,57 @@ class Pass {
         sketch_{begin_sketch(arguments.command, arguments.sketches)},
         ledger_{earlier ? std::move(earlier->inputs) : std::vector<InputRecord>{}} {
     if (earlier) sketch().merge(earlier->sketch);
+    presenter_.check(sketch_, false);
   }
 
   void run() {
     Graph graph{{.memory = arguments_.memory,
                  .threads = arguments_.threads,
                  .live = arguments_.every.has_value()}};
-    const StopOnSignal signals{graph};
+    const StopOnSignal signals{&graph};
     std::vector<InputRecord> inputs;
-    Answer answer;
+    // An exact solve may take long, so its state is saved first. Other kinds find faults in their
+    // data only as they solve, and those make the state a partial one.
+    const bool save_first = std::holds_alternative<EigenSketch>(sketch_);
+    std::optional<Answer> answer;
     try {
       read(graph);
       inputs = ledger_.records();
       if (!gather(cluster_, sketch(), inputs)) return;
-      with_threads(arguments_.threads, [&] { answer = solve(inputs); });
+      naming_input([&] { presenter_.check(sketch_, complete(inputs)); });
+      if (!save_first) answer = solve(inputs);
     } catch (const std::exception&) {
       keep_partial(inputs.empty() ? ledger_.records() : inputs);
       throw;
     }
     try {
-      if (!arguments_.save.empty()) save_state(arguments_.save, {sketch().snapshot(), inputs});
+      if (!arguments_.save.empty()) writer_.save(state(inputs), true);
     } catch (const IoError&) {
-      std::fputs(as_table(answer).c_str(), stderr);  // It may be all that is left of a stream.
+      // It may be all that is left of a stream.
+      std::fputs(as_table(answer ? *answer : solve(inputs)).c_str(), stderr);
       throw;
     }
-    presenter_.show(answer);
+    presenter_.show(answer ? *answer : solve(inputs));
   }
 
  private:
   Sketch& sketch() { return sketch_of(sketch_); }
 
+  State state(const std::vector<InputRecord>& inputs) {
+    return {sketch().snapshot(), inputs,
+            Recipe::of(arguments_.read, arguments_.half_life.value_or(Seconds{0}).count())};
+  }
+
   Answer solve(const std::vector<InputRecord>& inputs) const {
+    Answer answer;
+    with_threads(arguments_.threads,
+                 [&] { naming_input([&] { answer = presenter_.solve(sketch_, inputs); }); });
+    return answer;
+  }
+
+  void naming_input(const std::function<void()>& step) const {
     try {
-      return presenter_.solve(sketch_, inputs);
+      step();
     } catch (const InputError& error) {
       const std::string name =
           arguments_.inputs.size() == 1 && cluster_.size == 1 ? arguments_.inputs.front() : "-";
@@ -152,7 +148,7 @@ class Pass {
 
   void checkpoint() {
     if (ledger_.bytes_read > 0)
-      save_state(arguments_.save, {sketch().snapshot(), ledger_.records()});
+      writer_.save(state(ledger_.records()), false);
   }
 
   void fade(Seconds half_life) {
@@ -169,7 +165,7 @@ class Pass {
       if (sketch().memory() > plan.state)
         throw BudgetError{
             "no live answer: a second copy of the state does not fit; raise --memory"};
-      copy = restore_sketch(sketch().snapshot());
+      copy = restore_sketch(sketch().snapshot(), arguments_.scratch);
       inputs = ledger_.records();
     });
     const Answer answer = presenter_.solve(copy.value(), inputs, true, plan.workspace);
@@ -187,7 +183,7 @@ class Pass {
     if (arguments_.save.empty() || !any) return;
     const std::string path = arguments_.save + ".partial";
     try {
-      save_state(path, {sketch().snapshot(), inputs});
+      save_state(path, state(inputs));
       warn("what was read is saved in " + path);
     } catch (const Error& error) {
       warn(error.what());
@@ -199,6 +195,7 @@ class Pass {
   Presenter presenter_;
   AnySketch sketch_;
   Ledger ledger_;
+  StateWriter writer_{arguments_.save};
   std::chrono::steady_clock::time_point faded_at_ = std::chrono::steady_clock::now();
 };
 
@@ -211,6 +208,9 @@ void run_pass(Arguments arguments, std::optional<State> earlier, const Cluster& 
     regression.partitions =
         std::max<std::size_t>({arguments.inputs.size(), arguments.connections, cluster.size});
   }
+  const bool endless = !arguments.listen.empty() || arguments.every || arguments.half_life;
+  if (endless && arguments.scratch.folder.empty()) arguments.scratch.folder = ScratchOptions::none;
+  arguments.sketches.eigen.scratch = arguments.scratch;
   if (cluster.size > 1) take_share(cluster, arguments, earlier);
   Pass pass{arguments, std::exchange(earlier, std::nullopt), cluster};
   pass.run();

@@ -7,20 +7,20 @@
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/open.hpp>
 
+#include "progress.hpp"
+#include "signals.hpp"
 #include "terminal.hpp"
+#include "vectors_file.hpp"
 
 namespace weir::cli {
 
 Presenter::Presenter(const Arguments& arguments) : arguments_{arguments} {
-  if (arguments.pairs.count > most_pairs)
-    throw OptionError{fmt::format("-k must be from 1 to {}", most_pairs)};
   if (!(arguments.fit.ridge >= 0 && arguments.fit.ridge < 1e300))
     throw OptionError{"--ridge must be a finite number, and not negative"};
-  if (!arguments.vectors.empty() && !arguments.vectors.ends_with(".mtx") &&
-      !arguments.vectors.ends_with(".csv")) {
-    throw OptionError{"--vectors needs a name that ends in .mtx or .csv"};
-  }
-  for (const std::string& path : {arguments.save, arguments.vectors, arguments.report}) {
+  check_options(arguments.pairs);
+  std::vector<std::string> outputs = vector_files(arguments.vectors);
+  outputs.insert(outputs.end(), {arguments.save, arguments.report});
+  for (const std::string& path : outputs) {
     if (!path.empty()) require_writable(path, arguments.inputs);
   }
   if (!arguments.names.empty()) names_ = read_lines(arguments.names);
@@ -37,6 +37,12 @@ void Presenter::check_width(std::uint64_t width) const {
                                width, arguments_.names, names_.size())};
 }
 
+void Presenter::check(const AnySketch& sketch, bool complete) const {
+  PairOptions pairs = arguments_.pairs;
+  pairs.partial = !complete;
+  if (const auto* const matrix = std::get_if<EigenSketch>(&sketch)) require_solvable(*matrix, pairs);
+}
+
 Answer Presenter::solve(const AnySketch& sketch, const std::vector<InputRecord>& inputs,
                         bool running, std::size_t workspace) const {
   Answer answer{.complete = !running && complete(inputs)};
@@ -44,7 +50,19 @@ Answer Presenter::solve(const AnySketch& sketch, const std::vector<InputRecord>&
   PairOptions pairs = arguments_.pairs;
   pairs.partial = !answer.complete;
   pairs.workspace = workspace;
+  pairs.whole_vectors = arguments_.vectors.ends_with(".npy");
+  pairs.bounded_lists = true;
   if (const auto* const matrix = std::get_if<EigenSketch>(&sketch)) {
+    // During a pass, signals and the last line of the terminal are the reader's.
+    std::optional<StopOnSignal> signals;
+    std::optional<SolveMeter> meter;
+    if (!running) {
+      signals.emplace();
+      pairs.watch = [&meter = meter.emplace(pairs.count)](const SolveProgress& progress) {
+        meter.show(progress);
+        return !StopOnSignal::stopped();
+      };
+    }
     answer.result = top_eigenpairs(*matrix, pairs);
   } else if (const auto* const regression = std::get_if<RegressionSketch>(&sketch)) {
     answer.result =
@@ -59,6 +77,8 @@ Answer Presenter::solve(const AnySketch& sketch, const std::vector<InputRecord>&
         if (pair.ids[at] - first < names_.size()) pair.indices[at] = names_[pair.ids[at] - first];
       }
     }
+    if (components.vectors && !names_.empty())
+      components.vectors = std::make_shared<WholeVectors>(components.vectors->with_names(names_, first));
     answer.result = std::move(components);
   }
   return answer;
@@ -68,7 +88,15 @@ void Presenter::show(const Answer& answer) const {
   const Eigenpairs* const pairs = eigenpairs_of(answer);
   if (!arguments_.vectors.empty() && pairs != nullptr) write_vectors(arguments_.vectors, *pairs);
   if (!arguments_.report.empty()) write_file(arguments_.report, as_page(answer));
-  print(arguments_.json ? as_json(answer) : as_table(answer) + (arguments_.every ? "\n" : ""));
+  if (!arguments_.json) {
+    print(as_table(answer) + (arguments_.every ? "\n" : ""));
+    return;
+  }
+  if (pairs != nullptr && !pairs->note.empty()) warn(pairs->note);
+  print("");
+  TextFile out{"-"};
+  write_json(answer, out);
+  out.finish();
 }
 
 }  // namespace weir::cli

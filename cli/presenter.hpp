@@ -17,6 +17,10 @@ class Presenter {
   /// Throws if the list of names cannot belong to rows of that width.
   void check_width(std::uint64_t width) const;
 
+  /// Throws what a solve would throw at once: for its options, and for a `complete` matrix that is
+  /// not Hermitian.
+  void check(const AnySketch& sketch, bool complete) const;
+
   /// `workspace` is as in PairOptions.
   [[nodiscard]] Answer solve(const AnySketch& sketch, const std::vector<InputRecord>& inputs,
                              bool running = false, std::size_t workspace = 0) const;

@@ -15,6 +15,8 @@
 namespace weir::cli {
 namespace {
 
+constexpr std::chrono::milliseconds redraw_interval{200};
+
 std::string clock_time(double seconds) {
   const auto whole = std::lround(std::min(seconds, 1e9));
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
@@ -31,7 +33,7 @@ Progress::Progress(const Ledger& ledger, const std::vector<std::string>& inputs)
     total_ = 0;
     break;
   }
-  thread_ = repeat(std::chrono::milliseconds{200}, [this] { draw(false); });
+  thread_ = repeat(redraw_interval, [this] { draw(false); });
 }
 
 Progress::~Progress() {
@@ -54,6 +56,33 @@ void Progress::draw(bool last) {
                        line, clock_time(seconds * (1 - done) / done));
   }
   std::fputs(fmt::format("\r{}\x1b[K{}", line, last ? "\n" : "").c_str(), stderr);
+  drawn_ = true;
+}
+
+SolveMeter::SolveMeter(std::size_t pairs) : pairs_{pairs} {
+  if (::isatty(STDERR_FILENO) != 0) thread_ = repeat(redraw_interval, [this] { draw(); });
+}
+
+SolveMeter::~SolveMeter() {
+  thread_ = {};
+  if (drawn_) std::fputs("\r\x1b[K", stderr);
+}
+
+void SolveMeter::show(const SolveProgress& progress) {
+  const std::lock_guard lock{mutex_};
+  latest_ = progress;
+}
+
+void SolveMeter::draw() {
+  constexpr std::array stages{"Checking the sketch's answer", "Numbering the rows", "Sorting the entries"};
+  const std::lock_guard lock{mutex_};
+  if (!latest_) return;
+  const double seconds = std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
+  const std::string doing =
+      latest_->stage == SolveStage::iterating
+          ? fmt::format("{} of {} pairs after {} products (Ctrl-C shows them)", latest_->converged, pairs_, latest_->products)
+          : stages.at(static_cast<std::size_t>(latest_->stage));
+  std::fputs(fmt::format("\r{}, {}\x1b[K", doing, clock_time(seconds)).c_str(), stderr);
   drawn_ = true;
 }
 

@@ -1,3 +1,4 @@
+#include <csignal>
 #include <map>
 
 #include <malloc.h>
@@ -28,9 +29,12 @@ int dispatch(int count, const char* const* words, const Cluster& cluster) {
   if (!arguments.resume.empty()) {
     // The state supplies the defaults. An option that contradicts it fails the merge, by name.
     earlier = load_state(arguments.resume);
-    arguments = {.sketches = options_of(earlier->sketch)};
+    arguments = Arguments();
+    arguments.sketches = options_of(earlier->sketch);
     arguments.memory = arguments.sketches.eigen.memory;
     arguments.seed = arguments.sketches.eigen.seed;
+    arguments.read = earlier->recipe.read_options();
+    if (earlier->recipe.half_life > 0) arguments.half_life = Seconds{earlier->recipe.half_life};
     parse_arguments(count, words, arguments);
   }
   run_pass(std::move(arguments), std::move(earlier), cluster);
@@ -45,6 +49,8 @@ int run_command(int count, const char* const* words, const Cluster& cluster) {
   ::mallopt(M_MMAP_THRESHOLD, 2 << 20);
   ::mallopt(M_TRIM_THRESHOLD, 4 << 20);
 #endif
+  // A file size limit must end in a message, or in an answer without scratch.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return dispatch(count, words, cluster);
   } catch (const OptionError& error) {

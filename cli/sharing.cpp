@@ -53,15 +53,21 @@ void take_share(const Cluster& cluster, Arguments& arguments, std::optional<Stat
 bool gather(const Cluster& cluster, Sketch& sketch, std::vector<InputRecord>& inputs) {
   for (std::uint32_t step = 1; step < cluster.size; step *= 2) {
     if ((cluster.rank & step) != 0) {
-      write_state({sketch.snapshot(), inputs},
-                  [&](std::string_view bytes) { cluster.send(cluster.rank - step, bytes); });
-      cluster.send(cluster.rank - step, {});
+      // In parts, since a store need not fit in the memory of the rank that takes it.
+      const auto send = [&](const State& state) {
+        write_state(state, [&](std::string_view bytes) { cluster.send(cluster.rank - step, bytes); });
+        cluster.send(cluster.rank - step, {});
+      };
+      sketch.each_part([&](const Snapshot& part) { send({part}); });
+      send({{}, inputs});
       return false;
     }
     if (cluster.rank + step >= cluster.size) continue;
-    const State other = read_state(
-        [&](std::span<char> into) { return cluster.receive(cluster.rank + step, into); });
-    sketch.merge(other.sketch);
+    const auto receive = [&] {
+      return read_state([&](std::span<char> into) { return cluster.receive(cluster.rank + step, into); });
+    };
+    State other = receive();
+    for (; !other.sketch.kind.empty(); other = receive()) sketch.merge(std::exchange(other.sketch, {}));
     inputs.insert(inputs.end(), other.inputs.begin(), other.inputs.end());
   }
   join_shares(inputs);

@@ -16,9 +16,10 @@ namespace {
 Json describe(const State& state) {
   constexpr std::size_t longest_list = 50;
   Json object{{"kind", state.sketch.kind},
-              {"version", state_version},
+              {"version", state.sketch.version},
               {"complete", complete(state.inputs)}};
-  for (const auto* fields : {&state.sketch.parameters, &state.sketch.facts}) {
+  const Recipe::Fields recipe = state.recipe.fields();
+  for (const auto* fields : {&state.sketch.parameters, &recipe, &state.sketch.facts}) {
     for (const auto& field : *fields) {
       std::string name = field.first;
       std::ranges::replace(name, ' ', '_');
@@ -85,10 +86,16 @@ void run_merge(const Arguments& arguments) {
   require_writable(arguments.save, {});
   std::optional<AnySketch> total;
   std::vector<InputRecord> inputs;
+  Recipe recipe;
   const auto take = [&](const std::string& path, bool subtract) {
     const State state = load_state(path);
     try {
-      if (!total) total = begin_sketch(state.sketch.kind, options_of(state.sketch));
+      if (!total) {
+        AnyOptions options = options_of(state.sketch);
+        options.eigen.scratch = arguments.scratch;
+        total = begin_sketch(state.sketch.kind, options);
+        recipe = state.recipe;
+      }
       auto* const linear = std::get_if<EigenSketch>(&*total);
       if (subtract && linear == nullptr)
         throw InputError{"only fully linear states of eigs can be subtracted"};
@@ -100,15 +107,18 @@ void run_merge(const Arguments& arguments) {
   };
   for (const std::string& path : arguments.inputs) take(path, false);
   for (const std::string& path : arguments.subtract) take(path, true);
-  const State merged{sketch_of(total.value()).snapshot(), inputs};
+  const State merged{sketch_of(total.value()).snapshot(), inputs, recipe};
   save_state(arguments.save, merged);
+  const auto failure = merged.sketch.facts.find("scratch failure");
+  if (failure != merged.sketch.facts.end() && !to_string(failure->second).empty())
+    warn(to_string(failure->second) + ", so the merged state is a sketch");
   if (arguments.json) show(describe(merged), true);
 }
 
 void run_solve(const Arguments& arguments) {
   const Presenter presenter{arguments};
   State state = load_state(arguments.state);
-  const AnySketch sketch = restore_sketch(std::exchange(state.sketch, {}));
+  const AnySketch sketch = restore_sketch(std::exchange(state.sketch, {}), arguments.scratch);
   presenter.show(presenter.solve(sketch, state.inputs));
 }
 

@@ -6,6 +6,7 @@
 
 #include "commands.hpp"
 #include "progress.hpp"
+#include "vectors_file.hpp"
 #include "terminal.hpp"
 
 namespace weir::cli {
@@ -70,9 +71,12 @@ void run_generate(const Arguments& arguments) {
   WriteOptions options = arguments.write;
   if (arguments.problem == "planted") {
     PlantedMatrix matrix = planted_matrix(arguments.planted);
-    if (!arguments.truth.empty()) write_vectors(arguments.truth, matrix.truth);
+    if (!arguments.truth.empty()) write_coordinates(arguments.truth, matrix.truth);
     options.records = matrix.entries;
     write_out(graph, std::move(matrix.source), arguments.output, options);
+  } else if (arguments.problem == "graph") {
+    if (!arguments.truth.empty()) throw OptionError{"a graph has no exact answer to write"};
+    write_out(graph, kronecker_graph(arguments.graph), arguments.output, options);
   } else if (arguments.problem == "regression") {
     RegressionProblem problem = regression_problem(arguments.table);
     std::string truth = fmt::format("name,value\n(intercept),{}\n", problem.truth.front());

@@ -26,6 +26,16 @@ void resize_large(Buffer<T>& buffer, std::size_t size) {
   prefer_huge_pages(buffer.data(), size * sizeof(T));
 }
 
+/// The first `size` elements of a buffer that is reused. Its earlier content may be lost.
+template <typename T>
+std::span<T> at_least(Buffer<T>& buffer, std::size_t size) {
+  if (buffer.size() < size) {
+    buffer = Buffer<T>{};
+    resize_large(buffer, size);
+  }
+  return {buffer.data(), size};
+}
+
 namespace detail {
 struct Unmap {
   std::size_t bytes;

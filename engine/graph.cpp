@@ -5,6 +5,7 @@
 #include <thread>
 
 #include <oneapi/tbb/flow_graph.h>
+#include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <weir/engine/error.hpp>
@@ -21,7 +22,11 @@ using Job = std::packaged_task<void()>;
 using Stage = flow::function_node<Slot*, Slot*>;
 
 // The ordered stages are the bottleneck, so they never queue behind parsing.
-constexpr flow::node_priority_t urgent = 1;
+constexpr flow::node_priority_t urgent = 2;
+// A batch that has just been parsed is still in the cache.
+constexpr flow::node_priority_t follow_on = 1;
+
+constexpr int always_allowed_threads = 8;
 
 // More parcels than the threads can use would only push each other out of the cache.
 std::size_t slot_count(const MemoryPlan& plan, int threads) {
@@ -76,7 +81,7 @@ class Graph::Flow final : public Outlet {
     Stage parsing{graph, flow::unlimited, stage(&Flow::parse)};
     flow::sequencer_node<Slot*> parsed{graph, sequence};
     Stage settling{graph, flow::serial, stage(&Flow::settle), urgent};
-    Stage transforming{graph, flow::unlimited, stage(&Flow::transform)};
+    Stage transforming{graph, flow::unlimited, stage(&Flow::transform), follow_on};
     flow::sequencer_node<Slot*> transformed{graph, sequence};
     flow::function_node<Slot*> sinking{graph, flow::serial, [this](Slot* slot) { finish(*slot); },
                                        urgent};
@@ -84,19 +89,13 @@ class Graph::Flow final : public Outlet {
         graph, flow::unlimited, [](const std::shared_ptr<Job>& job) { (*job)(); }, urgent};
     flow::make_edge(parsing, parsed);
     flow::make_edge(parsed, settling);
-    // A serial node starts its next message before it passes the last one on, so even without
-    // operators its output has to be put in order again.
-    if (operators.empty()) {
-      flow::make_edge(settling, transformed);
-    } else {
-      flow::make_edge(settling, transforming);
-      flow::make_edge(transforming, transformed);
-    }
+    flow::make_edge(settling, transforming);
+    flow::make_edge(transforming, transformed);
     flow::make_edge(transformed, sinking);
 
     entrance_ = &parsing;
     helping_ = &helping;
-    threads_ = static_cast<std::size_t>(tbb::this_task_arena::max_concurrency());
+    threads_ = thread_count();
     sent_ = finished_ = 0;
     failed_ = false;
     std::exception_ptr source_failure;
@@ -111,6 +110,8 @@ class Graph::Flow final : public Outlet {
     }};
     graph.wait_for_all();
     reader.join();
+
+    pool_.shrink();
 
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     if (source_failure) std::rethrow_exception(source_failure);
@@ -137,16 +138,23 @@ class Graph::Flow final : public Outlet {
 
   void transform(Parcel& parcel) {
     if (!parcel.batch.schema) return;
-    for (const Operator& step : operators) {
-      try {
-        step(parcel.batch);
-      } catch (const RecordError& error) {
-        parcel.batch.truncate(error.record());
-        parcel.failure = std::current_exception();
-      } catch (...) {
-        parcel.batch.clear();
-        throw;
-      }
+    try {
+      for (const Operator& step : operators) operate(step, parcel);
+      parcel.prepared.resize(sinks.size());
+      for (std::size_t at = 0; at < sinks.size(); ++at)
+        sinks[at]->prepare(parcel.batch, parcel.prepared[at]);
+    } catch (...) {
+      parcel.batch.clear();
+      throw;
+    }
+  }
+
+  static void operate(const Operator& step, Parcel& parcel) {
+    try {
+      step(parcel.batch);
+    } catch (const RecordError& error) {
+      parcel.batch.truncate(error.record());
+      parcel.failure = std::current_exception();
     }
   }
 
@@ -154,7 +162,7 @@ class Graph::Flow final : public Outlet {
     if (parcel.decoder && !parcel.decoder->wanted()) return;
     if (parcel.batch.schema) {
       try {
-        parallel_for(sinks.size(), [&](std::size_t at) { sinks[at]->update(parcel.batch); });
+        parallel_for(sinks.size(), [&](std::size_t at) { sinks[at]->apply(parcel.batch, parcel.prepared[at]); });
       } catch (const RecordError& error) {
         parcel.batch.truncate(error.record());
         parcel.failure = std::current_exception();
@@ -225,9 +233,15 @@ void with_threads(int threads, const std::function<void()>& work) {
   if (threads < 0) throw OptionError{"the thread count must not be negative"};
   if (threads == 0) {
     work();
-  } else {
-    tbb::task_arena{std::min(threads, tbb::info::default_concurrency())}.execute(work);
+    return;
   }
+  // Threads beyond the cores gain nothing, but a few let a small machine test a large one's paths.
+  const int cores = tbb::info::default_concurrency();
+  threads = std::min(threads, std::max(cores, always_allowed_threads));
+  std::optional<tbb::global_control> more_than_cores;
+  if (threads > cores)
+    more_than_cores.emplace(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena{threads}.execute(work);
 }
 
 }  // namespace weir

@@ -20,7 +20,7 @@ struct GraphOptions {
 
 /// One pass from a source through operators to sinks, as a TBB flow graph:
 ///
-///     source -> parse* -> in order: settle -> operators* -> in order: sinks, commit
+///     source -> parse* -> in order: settle -> operators*, prepare* -> in order: apply, commit
 ///
 /// Starred stages run in parallel. What the sinks see does not depend on the thread count.
 class Graph {

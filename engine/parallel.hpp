@@ -9,6 +9,9 @@ namespace weir {
 /// give each task its own output, so that results do not depend on the thread count.
 void parallel_for(std::size_t count, const std::function<void(std::size_t)>& task);
 
+/// Of the current arena. It may decide how work is grouped, but never what the result is.
+std::size_t thread_count();
+
 /// The `part`-th of `parts` nearly equal stretches of [0, size).
 struct Share {
   Share(std::size_t size, std::size_t part, std::size_t parts)
@@ -19,5 +22,10 @@ struct Share {
   std::size_t begin;
   std::size_t end;
 };
+
+/// The number of pieces of `piece` that cover `size`.
+constexpr std::size_t pieces_in(std::size_t size, std::size_t piece) {
+  return (size + piece - 1) / piece;
+}
 
 }  // namespace weir

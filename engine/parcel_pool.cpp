@@ -46,6 +46,10 @@ void ParcelPool::release(Slot& slot) {
   if (free_.size() == slots_.size()) idle_.notify_all();
 }
 
+void ParcelPool::shrink() {
+  for (Slot& slot : slots_) slot.parcel = {};
+}
+
 void ParcelPool::while_idle(const std::function<void()>& action) {
   std::unique_lock lock{mutex_};
   ++pauses_;

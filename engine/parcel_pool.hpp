@@ -25,6 +25,9 @@ class ParcelPool {
   Slot& acquire(std::size_t bytes);
   void release(Slot& slot);
 
+  /// Gives back the memory of the parcels, none of which may be out.
+  void shrink();
+
   /// Runs `action` while no parcel is out.
   void while_idle(const std::function<void()>& action);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <functional>
 
 #include <weir/engine/batch.hpp>
@@ -20,6 +21,12 @@ class Sink {
   /// one, anything else after taking none.
   virtual void update(const Batch& batch) = 0;
 
+  /// A graph calls these two in place of update(), so that a sink can keep its ordered step short.
+  /// prepare() runs on many batches at once and beside apply(). It does the work that needs no
+  /// order, and leaves the result in `work`, which may still hold that of an earlier batch.
+  virtual void prepare(const Batch& /*batch*/, std::any& /*work*/) const {}
+  virtual void apply(const Batch& batch, std::any& /*work*/) { update(batch); }
+
   [[nodiscard]] virtual Demand demand() const { return {}; }
 };
 
@@ -28,6 +35,11 @@ class Sink {
 class Sketch : public Sink {
  public:
   [[nodiscard]] virtual Snapshot snapshot() const = 0;
+
+  /// Snapshots of bounded size that give the whole when they are merged in order.
+  virtual void each_part(const std::function<void(const Snapshot&)>& take) const {
+    take(snapshot());
+  }
 
   /// Adds the data behind `other`. Merging into a fresh sketch restores a saved one.
   virtual void merge(const Snapshot& other) = 0;

@@ -13,9 +13,13 @@
 #include <vector>
 
 #include <weir/engine/choices.hpp>
+#include <weir/engine/chunk.hpp>
 #include <weir/engine/error.hpp>
 
 namespace weir {
+
+/// The state format that this release writes.
+inline constexpr std::uint32_t state_version = 2;
 
 /// The state of a sketch as plain data: the one form for files, merging, MPI and pickling.
 ///
@@ -34,6 +38,17 @@ struct Snapshot {
   /// Counts, names and other small facts about the data.
   std::map<std::string, Value> facts{};
   std::map<std::string, Array> arrays{};
+
+  /// Data that only ever grows at its end, and need not fit in memory.
+  struct Log {
+    std::vector<Chunk> segments;
+    /// Logs that share it agree as far as the shorter one goes.
+    std::shared_ptr<const void> identity;
+  };
+  Log log{};
+
+  /// The format that the fields follow.
+  std::uint32_t version = state_version;
 
   template <typename T>
   void view(const std::string& name, std::span<const T> values) {

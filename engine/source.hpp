@@ -1,11 +1,13 @@
 #pragma once
 
+#include <any>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include <weir/engine/batch.hpp>
 #include <weir/engine/demand.hpp>
@@ -26,6 +28,7 @@ struct Parcel {
   std::shared_ptr<Decoder> decoder;  ///< Null if the source filled in the batch itself.
   Buffer<char> bytes;
   Batch batch;
+  std::vector<std::any> prepared;  ///< What each sink has made of the batch so far.
   Extent parsed;      ///< How much of `bytes` the batch stands for.
   bool last = false;  ///< The input ended here in good order.
   /// A fault that follows the batch's records. It travels with them, so that the records before

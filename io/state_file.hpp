@@ -9,19 +9,19 @@
 #include <weir/engine/memory.hpp>
 #include <weir/engine/snapshot.hpp>
 #include <weir/io/ledger.hpp>
+#include <weir/io/recipe.hpp>
 
 // The state format; docs/formats.md specifies it.
 namespace weir {
-
-inline constexpr std::uint32_t state_version = 1;
 
 /// A sketch, and the account of what went into it.
 struct State {
   Snapshot sketch;
   std::vector<InputRecord> inputs{};
+  Recipe recipe{};
 };
 
-/// Passes the bytes of a state file to `write`, a megabyte at a time.
+/// Passes the bytes of a state file to `write`, a megabyte or two at a time.
 void write_state(const State& state, const std::function<void(std::string_view)>& write);
 
 /// The inverse: `read` fills its argument and returns how much, which is less only at the end.
@@ -32,6 +32,28 @@ State read_state(const std::function<std::size_t(std::span<char>)>& read,
 /// Replaces the file atomically and syncs it. On a failure an older file stays as it was.
 void save_state(const std::string& path, const State& state);
 
+/// Saves a state again and again as it grows. Of a sketch with a store it writes only what is new,
+/// at the end of the same file. A crash or a failure leaves the last save whole.
+class StateWriter {
+ public:
+  explicit StateWriter(std::string path);
+  StateWriter(const StateWriter&) = delete;
+  StateWriter& operator=(const StateWriter&) = delete;
+  ~StateWriter();
+
+  void save(const State& state, bool last);
+
+ private:
+  struct Open;
+
+  [[nodiscard]] std::unique_ptr<Open> replace(const State& state, bool closed) const;
+  void append(Open& open, const State& state, bool closed) const;
+
+  std::string path_;
+  std::unique_ptr<Open> open_;
+};
+
+/// The log of the state stays in the file, which is kept open.
 State load_state(const std::string& path, std::size_t most_bytes = physical_memory());
 
 /// The same in memory.

@@ -159,12 +159,8 @@ class FileWriter final : public Writer {
                          schema.complex ? "complex" : "real", name_of(schema.symmetry), schema.rows,
                          schema.width, *options_.records);
     }
-    if (options_.records && table && format == FileFormat::npy) {
-      const std::string text =
-          fmt::format("{{'descr': '<f8', 'fortran_order': False, 'shape': ({}, {}), }}",
-                      *options_.records, schema.columns.size());
-      return std::string{"\x93NUMPY\1\0\x76\0", 10} + fmt::format("{:117}\n", text);
-    }
+    if (options_.records && table && format == FileFormat::npy)
+      return npy_header("<f8", *options_.records, schema.columns.size(), false);
     throw OptionError{
         "this data cannot be written in that format in one pass; write a .weir stream"};
   }
@@ -179,6 +175,13 @@ class FileWriter final : public Writer {
 
 std::unique_ptr<Writer> create_writer(const std::string& path, const WriteOptions& options) {
   return std::make_unique<FileWriter>(path, options);
+}
+
+std::string npy_header(std::string_view type, std::uint64_t rows, std::uint64_t columns,
+                       bool by_column) {
+  const std::string text = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}, {}), }}",
+                                       type, by_column ? "True" : "False", rows, columns);
+  return std::string{"\x93NUMPY\1\0\x76\0", 10} + fmt::format("{:117}\n", text);
 }
 
 std::string csv_cell(std::string_view text) {

@@ -24,8 +24,10 @@ AnyOptions options_of(const Snapshot& snapshot) {
   return options;
 }
 
-AnySketch restore_sketch(const Snapshot& snapshot) {
-  AnySketch sketch = begin_sketch(snapshot.kind, options_of(snapshot));
+AnySketch restore_sketch(const Snapshot& snapshot, const ScratchOptions& scratch) {
+  AnyOptions options = options_of(snapshot);
+  options.eigen.scratch = scratch;
+  AnySketch sketch = begin_sketch(snapshot.kind, options);
   sketch_of(sketch).merge(snapshot);
   return sketch;
 }

@@ -24,7 +24,7 @@ AnySketch begin_sketch(std::string_view kind, const AnyOptions& options = {});
 /// The options that a sketch was made with. Those of the other kinds get its memory and seed.
 AnyOptions options_of(const Snapshot& snapshot);
 
-AnySketch restore_sketch(const Snapshot& snapshot);
+AnySketch restore_sketch(const Snapshot& snapshot, const ScratchOptions& scratch = {});
 
 inline Sketch& sketch_of(AnySketch& any) {
   return *std::visit([](Sketch& sketch) { return &sketch; }, any);

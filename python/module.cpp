@@ -40,9 +40,23 @@ class Keywords {
     return *this;
   }
 
-  Keywords& take_memory(std::size_t& field) {
-    const py::object value = given_.attr("pop")("memory", py::none());
+  /// A number of bytes, or text such as "2G".
+  Keywords& take_size(const char* name, std::size_t& field) {
+    const py::object value = given_.attr("pop")(name, py::none());
     if (!value.is_none()) field = parse_bytes(std::string{py::str{value}});
+    return *this;
+  }
+
+  Keywords& take_scratch(ScratchOptions& field) {
+    const py::object folder = given_.attr("pop")("scratch", py::none());
+    if (!folder.is_none()) field.folder = py::str{py::module_::import("os").attr("fspath")(folder)};
+    return take_size("scratch_limit", field.limit);
+  }
+
+  Keywords& take_sparsity(std::size_t& field) {
+    if (!given_.attr("get")("sparsity").equal(py::str{"all"})) return take("sparsity", field);
+    given_.attr("pop")("sparsity");
+    field = all_coordinates;
     return *this;
   }
 
@@ -72,8 +86,9 @@ class Keywords {
 std::unique_ptr<Session> begin_eigs(const py::kwargs& given) {
   EigenOptions options;
   Keywords{given}
-      .take_memory(options.memory)
+      .take_size("memory", options.memory)
       .take("method", options.method)
+      .take_scratch(options.scratch)
       .take("locator", options.locator)
       .take("edges", options.edges)
       .take("symmetrize", options.symmetrize)
@@ -87,7 +102,7 @@ std::unique_ptr<Session> begin_pca(const py::kwargs& given) {
   PcaOptions options;
   Preprocessing& steps = options.preprocessing;
   Keywords{given}
-      .take_memory(options.memory)
+      .take_size("memory", options.memory)
       .take("method", options.method)
       .take("center", options.center)
       .take("scale", options.scale)
@@ -103,7 +118,7 @@ std::unique_ptr<Session> begin_pca(const py::kwargs& given) {
 std::unique_ptr<Session> begin_regress(const py::kwargs& given) {
   RegressionOptions options;
   Keywords{given}
-      .take_memory(options.memory)
+      .take_size("memory", options.memory)
       .take("target", options.target)
       .take("features", options.features)
       .take("weights", options.weights)
@@ -145,10 +160,16 @@ py::object solve(Session& session, const py::kwargs& given) {
   FitOptions fit;
   Keywords{given}
       .take("k", pairs.count)
-      .take("sparsity", pairs.sparsity)
+      .take_sparsity(pairs.sparsity)
+      .take("tolerance", pairs.tolerance)
+      .take("vectors", pairs.whole_vectors)
       .take("which", pairs.which)
       .take("ridge", fit.ridge)
       .finish();
+  pairs.watch = [signals = SignalCheck{}](const SolveProgress&) mutable {
+    signals.now_and_then();
+    return true;
+  };
   std::variant<Eigenpairs, Components, Fit> result;
   session.use([&](Sketch& sketch, Inputs& inputs) {
     pairs.partial = fit.partial = !complete(inputs);
@@ -159,7 +180,7 @@ py::object solve(Session& session, const py::kwargs& given) {
     if (const auto* const problem = dynamic_cast<RegressionSketch*>(&sketch))
       result = least_squares(*problem, fit);
   });
-  return py::cast(std::move(result));
+  return to_python(std::move(result));
 }
 
 template <typename Look>
@@ -190,13 +211,13 @@ void bind_session(py::module_& module) {
       .def("save",
            [](Session& self, const std::string& path) {
              self.use([&](Sketch& sketch, Inputs& inputs) {
-               save_state(path, {sketch.snapshot(), inputs});
+               save_state(path, {sketch.snapshot(), inputs, self.recipe});
              });
            })
       .def(py::pickle(
           [](Session& self) {
-            return py::bytes{look_at(self, [](Sketch& sketch, Inputs& inputs) {
-              return encode_state({sketch.snapshot(), inputs});
+            return py::bytes{look_at(self, [&](Sketch& sketch, Inputs& inputs) {
+              return encode_state({sketch.snapshot(), inputs, self.recipe});
             })};
           },
           [](const py::bytes& bytes) {
@@ -205,7 +226,11 @@ void bind_session(py::module_& module) {
   module.def("begin_eigs", begin_eigs)
       .def("begin_pca", begin_pca)
       .def("begin_regress", begin_regress);
-  module.def("load", [](const std::string& path) { return Session::restore(load_state(path)); });
+  module.def("load", [](const std::string& path, const py::kwargs& given) {
+    ScratchOptions scratch;
+    Keywords{given}.take_scratch(scratch).finish();
+    return Session::restore(load_state(path), scratch);
+  });
 }
 
 void translate(std::exception_ptr

@@ -61,10 +61,14 @@ void bind_pairs(py::module_& module) {
       });
   add_repr(pair, {"status", "value", "value_error", "captured"});
 
-  py::class_<Eigenpairs> pairs{module, "Eigenpairs"};
+  py::class_<Eigenpairs> pairs{module, "Eigenpairs", py::dynamic_attr{}};
+  for (const char* const name : {"vectors", "vector_ids", "vector_names"}) pairs.attr(name) = py::none{};
   pairs.def_readonly("method", &Eigenpairs::method)
       .def_readonly("entries", &Eigenpairs::entries)
       .def_readonly("noise_floor", &Eigenpairs::noise_floor)
+      .def_readonly("scratch_bytes", &Eigenpairs::scratch_bytes)
+      .def_readonly("proved", &Eigenpairs::proved)
+      .def_readonly("note", &Eigenpairs::note)
       .def_readonly("pairs", &Eigenpairs::pairs)
       .def_property_readonly("edges",
                              [](const Eigenpairs& self) {
@@ -121,7 +125,46 @@ void bind_fit(py::module_& module) {
   add_repr(fit, {"method", "rows", "r2", "coefficients"});
 }
 
+template <typename Number>
+py::array as_array(const WholeVectors& vectors) {
+  py::array_t<Number, py::array::f_style> array{{vectors.rows(), vectors.columns()}};
+  Number* next = array.mutable_data();
+  for (std::size_t column = 0; column < vectors.columns(); ++column) {
+    vectors.each_value(column, [&](std::span<const std::complex<double>> values) {
+      if constexpr (std::is_same_v<Number, double>) {
+        next = std::ranges::transform(values, next, [](auto value) { return value.real(); }).out;
+      } else {
+        next = std::ranges::copy(values, next).out;
+      }
+    });
+  }
+  return array;
+}
+
+void attach(const WholeVectors& vectors, const py::object& result) {
+  py::array_t<std::uint64_t> ids{static_cast<py::ssize_t>(vectors.rows())};
+  std::uint64_t* next = ids.mutable_data();
+  py::list indices;
+  vectors.each_row([&](std::uint64_t id, std::string_view index) {
+    *next++ = id;
+    if (vectors.named()) indices.append(py::bytes{index}.attr("decode")("utf-8", "replace"));
+  });
+  result.attr("vector_ids") = ids;
+  if (vectors.named()) result.attr("vector_names") = indices;
+  result.attr("vectors") = vectors.complex() ? as_array<std::complex<double>>(vectors) : as_array<double>(vectors);
+}
+
 }  // namespace
+
+py::object to_python(std::variant<Eigenpairs, Components, Fit> result) {
+  Eigenpairs* pairs = std::get_if<Components>(&result);
+  if (pairs == nullptr) pairs = std::get_if<Eigenpairs>(&result);
+  // NumPy gets a copy, so that no scratch is held for as long as the result lives.
+  const auto vectors = pairs != nullptr ? std::move(pairs->vectors) : nullptr;
+  const py::object converted = py::cast(std::move(result));
+  if (vectors) attach(*vectors, converted);
+  return converted;
+}
 
 void bind_results(py::module_& module) {
   bind_pairs(module);

@@ -47,10 +47,17 @@ void raise_pending_signal() {
 
 }  // namespace
 
-std::unique_ptr<Session> Session::restore(const State& state) {
+void SignalCheck::now_and_then() {
+  if (Clock::now() - checked_ < signal_interval) return;
+  raise_pending_signal();
+  checked_ = Clock::now();
+}
+
+std::unique_ptr<Session> Session::restore(const State& state, const ScratchOptions& scratch) {
   auto session =
       std::visit([](auto sketch) { return std::make_unique<Session>(std::move(sketch)); },
-                 restore_sketch(state.sketch));
+                 restore_sketch(state.sketch, scratch));
+  session->recipe = state.recipe;
   session->inputs_ = state.inputs;
   return session;
 }
@@ -95,14 +102,12 @@ void Session::push(const NextBatch& next) {
     Batch batch;
     std::uint64_t records = 0;
     try {
-      for (auto checked = Clock::now(); next(batch); batch.clear()) {
+      for (SignalCheck signals; next(batch); batch.clear()) {
         const std::size_t count = batch.records();
         for (const Operator& step : steps_) step(batch);
         sketch.update(batch);
         records += count;
-        if (Clock::now() - checked < signal_interval) continue;
-        raise_pending_signal();
-        checked = Clock::now();
+        signals.now_and_then();
       }
     } catch (const RecordError& error) {
       inputs.push_back({.name = "an array", .records = records + error.record()});

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -15,6 +16,16 @@ namespace weir::python {
 /// Fills a batch with the next records, and returns false when there are none left.
 using NextBatch = std::function<bool(Batch&)>;
 
+/// Lets Ctrl-C through to work that runs without the GIL.
+class SignalCheck {
+ public:
+  /// Throws a pending KeyboardInterrupt, but looks only a few times a second.
+  void now_and_then();
+
+ private:
+  std::chrono::steady_clock::time_point checked_ = std::chrono::steady_clock::now();
+};
+
 /// A sketch and the account of its inputs, which any Python thread may use. Every method is
 /// called with the GIL, releases it while it works, and lets Ctrl-C through.
 class Session {
@@ -29,7 +40,7 @@ class Session {
     sketch_ = std::make_unique<Kind>(std::move(sketch));
   }
 
-  static std::unique_ptr<Session> restore(const State& state);
+  static std::unique_ptr<Session> restore(const State& state, const ScratchOptions& scratch = {});
 
   /// Returns what the reader had to say about the files.
   std::vector<std::string> read(const std::vector<std::string>& paths, ReadOptions options);
@@ -43,6 +54,7 @@ class Session {
   std::string weights;
   bool transposed = false;
   int threads = 0;
+  Recipe recipe;  ///< Of a loaded state, to be saved with it again.
 
  private:
   std::unique_ptr<Sketch> sketch_;

@@ -12,20 +12,20 @@
 
 namespace weir::test {
 
-Scratch::Scratch() {
+Folder::Folder() {
   std::string pattern = std::filesystem::temp_directory_path() / "weir-test-XXXXXX";
   REQUIRE(::mkdtemp(pattern.data()) != nullptr);
   folder_ = pattern;
 }
 
-Scratch::~Scratch() { std::filesystem::remove_all(folder_); }
+Folder::~Folder() { std::filesystem::remove_all(folder_); }
 
-std::string Scratch::write(const std::string& name, std::string_view content) const {
+std::string Folder::write(const std::string& name, std::string_view content) const {
   std::ofstream{path(name), std::ios::binary} << content;
   return path(name);
 }
 
-int Scratch::shell(const std::string& command) const {
+int Folder::shell(const std::string& command) const {
   const std::string script =
       write(".script", fmt::format("set -eo pipefail\ncd '{}'\nPATH='{}':$PATH\n{}\n",
                                    folder_.string(), WEIR_BINARY_DIR, command));
@@ -35,7 +35,7 @@ int Scratch::shell(const std::string& command) const {
   return WEXITSTATUS(status);
 }
 
-std::string Scratch::output(const std::string& command) const {
+std::string Folder::output(const std::string& command) const {
   const int status = shell(command);
   INFO(command << '\n' << read_file(path(".err")));
   REQUIRE(status == 0);
@@ -88,8 +88,8 @@ void Transcript::update(const Batch& batch) {
 
 void feed(Sink& sink, const std::string& name, std::string_view content,
           const ReadOptions& options) {
-  const Scratch scratch;
-  run(open(scratch.write(name, content), options), sink);
+  const Folder folder;
+  run(open(folder.write(name, content), options), sink);
 }
 
 std::string records_of(const std::string& name, std::string_view content, Records wanted,

@@ -21,12 +21,12 @@ using Catch::Approx;
 namespace weir::test {
 
 /// A temporary folder.
-class Scratch {
+class Folder {
  public:
-  Scratch();
-  Scratch(const Scratch&) = delete;
-  Scratch& operator=(const Scratch&) = delete;
-  ~Scratch();
+  Folder();
+  Folder(const Folder&) = delete;
+  Folder& operator=(const Folder&) = delete;
+  ~Folder();
 
   [[nodiscard]] std::string path(const std::string& name) const { return folder_ / name; }
 

@@ -18,11 +18,9 @@ constexpr auto byte_signs = [] {
 
 }  // namespace
 
-BitTests::BitTests(double bytes, const Measurement& measurement)
-    : bytes_{bytes},
-      measurement_{measurement},
-      buckets_{std::min<std::size_t>(
-          static_cast<std::size_t>(bytes) / (repeats * folds * tests * sizeof(double)), 8192)},
+BitTests::BitTests(std::size_t buckets, const Measurement& measurement)
+    : measurement_{measurement},
+      buckets_{buckets},
       cells_{repeats * buckets_ * folds * tests} {}
 
 BitTests::Pattern BitTests::pattern(std::uint64_t key) {
@@ -66,7 +64,7 @@ void BitTests::add(const HalfEntries& half) {
 }
 
 BitTests BitTests::copy() const {
-  BitTests twin{bytes_, measurement_};
+  BitTests twin{buckets_, measurement_};
   std::ranges::copy(cells_.span(), twin.cells_.data());
   return twin;
 }

@@ -16,7 +16,13 @@ namespace weir {
 /// A key that dominates its bucket can be read off the signs of that bucket's tests.
 class BitTests {
  public:
-  BitTests(double bytes, const Measurement& measurement);
+  static constexpr std::size_t most_buckets = 8192;
+  static constexpr std::size_t bytes_per_bucket() { return repeats * folds * tests * sizeof(double); }
+  static std::size_t buckets_for(double bytes) {
+    return std::min(static_cast<std::size_t>(bytes) / bytes_per_bucket(), most_buckets);
+  }
+
+  BitTests(std::size_t buckets, const Measurement& measurement);
 
   void add(const HalfEntries& half);
   [[nodiscard]] BitTests copy() const;
@@ -44,7 +50,6 @@ class BitTests {
   [[nodiscard]] Place place(std::uint64_t key, std::size_t repeat) const;
   [[nodiscard]] std::vector<Candidate> peel(Matrix readings) const;
 
-  double bytes_;
   Measurement measurement_;
   std::size_t buckets_;
   PageArray<double> cells_;  // By bucket, then fold, then test.

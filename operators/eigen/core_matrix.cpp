@@ -48,29 +48,11 @@ RowRanking::RowRanking(const HeavyCore& core) {
   std::ranges::sort(sample_, std::greater{});
 }
 
-double CoreMatrix::bytes_needed(double entries, double rows, bool complex, std::size_t vectors) {
-  return entries * static_cast<double>(bytes_per_held_entry(complex) + bytes_for_places(1)) +
-         rows * bytes_per_row(complex, vectors);
-}
-
 std::size_t CoreMatrix::Room::rows_beside(std::size_t kept, std::size_t held) const {
   const double left =
       static_cast<double>(bytes) -
       static_cast<double>(bytes_for_places(kept) + held * bytes_per_held_entry(complex));
   return static_cast<std::size_t>(std::max(0.0, left / bytes_per_row(complex, vectors)));
-}
-
-std::optional<CoreMatrix> CoreMatrix::of_all_rows(const HalfEntries& kept, const Room& room) {
-  CoreMatrix matrix{kept, room.complex};
-  KeyIndex& rows = matrix.rows_;
-  const std::size_t most_rows = room.rows_beside(kept.size(), kept.size());
-  for (std::size_t at = 0; at < kept.size(); ++at) {
-    rows.prefetch(kept.entries, at);
-    matrix.places_[at] = {rows.insert(kept.entries[at].row), rows.insert(kept.entries[at].column)};
-    if (rows.size() > most_rows) return std::nullopt;
-  }
-  matrix.fill(kept);
-  return matrix;
 }
 
 CoreMatrix CoreMatrix::of_heavy_rows(const HalfEntries& kept, const RowRanking& ranking,

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include <weir/engine/parallel.hpp>
 #include <weir/operators/eigen/heavy_core.hpp>
 #include <weir/operators/key_index.hpp>
@@ -28,7 +26,7 @@ class RowRanking {
   std::vector<std::uint32_t> sample_;
 };
 
-/// The kept entries as a sparse matrix, or those among the rows of the heaviest ones.
+/// The kept entries among the rows of the heaviest ones, as a sparse matrix.
 class CoreMatrix {
  public:
   /// `bytes` must hold the matrix and `vectors` vectors of its order.
@@ -40,13 +38,8 @@ class CoreMatrix {
     [[nodiscard]] std::size_t rows_beside(std::size_t kept, std::size_t held) const;
   };
 
-  /// Nothing if they do not fit.
-  static std::optional<CoreMatrix> of_all_rows(const HalfEntries& kept, const Room& room);
   static CoreMatrix of_heavy_rows(const HalfEntries& kept, const RowRanking& ranking,
                                   const Room& room);
-
-  /// The bytes that would hold all of a matrix of that size.
-  static double bytes_needed(double entries, double rows, bool complex, std::size_t vectors);
 
   /// The bytes for the places and priorities of all kept entries, held or not.
   static constexpr std::size_t bytes_for_places(std::size_t entries) {

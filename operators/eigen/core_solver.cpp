@@ -21,9 +21,9 @@ struct Disturbance {
 /// Bounds the effect of the spilled entries in two ways, from row masses and from the sketch.
 class SpilledPart {
  public:
-  explicit SpilledPart(const EigenState& state)
-      : core_{*state.core},
-        sketch_{state.linear->main},
+  explicit SpilledPart(const Summary& summary)
+      : core_{*summary.core},
+        sketch_{summary.main},
         bias_{sketch_.bias()},
         norm_{sketch_.empty() ? 0 : sketch_.matrix().norm(bias_)} {
     const auto cells = core_.masses().cells();
@@ -199,13 +199,17 @@ void add_missed(CoreAnswer& answer, const LinearSketch& lacking, const CoreMatri
 
 /// Solves on as many of the kept entries as fit `bytes`. Gives nothing if the others could draw
 /// more than `most_outer_share` of a vector's energy off.
-std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& ranking,
+std::optional<CoreAnswer> solve_part(const Summary& summary, const RowRanking& ranking,
                                      std::size_t bytes, double most_outer_share,
                                      const PairOptions& options) {
-  const HeavyCore& core = *state.core;
+  const HeavyCore& core = *summary.core;
   const Index count = to_index(options.count + spare_pairs);
-  const CoreMatrix matrix = CoreMatrix::of_heavy_rows(
-      core.kept(), ranking, {bytes, to_size(lanczos_vectors(count)), state.complex});
+  // Long lists of coordinates take as much for each row as several more vectors would.
+  const bool long_lists = options.sparsity > bytes / 16 / bytes_per_listed_coordinate / options.count;
+  const std::size_t vectors = to_size(lanczos_vectors(count)) +
+                              (long_lists ? options.count * bytes_per_listed_coordinate / sizeof(double) : 0);
+  const CoreMatrix matrix =
+      CoreMatrix::of_heavy_rows(core.kept(), ranking, {bytes, vectors, summary.complex});
   const Spectrum spectrum = extreme_eigenpairs(matrix.as_operator(), {.count = count,
                                                                       .which = options.which,
                                                                       .tolerance = 1e-3,
@@ -216,10 +220,10 @@ std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& 
     if (outer_pulls(at) / square(spectrum.values(at)) > most_outer_share) return std::nullopt;
   }
 
-  const SpilledPart spilled_part{state};
+  const SpilledPart spilled_part{summary};
   Vector kept_masses;
   CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size())),
-                    .whole = state.linear->main.copy()};
+                    .whole = summary.main.copy()};
   parallel_for(2, [&](std::size_t task) {
     task == 0 ? void(kept_masses = matrix.row_masses(core.kept()))
               : add_entries(*answer.whole, core.kept(), matrix, false);
@@ -251,45 +255,20 @@ std::optional<CoreAnswer> solve_part(const EigenState& state, const RowRanking& 
 
 }  // namespace
 
-std::vector<std::uint64_t> unused_keys(const EigenState& state, const KeyIndex& used,
-                                       std::size_t count) {
-  const Keys keys{state.options.seed};
-  std::vector<std::uint64_t> unused;
-  for (std::uint64_t at = 0; at < state.order && unused.size() < count; ++at) {
-    const std::uint64_t key = keys.key(state.first_id + at);
-    if (used.find(key) == KeyIndex::absent) unused.push_back(key);
-  }
-  return unused;
+std::size_t workspace_for_few_rows(const Summary& summary, const PairOptions& options) {
+  return CoreMatrix::bytes_for_places(summary.core->kept().size()) + 8_MiB + options.count * 200_KiB;
 }
 
-CoreAnswer solve_core(const EigenState& state, const PairOptions& options) {
-  const HeavyCore& core = *state.core;
+CoreAnswer solve_core(const Summary& summary, const PairOptions& options) {
+  const HeavyCore& core = *summary.core;
   const std::size_t bytes =
       options.workspace - std::min(options.workspace / 2, core.names().bytes());
-  const auto count = to_index(options.count);
-  if (!core.spilled()) {
-    // The sketch's share of the state is still untouched.
-    const CoreMatrix::Room room{bytes + state.linear->main.bytes(), to_size(lanczos_vectors(count)),
-                                state.complex};
-    if (const auto matrix = CoreMatrix::of_all_rows(core.kept(), room)) {
-      const Spectrum spectrum = extreme_eigenpairs(
-          matrix->as_operator(),
-          {.count = count,
-           .which = options.which,
-           .patience = patience(2 * core.kept().size() + 60 * matrix->rows().size()),
-           .dense_bytes = bytes / 2});
-      return {.pairs = exact_pairs(spectrum, matrix->rows().keys(), options),
-              .exact = true,
-              .empty_rows = unused_keys(state, matrix->rows(), options.count)};
-    }
-  }
   // The heaviest few rows often hold the answer. That is certain if it stands above the noise
   // floor, and the other kept entries barely touch it.
   const RowRanking ranking{core};
-  const std::size_t few_bytes =
-      CoreMatrix::bytes_for_places(core.kept().size()) + 8_MiB + options.count * 200_KiB;
+  const std::size_t few_bytes = workspace_for_few_rows(summary, options);
   if (bytes > 2 * few_bytes) {
-    auto answer = solve_part(state, ranking, few_bytes, 1e-4, options);
+    auto answer = solve_part(summary, ranking, few_bytes, 1e-4, options);
     const auto clear = [&](const Eigenpair& pair) {
       return pair.status == Status::resolved && std::abs(pair.value) > 1.5 * answer->noise_floor;
     };
@@ -297,7 +276,7 @@ CoreAnswer solve_core(const EigenState& state, const PairOptions& options) {
         std::ranges::all_of(answer->pairs, clear))
       return *std::move(answer);
   }
-  return solve_part(state, ranking, bytes, std::numeric_limits<double>::infinity(), options)
+  return solve_part(summary, ranking, bytes, std::numeric_limits<double>::infinity(), options)
       .value();
 }
 

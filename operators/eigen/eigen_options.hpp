@@ -2,20 +2,24 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <limits>
 #include <optional>
 
 #include <weir/engine/choices.hpp>
 #include <weir/engine/memory.hpp>
 #include <weir/engine/random.hpp>
+#include <weir/engine/scratch.hpp>
 #include <weir/operators/linalg/which.hpp>
 
 namespace weir {
 
 enum class EigenMethod : std::uint8_t {
-  automatic,  ///< Exact while the data fits, and sketched beyond that.
+  automatic,  ///< Exact, unless a sketch is proved right or is all that fits.
   sketch,     ///< MAM* alone.
+  exact,      ///< Never sketched: it fails instead.
 };
-constexpr auto choices(EigenMethod /*tag*/) { return words("auto", "sketch"); }
+constexpr auto choices(EigenMethod /*tag*/) { return words("auto", "sketch", "exact"); }
 
 /// How the coordinates of an eigenvector are found in the sketch.
 enum class Locator : std::uint8_t {
@@ -41,7 +45,20 @@ struct EigenOptions {
   bool symmetrize = false;  ///< Use (A + Aᴴ) / 2.
   bool times_i = false;     ///< Use iA, which is Hermitian for a real skew-symmetric A.
   std::uint64_t seed = default_seed;
+  /// Where the entries go when they outgrow memory. A stream without an end should have none.
+  ScratchOptions scratch{};
 };
+
+enum class SolveStage : std::uint8_t { proving, numbering, sorting, iterating };
+
+struct SolveProgress {
+  SolveStage stage;
+  std::size_t products = 0;
+  std::size_t converged = 0;  ///< Of the wanted pairs.
+};
+
+/// A sparsity that cuts nothing off.
+inline constexpr std::size_t all_coordinates = std::numeric_limits<std::size_t>::max();
 
 struct PairOptions {
   std::size_t count = 6;
@@ -55,8 +72,21 @@ struct PairOptions {
   bool symmetrize = false;
   /// Bytes for the solver; 0 takes what the sketch's budget leaves.
   std::size_t workspace = 0;
+  /// The residual to reach, relative to each eigenvalue. Without it, an exact answer reaches 10⁻¹¹,
+  /// and a proved one 1%.
+  std::optional<double> tolerance{};
+  /// Also give Eigenpairs::vectors.
+  bool whole_vectors = false;
+  /// Lists of coordinates count against the budget. Those that do not fit are cut short, and
+  /// each_coordinate() gives the rest.
+  bool bounded_lists = false;
+  /// Called often during an exact solve. If it returns false, the pairs so far are the answer.
+  std::function<bool(const SolveProgress&)> watch{};
 };
 
 inline constexpr std::size_t most_pairs = 1000;
+
+/// Throws an OptionError for a value that is out of range.
+void check_options(const PairOptions& options);
 
 }  // namespace weir

@@ -14,17 +14,20 @@ class EigenSketch final : public Sketch {
  public:
   static constexpr const char* kind = "eigs";
 
-  explicit EigenSketch(EigenOptions options = {});
+  explicit EigenSketch(const EigenOptions& options = {});
   EigenSketch(EigenSketch&&) noexcept;
   EigenSketch& operator=(EigenSketch&&) noexcept;
   ~EigenSketch() override;
 
   static EigenOptions options_of(const Snapshot& snapshot);
-  static EigenSketch restore(const Snapshot& snapshot);
+  static EigenSketch restore(const Snapshot& snapshot, const ScratchOptions& scratch = {});
 
   void update(const Batch& batch) override;
+  void prepare(const Batch& batch, std::any& work) const override;
+  void apply(const Batch& batch, std::any& work) override;
   [[nodiscard]] Demand demand() const override { return {.records = Records::entries}; }
   [[nodiscard]] Snapshot snapshot() const override;
+  void each_part(const std::function<void(const Snapshot&)>& take) const override;
   void merge(const Snapshot& other) override;
   void fade(double factor) override;
   [[nodiscard]] std::size_t memory() const override;
@@ -34,14 +37,19 @@ class EigenSketch final : public Sketch {
   void subtract(const Snapshot& other);
 
   [[nodiscard]] const EigenOptions& options() const;
-  [[nodiscard]] const EigenState& state() const;
+  [[nodiscard]] const EigenState& state() const { return *state_; }
 
  private:
   void combine(const Snapshot& other, double factor);
 
   std::unique_ptr<EigenState> state_;
+  std::any work_;  // For update().
 };
 
 Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& options = {});
+
+/// Throws at once what top_eigenpairs() would throw for its options or for a matrix that is empty
+/// or not Hermitian. With `partial`, it can be asked before the pass.
+void require_solvable(const EigenSketch& sketch, const PairOptions& options);
 
 }  // namespace weir

@@ -1,60 +1,69 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <mutex>
 #include <optional>
 
-#include <weir/operators/eigen/bit_tests.hpp>
-#include <weir/operators/eigen/dense_matrix.hpp>
-#include <weir/operators/eigen/heavy_core.hpp>
-#include <weir/operators/eigen/heavy_rows.hpp>
 #include <weir/operators/eigen/hermitian_parts.hpp>
-#include <weir/operators/eigen/linear_sketch.hpp>
+#include <weir/operators/eigen/summary.hpp>
+#include <weir/operators/store/entry_store.hpp>
+#include <weir/operators/store/known_names.hpp>
 
 namespace weir {
 
-/// The parts of the state that are linear in the matrix.
-struct LinearParts {
-  void add(const HalfEntries& half) {
-    main.add(half);
-    if (check) check->add(half);
-    if (bits && half.size() > 0) bits->add(half);
-  }
-
-  LinearSketch main;
-  /// An independent sketch that no decoder sees, to test what they find.
-  std::optional<LinearSketch> check{};
-  std::optional<BitTests> bits{};
-};
-
-/// What an EigenSketch holds, for its solvers.
+/// What an EigenSketch holds, for its solvers. The matrix is whole in the store for as long as that
+/// has room, and in the summary after that.
 struct EigenState {
-  explicit EigenState(const EigenOptions& chosen)
-      : options{chosen}, plan{chosen.memory}, parts{chosen} {}
+  /// Where new entries go.
+  enum class Intake : std::uint8_t { store, store_and_proposer, summary };
 
-  /// Sizes the tables. That waits for the first input, which says whether they are complex.
-  void allocate(bool with_imaginary);
+  explicit EigenState(const EigenOptions& chosen);
+
+  [[nodiscard]] HalfRule rule() const { return parts.rule(complex); }
+
+  /// Whether the store is so large that a proposal may save much time.
+  [[nodiscard]] bool worth_proposing() const;
+
+  /// A small summary of all that is in the store. The caller has it until it gives it back.
+  [[nodiscard]] std::unique_ptr<Summary> take_proposer() const;
+  void keep_proposer(std::unique_ptr<Summary> summary) const;
+  [[nodiscard]] std::size_t proposer_bytes() const;
+
+  /// Lets the store hold a dense matrix of as many bytes as the state has.
+  void expect_dense();
+
+  /// Moves all that the store has into a summary of that shape.
+  void give_up_store(const EigenShape& shape);
+
+  /// Gives the store up if it is full. With the method `exact`, that is left to require_room().
+  void make_room();
+  void require_room() const;
 
   EigenOptions options;
   MemoryPlan plan;
   HermitianParts parts;
-  bool complex = false;
+  bool started = false;
+  bool dense = false;
+  std::atomic<bool> complex = false;
   std::uint64_t entries = 0;
   /// The ids that exist even without an entry, from the sizes that inputs declare.
   std::uint64_t first_id = 0;
   std::uint64_t order = 0;
   std::uint64_t largest_id = 0;  ///< Tracked for the linear locators only.
 
-  std::optional<LinearParts> linear;
-  std::optional<HeavyCore> core;
-  std::optional<DenseMatrix> dense;  ///< If set, it has all the data, and the core has none.
-  std::optional<HeavyRows> rows;
+  std::shared_ptr<Scratch> scratch;
+  std::optional<EntryStore> store;
+  KnownNames known_names;
+  std::unique_ptr<Summary> summary;
+  std::string scratch_failure;  ///< Why scratch could not take the store, if that happened.
 
-  std::mutex flushing;  ///< Several threads may solve one const sketch.
+  /// It follows from the store alone, so it is not saved, and solvers may use it up.
+  mutable std::unique_ptr<Summary> proposer;
+  mutable std::mutex proposer_mutex;  ///< Several threads may solve one const sketch.
+  mutable std::atomic<Intake> intake = Intake::store;
 
-  // Reused from batch to batch.
   std::shared_ptr<const Schema> admitted;
-  HalfEntryList half{false};
-  std::vector<std::string_view> names;
 };
 
 }  // namespace weir

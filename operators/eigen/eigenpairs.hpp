@@ -2,17 +2,20 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <weir/engine/choices.hpp>
 #include <weir/operators/eigen/eigen_options.hpp>
+#include <weir/operators/eigen/whole_vectors.hpp>
 
 namespace weir {
 
 enum class Status : std::uint8_t {
-  exact,       ///< Nothing was sketched.
+  exact,       ///< Converged on the whole matrix.
   resolved,    ///< Estimated, and within its error.
   unresolved,  ///< Not told apart from noise. It has no value and no vector.
 };
@@ -28,7 +31,8 @@ struct Eigenpair {
   std::vector<std::string> indices{};  ///< The same as the input spells them.
   std::vector<double> weights{};
   std::vector<double> weights_imag{};  ///< Empty for a real matrix.
-  std::size_t memory_to_resolve = 0;   ///< A rough budget, for an unresolved pair.
+  std::size_t memory_to_resolve = 0;   ///< A rough budget for an unresolved pair, if one helps.
+  std::size_t more_coordinates = 0;  ///< Left out by PairOptions::bounded_lists.
 };
 
 struct Eigenpairs {
@@ -41,6 +45,18 @@ struct Eigenpairs {
   std::size_t sketch_rows = 0;
   std::optional<Edges> edges{};  ///< How edge lists were read.
   std::vector<Eigenpair> pairs{};
+  /// One column for each pair, if they were asked for. Until the last copy of this pointer is gone,
+  /// they may hold on to scratch.
+  std::shared_ptr<const WholeVectors> vectors{};
+  std::uint64_t scratch_bytes = 0;  ///< The most that has been in use at once.
+  bool proved = false;  ///< The errors of a sketched answer are bounds, and its ranks are certain.
+  bool interrupted = false;         ///< PairOptions::watch ended the solve.
+  std::string note{};               ///< Why the answer is not exact, where it should have been.
 };
+
+/// All listed coordinates of a pair, including those that it does not hold itself. Their `index`
+/// may be empty unless `spelled`.
+void each_coordinate(const Eigenpairs& result, std::size_t number, bool spelled,
+                     const std::function<void(const Coordinate&)>& visit);
 
 }  // namespace weir

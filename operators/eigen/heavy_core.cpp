@@ -14,84 +14,47 @@ constexpr std::size_t spill_block = 16384;
 
 HeavyCore::HeavyCore(const Sizes& sizes, Spill spill)
     : table_{sizes.entry_bytes, sizes.complex},
-      masses_{sizes.mass_bytes},
+      masses_{sizes.mass_cells},
       name_bytes_{sizes.name_bytes},
       spill_{std::move(spill)},
       leaving_{sizes.complex} {}
 
-void HeavyCore::add(HalfEntryList& half, const std::vector<std::string_view>& names,
-                    const std::function<void()>& fill) {
-  std::size_t entering = 0;
-  parallel_for(leaving_.size() > 0 ? 2 : 1, [&](std::size_t task) {
-    if (task == 1) {
-      flush();
-      return;
-    }
-    fill();
-    entering = weigh(half.view());
-  });
+void HeavyCore::add(HalfEntryList& half, std::span<const std::string_view> names) {
   const HalfEntries view = half.view();
-  for (std::size_t step = 0; step < entering; ++step) {
-    if (step + prefetch_lead < entering)
-      table_.prefetch_held(view.entries[entering_[step + prefetch_lead]]);
-    if (step + 2 * prefetch_lead < entering)
-      table_.prefetch(view.entries[entering_[step + 2 * prefetch_lead]]);
-    const std::size_t at = entering_[step];
+  const Weighing::Sums light = weighing_.weigh(view, threshold_, masses_);
+  spilled_mass_ += light.mass;
+  spilled_squares_ += light.squares;
+  const std::span<const std::uint32_t> heavy = weighing_.heavy();
+  for (std::size_t step = 0; step < heavy.size(); ++step) {
+    if (step + prefetch_lead < heavy.size())
+      table_.prefetch_held(view.entries[heavy[step + prefetch_lead]]);
+    if (step + 2 * prefetch_lead < heavy.size())
+      table_.prefetch(view.entries[heavy[step + 2 * prefetch_lead]]);
+    const std::size_t at = heavy[step];
     admit(view, at, [&](std::size_t side) {
       return names.empty() ? std::string_view{} : names[2 * at + side];
     });
   }
   // Few enter, as a rule, so it is cheaper to take them out than to copy the others.
-  while (entering > 0) half.remove(entering_[--entering]);
-  std::swap(half, leaving_);
+  for (std::size_t left = heavy.size(); left > 0; --left) half.remove(heavy[left - 1]);
+  spill_(half.view());
 }
 
-/// Adds to the masses, and lists the entries that are heavy enough to enter. Returns how many.
-std::size_t HeavyCore::weigh(const HalfEntries& half) {
-  constexpr std::size_t block = 16;
-  const double background = masses_.background();
-  const std::uint32_t threshold = threshold_;
-  entering_.resize(half.size());
-  std::uint32_t* const entering = entering_.data();
-  std::size_t count = 0;
-  std::array<RowMasses::Cell*, 4 * block> cells{};
-  const auto find_cells = [&](std::size_t at) {
-    RowMasses::Cell** const pair = &cells[2 * at % cells.size()];
-    __builtin_prefetch(pair[0] = &masses_.cell(half.entries[at].row), 1);
-    __builtin_prefetch(pair[1] = &masses_.cell(half.entries[at].column), 1);
-  };
-  const std::uint64_t turns = std::exchange(masses_.turns, masses_.turns + half.size());
-  double mass = 0;
-  double spilled_mass = 0;
-  double spilled_squares = 0;
-  for (std::size_t at = 0; at < std::min(block, half.size()); ++at) find_cells(at);
-  // Which way an entry goes is as good as random, so this loop has no branch on it.
-  for (std::size_t at = 0; at < half.size(); ++at) {
-    if (at + block < half.size()) find_cells(at + block);
-    const double magnitude = half.magnitude(at);
-    RowMasses::Cell& row = *cells[2 * at % cells.size()];
-    RowMasses::Cell& column = *cells[2 * at % cells.size() + 1];
-    const std::size_t heavy =
-        RowMasses::priority(half.entries[at], magnitude, row.all.value() - background,
-                            column.all.value() - background) >= threshold
-            ? 1
-            : 0;
-    const double spilled =
-        std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (heavy - 1));
-    for (RowMasses::Cell* const cell : {&row, &column}) {
-      cell->all.add(magnitude, turns + at);
-      cell->spilled.add(spilled, turns + at);
-    }
-    mass += magnitude;
-    spilled_mass += spilled;
-    spilled_squares += spilled * spilled;
-    entering[count] = static_cast<std::uint32_t>(at);
-    count += heavy;
+void HeavyCore::name_rows(const std::function<void(const TakeName&)>& each_name) {
+  constexpr std::size_t filter_bits_per_entry = 32;
+  for (bool fits = false; !fits;) {
+    // A filter of the kept rows lets few other names through, and takes less than a set would.
+    std::vector<bool> kept_rows(filter_bits_per_entry * table_.size() + 1);
+    for (const Entry& entry : kept().entries)
+      kept_rows[entry.row % kept_rows.size()] = kept_rows[entry.column % kept_rows.size()] = true;
+    fits = true;
+    each_name([&](std::uint64_t key, std::string_view name) {
+      if (!fits || !kept_rows[key % kept_rows.size()]) return;
+      names_.add(key, name);
+      fits = names_.bytes() <= name_bytes_;
+    });
+    if (!fits) evict();
   }
-  masses_.total += 2 * mass;
-  spilled_mass_ += spilled_mass;
-  spilled_squares_ += spilled_squares;
-  return count;
 }
 
 template <typename NameOf>
@@ -151,29 +114,13 @@ void HeavyCore::evict() {
       count += 1U - stays[at];
     }
     leaving_.resize(count);
-    parallel_for(2, [&](std::size_t side) {
-      side == 0 ? spill_(leaving_.view()) : count_spilled(leaving_.view());
-    });
+    const Weighing::Sums light = weighing_.count_spilled(leaving_.view(), masses_);
+    spilled_mass_ += light.mass;
+    spilled_squares_ += light.squares;
+    spill_(leaving_.view());
   }
-  leaving_.resize(0);
   table_.retain([&](std::size_t at) { return stays[at] != 0; });
   names_.keep_only(table_.view().entries);
-}
-
-void HeavyCore::count_spilled(const HalfEntries& half) {
-  for (std::size_t at = 0; at < half.size(); ++at) {
-    masses_.prefetch(half.entries, at);
-    const double magnitude = half.magnitude(at);
-    masses_.cell(half.entries[at].row).spilled.add(magnitude, ++masses_.turns);
-    masses_.cell(half.entries[at].column).spilled.add(magnitude, ++masses_.turns);
-    spilled_mass_ += magnitude;
-    spilled_squares_ += magnitude * magnitude;
-  }
-}
-
-void HeavyCore::flush() {
-  spill_(leaving_.view());
-  leaving_.resize(0);
 }
 
 void HeavyCore::scale(double factor) {
@@ -211,6 +158,26 @@ void HeavyCore::merge(const Snapshot& snapshot) {
     const Entry& entry = other.entries[at];
     admit(other, at,
           [&](std::size_t side) { return other_names.find(side == 0 ? entry.row : entry.column); });
+  }
+}
+
+void store_core(const HalfEntries& kept, const NameStore& names, const HalfRule& rule, Keys keys,
+                EntryStore& store) {
+  HalfEntryList half{rule.complex};
+  for (std::size_t at = 0; at < kept.size(); ++at) {
+    const Entry& entry = kept.entries[at];
+    half.push({keys.id(entry.row), keys.id(entry.column), entry.value}, kept.imaginary_at(at));
+    if (half.size() < most_block_entries && at + 1 < kept.size()) continue;
+    append_halves(store, rule, half);
+    half.resize(0);
+  }
+  std::vector<NamedId> named;
+  for (std::size_t at = 0; at < names.keys().size(); ++at) {
+    named.push_back({keys.id(names.keys()[at]), names.find(names.keys()[at])});
+    if (named.size() < most_block_entries && at + 1 < names.keys().size()) continue;
+    Buffer<std::byte> blocks;
+    encode_names(std::exchange(named, {}), blocks);
+    each_block(blocks, [&](const Block& block) { store.append(block); });
   }
 }
 

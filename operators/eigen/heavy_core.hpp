@@ -4,7 +4,7 @@
 
 #include <weir/operators/eigen/entry_table.hpp>
 #include <weir/operators/eigen/name_store.hpp>
-#include <weir/operators/eigen/row_masses.hpp>
+#include <weir/operators/eigen/weighing.hpp>
 
 namespace weir {
 
@@ -16,22 +16,19 @@ class HeavyCore {
 
   struct Sizes {
     std::size_t entry_bytes;
-    std::size_t mass_bytes;
+    std::size_t mass_cells;
     std::size_t name_bytes;
     bool complex;
   };
 
   HeavyCore(const Sizes& sizes, Spill spill);
 
-  /// Adds what `fill` writes to `half` and `names`, which it does while the last batch is spilled.
-  /// `names` has two for each entry, or none. Leaves another list in the place of `half`.
-  void add(
-      HalfEntryList& half, const std::vector<std::string_view>& names = {},
-      const std::function<void()>& fill = [] {});
+  /// It changes `half`. `names` has two for each entry, or none.
+  void add(HalfEntryList& half, std::span<const std::string_view> names = {});
 
-  /// The light entries of a batch are spilled while the next batch is weighed. This spills them
-  /// now, which changes no result.
-  void flush();
+  /// For entries that came without their names: `each_name` goes through all names, by key.
+  using TakeName = std::function<void(std::uint64_t, std::string_view)>;
+  void name_rows(const std::function<void(const TakeName&)>& each_name);
 
   [[nodiscard]] HalfEntries kept() const { return table_.view(); }
   [[nodiscard]] const RowMasses& masses() const { return masses_; }
@@ -48,11 +45,9 @@ class HeavyCore {
   void merge(const Snapshot& snapshot);
 
  private:
-  [[nodiscard]] std::size_t weigh(const HalfEntries& half);
   template <typename NameOf>
   void admit(const HalfEntries& half, std::size_t at, const NameOf& name_of);
   void evict();
-  void count_spilled(const HalfEntries& half);
 
   EntryTable table_;
   RowMasses masses_;
@@ -64,7 +59,11 @@ class HeavyCore {
   double spilled_mass_ = 0;
   double spilled_squares_ = 0;
   HalfEntryList leaving_;
-  Buffer<std::uint32_t> entering_;
+  Weighing weighing_;
 };
+
+/// Appends kept entries and their names to a store, with ids in place of their keys.
+void store_core(const HalfEntries& kept, const NameStore& names, const HalfRule& rule, Keys keys,
+                EntryStore& store);
 
 }  // namespace weir

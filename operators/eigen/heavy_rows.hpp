@@ -18,8 +18,8 @@ struct Candidate {
 /// once its shared cell is heavy enough, and the lightest counters make room.
 class HeavyRows {
  public:
-  HeavyRows(std::size_t counter_bytes, std::size_t mass_bytes, std::size_t name_bytes)
-      : table_{counter_bytes, false}, masses_{mass_bytes}, name_bytes_{name_bytes} {}
+  HeavyRows(std::size_t counter_bytes, std::size_t mass_cells, std::size_t name_bytes)
+      : table_{counter_bytes, false}, masses_{mass_cells}, name_bytes_{name_bytes} {}
 
   void add(std::uint64_t key, double mass, std::string_view name = {});
 

@@ -19,10 +19,14 @@ bool promises_hermitian(const Schema& schema, bool times_i) {
          (schema.symmetry == Symmetry::symmetric && !schema.complex);
 }
 
-std::complex<double> mirror(std::complex<double> value, Symmetry symmetry) {
-  if (symmetry == Symmetry::symmetric) return value;
-  if (symmetry == Symmetry::hermitian) return std::conj(value);
-  return symmetry == Symmetry::skew ? -value : 0;
+// Real multipliers, unlike signs, cannot let two stray entries cancel.
+inline void add_to_sums(HermitianParts::Sums& sums, std::uint64_t high_key, std::uint64_t low_key,
+                  double skew, double hermitian, std::uint64_t plane) {
+  const std::uint64_t bits = (high_key + std::rotl(low_key, 29)) * (0x9e3779b97f4a7c15U + 2 * plane);
+  const double weight =
+      std::bit_cast<double>((bits << 5U & 0x800fffffffffffffU) | 0x3ff0000000000000U);
+  sums[bits >> 59U] += weight * skew;
+  sums[HermitianParts::buckets + (bits >> 59U)] += weight * hermitian;
 }
 
 }  // namespace
@@ -64,68 +68,43 @@ void HermitianParts::note(bool edge_lists, bool matrices, const std::string& sus
   }
 }
 
-// Real multipliers, unlike signs, cannot let two stray entries cancel.
-inline void HermitianParts::count(const Entry& entry, double skew, double hermitian,
-                                  std::uint64_t plane) {
-  const std::uint64_t bits =
-      (entry.row + std::rotl(entry.column, 29)) * (0x9e3779b97f4a7c15U + 2 * plane);
-  const double weight =
-      std::bit_cast<double>((bits << 5U & 0x800fffffffffffffU) | 0x3ff0000000000000U);
-  sums_[bits >> 59U] += weight * skew;
-  sums_[buckets + (bits >> 59U)] += weight * hermitian;
-}
-
-void HermitianParts::split(const Batch& batch, HalfEntryList& half,
-                           std::vector<std::string_view>& names) {
+HermitianParts::Sums HermitianParts::tally(const Batch& batch) const {
   const Schema& schema = *batch.schema;
   const bool real = !schema.complex && !options_.times_i;
   const bool once = schema.symmetry == Symmetry::edge_list && options_.edges == Edges::once;
-  const bool mirrored = real && promises_hermitian(schema, false);
-  const bool one_sided =
-      real && (schema.symmetry == Symmetry::general || schema.symmetry == Symmetry::edge_list);
-  const std::size_t size = batch.entries.size();
-  half.resize(size);
-  if (real) std::ranges::fill(half.imaginary, 0);
-  names.assign(batch.names.begin(), batch.names.end());
+  Sums sums{};
+  if (once || (real && promises_hermitian(schema, false))) return sums;
 
-  const auto each = [&, keys = keys_, in = batch.entries.data(),
-                     out = half.entries.data()](const auto& set_value) {
-    for (std::size_t at = 0; at < size; ++at) {
-      const std::uint64_t row = keys.key(in[at].row);
-      const std::uint64_t column = keys.key(in[at].column);
+  // `side` is 1 below the diagonal in the order of the keys, and -1 above it.
+  const auto each = [&, keys = keys_](const auto& count) {
+    for (std::size_t at = 0; at < batch.entries.size(); ++at) {
+      const std::uint64_t row = keys.key(batch.entries[at].row);
+      const std::uint64_t column = keys.key(batch.entries[at].column);
       const std::uint64_t high = std::max(row, column);
-      Entry entry{high, row ^ column ^ high, in[at].value};
-      set_value(entry, at, static_cast<int>(row > column) - static_cast<int>(row < column));
-      out[at] = entry;
+      count(at, high, row ^ column ^ high,
+            static_cast<int>(row > column) - static_cast<int>(row < column));
     }
   };
-  if (mirrored || once) {
-    each([once](Entry& entry, std::size_t, int side) {
-      entry.value *= side != 0 || once ? 1 : 0.5;
+  if (real && schema.symmetry != Symmetry::skew) {
+    each([&](std::size_t at, std::uint64_t high, std::uint64_t low, int side) {
+      const double half = batch.entries[at].value / 2;
+      add_to_sums(sums, high, low, side * half, side * side * half, 0);
     });
-  } else if (one_sided) {
-    each([&](Entry& entry, std::size_t, int side) {
-      entry.value /= 2;
-      count(entry, side * entry.value, side * side * entry.value, 0);
-    });
-  } else {
-    each([&](Entry& entry, std::size_t at, int side) {
-      const std::complex<double> unit = options_.times_i ? std::complex{0.0, 1.0} : 1.0;
-      const std::complex listed{entry.value, schema.complex ? batch.imaginary[at] : 0};
-      const auto value = unit * listed;
-      const auto opposite = std::conj(unit * (side == 0 ? 0 : mirror(listed, schema.symmetry)));
-      const auto hermitian = (value + opposite) / 2.0;
-      const auto skew = (value - opposite) / 2.0;
-      entry.value = hermitian.real();
-      if (!half.imaginary.empty()) half.imaginary[at] = side * hermitian.imag();
-      count(entry, side * skew.real(), side * side * hermitian.real(), 0);
-      count(entry, skew.imag(), side * hermitian.imag(), 1);
-    });
+    return sums;
   }
-  for (std::size_t at = 0; at < names.size() / 2; ++at) {
-    if (half.entries[at].row != keys_.key(batch.entries[at].row))
-      std::swap(names[2 * at], names[2 * at + 1]);
-  }
+  each([&, rule = rule(true)](std::size_t at, std::uint64_t high, std::uint64_t low, int side) {
+    const std::complex listed{batch.entries[at].value, schema.complex ? batch.imaginary[at] : 0};
+    const auto [own, opposite] = rule.both_sides(listed, schema.symmetry, side == 0);
+    const auto hermitian = (own + opposite) / 2.0;
+    const auto skew = (own - opposite) / 2.0;
+    add_to_sums(sums, high, low, side * skew.real(), side * side * hermitian.real(), 0);
+    add_to_sums(sums, high, low, skew.imag(), side * hermitian.imag(), 1);
+  });
+  return sums;
+}
+
+void HermitianParts::add(const Sums& sums) {
+  as_vector(std::span<double>{sums_}) += as_vector(std::span<const double>{sums});
 }
 
 HermitianParts::Reading HermitianParts::conclude(bool partial, bool symmetrize) const {
@@ -154,8 +133,8 @@ HermitianParts::Reading HermitianParts::conclude(bool partial, bool symmetrize) 
 
 void HermitianParts::scale(double factor) { as_vector(std::span<double>{sums_}) *= factor; }
 
-void HermitianParts::save(Snapshot& snapshot) const {
-  snapshot.view<double>("symmetry sums", sums_);
+void HermitianParts::save(Snapshot& snapshot, const Sums& sums) const {
+  snapshot.own("symmetry sums", sums);
   snapshot.facts["edge lists"] = std::uint64_t{edge_lists_};
   snapshot.facts["matrices"] = std::uint64_t{matrices_};
   snapshot.facts["general inputs"] = suspect_;

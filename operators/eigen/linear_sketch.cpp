@@ -11,6 +11,8 @@ namespace {
 class Updates {
  public:
   static constexpr std::size_t most = 64;
+  /// An entry meets each of two blocks with each of two others.
+  static constexpr std::size_t taps = 4;
 
   void compute(const Measurement& measurement, const HalfEntries& half, std::size_t first,
                bool imaginary, std::uint32_t row_pair, std::uint32_t column_pair) {
@@ -55,8 +57,14 @@ class Updates {
     }
   }
 
+  template <typename Emit>
+  void list(std::size_t count, const Emit& emit) const {
+    for (std::size_t at = 0; at < count; ++at) {
+      for (std::size_t tap = 0; tap < taps; ++tap) emit({places_[tap][at], 0, values_[at][tap]});
+    }
+  }
+
  private:
-  static constexpr std::size_t taps = 4;
   std::array<std::uint32_t, most> rows_{};
   std::array<std::uint32_t, most> columns_{};
   std::array<std::array<std::uint32_t, most>, taps> places_{};
@@ -77,17 +85,33 @@ void add_region(const Measurement& measurement, const HalfEntries& half, bool im
   });
 }
 
-}  // namespace
-
-LinearSketch LinearSketch::fitting(double bytes, std::size_t blocks, std::size_t planes,
-                                   std::uint64_t family) {
-  return {Measurement{blocks, rows_for(bytes, planes) / blocks, family}, planes};
+/// The same for a sketch of two blocks, which is all one region.
+void add_by_shards(ShardedUpdates& shards, const Measurement& measurement, const HalfEntries& half,
+                   bool imaginary, double* cells) {
+  const auto list = [&](Share share, const auto& emit) {
+    run_widest([&] {
+      Updates updates;
+      for (std::size_t first = share.begin; first < share.end; first += Updates::most) {
+        updates.compute(measurement, half, first, imaginary, 0, 0);
+        updates.list(std::min(Updates::most, share.end - first), emit);
+      }
+    });
+  };
+  shards.run<Updates::taps>(half.size(), cells, list,
+                            [](double& cell, const ShardedUpdates::Update& update) { cell += update.value; });
 }
+
+}  // namespace
 
 void LinearSketch::add(const HalfEntries& half) {
   if (half.size() == 0) return;
   empty_ = false;
   const std::size_t pairs = measurement_.blocks() / 2;
+  if (pairs == 1 && ShardedUpdates::worthwhile()) {
+    for (std::size_t plane = 0; plane < matrix_.planes(); ++plane)
+      add_by_shards(*updates_, measurement_, half, plane == 1, matrix_.row(0, plane));
+    return;
+  }
   // Each task owns its cells and takes the entries in order, so sums do not depend on timing.
   parallel_for(pairs * pairs * matrix_.planes(), [&](std::size_t task) {
     const auto low = static_cast<std::uint32_t>(task % pairs);

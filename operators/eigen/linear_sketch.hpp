@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <weir/engine/sharded_updates.hpp>
 #include <weir/engine/snapshot.hpp>
 #include <weir/operators/eigen/measurement.hpp>
 #include <weir/operators/linalg/packed_hermitian.hpp>
@@ -14,13 +15,11 @@ class LinearSketch {
   LinearSketch(const Measurement& measurement, std::size_t planes)
       : measurement_{measurement}, matrix_{measurement.rows(), planes} {}
 
-  /// The largest sketch of that many blocks that fits `bytes`.
-  static LinearSketch fitting(double bytes, std::size_t blocks, std::size_t planes,
-                              std::uint64_t family);
-
   /// Larger sketches would take too long to solve.
+  static constexpr std::size_t most_rows = 16384;
+
   static std::size_t rows_for(double bytes, std::size_t planes) {
-    return std::min<std::size_t>(PackedHermitian::order_for(bytes, planes), 16384);
+    return std::min(PackedHermitian::order_for(bytes, planes), most_rows);
   }
 
   void add(const HalfEntries& half);
@@ -52,6 +51,7 @@ class LinearSketch {
  private:
   Measurement measurement_;
   PackedHermitian matrix_;
+  std::unique_ptr<ShardedUpdates> updates_ = std::make_unique<ShardedUpdates>();
   bool empty_ = true;  // Its pages are then untouched.
 };
 

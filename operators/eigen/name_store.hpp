@@ -27,6 +27,8 @@ class NameStore {
     return std::string_view{text_}.substr(begin, ends_[at] - begin);
   }
 
+  [[nodiscard]] const std::vector<std::uint64_t>& keys() const { return index_.keys(); }
+
   /// With room for its arrays to double.
   [[nodiscard]] std::size_t bytes() const {
     return 2 * text_.size() + (KeyIndex::bytes_per_key + 16) * ends_.size();

@@ -39,7 +39,12 @@ class RowMasses {
     ShortSum spilled;  ///< Of the entries that went into the sketch.
   };
 
-  explicit RowMasses(std::size_t bytes) : cells_{std::min(bytes / sizeof(Cell), most_cells)} {}
+  static constexpr std::size_t most_cells = std::size_t{1} << 24U;
+
+  explicit RowMasses(std::size_t cells) : cells_{cells} {}
+
+  [[nodiscard]] std::uint32_t place(std::uint64_t key) const { return scale_bits(key >> 32U, cells_.size()); }
+  [[nodiscard]] Cell* data() { return cells_.data(); }
 
   [[nodiscard]] Cell& cell(std::uint64_t key) { return cells_[place(key)]; }
   [[nodiscard]] const Cell& cell(std::uint64_t key) const { return cells_[place(key)]; }
@@ -106,12 +111,6 @@ class RowMasses {
   std::uint64_t turns = 0;
 
  private:
-  static constexpr std::size_t most_cells = std::size_t{1} << 24U;
-
-  [[nodiscard]] std::size_t place(std::uint64_t key) const {
-    return ((key >> 32U) * cells_.size()) >> 32U;
-  }
-
   PageArray<Cell> cells_;
 };
 

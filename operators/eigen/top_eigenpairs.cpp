@@ -1,120 +1,143 @@
 #include <algorithm>
 
-#include <weir/operators/eigen/core_matrix.hpp>
-#include <weir/operators/eigen/core_solver.hpp>
+#include <fmt/format.h>
+
 #include <weir/operators/eigen/eigen_sketch.hpp>
-#include <weir/operators/eigen/scan_locator.hpp>
+#include <weir/operators/eigen/exact/exact_solver.hpp>
+#include <weir/operators/eigen/exact/listing.hpp>
+#include <weir/operators/eigen/exact/store_solver.hpp>
 #include <weir/operators/eigen/sketch_solver.hpp>
+#include <weir/operators/eigen/summary_solver.hpp>
 
 namespace weir {
 namespace {
 
-/// A row without entries is an eigenvector of eigenvalue zero.
-void add_empty_rows(Pairs& pairs, const std::vector<std::uint64_t>& keys, Status status,
-                    bool complex) {
-  for (const std::uint64_t key : keys) {
-    pairs.push_back({.status = status,
-                     .captured = 1,
-                     .ids = {key},
-                     .weights = {1},
-                     .weights_imag = std::vector<double>(complex ? 1 : 0)});
-  }
-}
+// What an exact answer without scratch takes of the working memory: the entry in the store, in the
+// sorter and in its tile.
+constexpr double exact_bytes_per_entry = 45;
+// Without a declared order, a mean degree of ten is a guess.
+constexpr double guessed_entries_per_row = 5;
 
-void decode(const EigenState& state, SketchProblem problem, const BitTests* bits,
-            const PairOptions& options, Eigenpairs& result) {
-  if (bits != nullptr) {
-    problem.locate = [&, keys = Keys{state.options.seed}](const MatrixIn& vectors) {
-      std::vector<Candidate> found = bits->locate(vectors);
-      // One misread bit of a key gives an id that is as good as random.
-      std::erase_if(found, [&](const Candidate& candidate) {
-        return keys.id(candidate.key) > state.largest_id;
-      });
-      return found;
-    };
-  }
-  if (state.options.locator == Locator::scan) {
-    problem.locate = [&](const MatrixIn& vectors) {
-      return scan_support(state.linear->main.measurement(), Keys{state.options.seed},
-                          state.largest_id, vectors, options.sparsity);
-    };
-  }
-  if (problem.locate) problem.candidates.clear();
-  SketchAnswer answer = solve_sketch(std::move(problem), options);
-  if (answer.all_rows) {
-    KeyIndex used;
-    for (const std::uint64_t key : *answer.all_rows) used.insert(key);
-    add_empty_rows(answer.pairs, unused_keys(state, used, options.count), Status::resolved,
-                   state.complex);
-    rank_pairs(answer.pairs, options);
-  }
-  if (!result.pairs.empty() && !better_supported(answer.pairs, result.pairs)) return;
-  result.method = "sketch";
-  result.noise_floor = answer.noise_floor;
-  result.pairs = std::move(answer.pairs);
-}
-
-void solve_with_core(const EigenState& state, const PairOptions& options, Eigenpairs& result) {
-  CoreAnswer answer = solve_core(state, options);
-  result.method = answer.exact ? "exact" : "core";
-  result.noise_floor = answer.noise_floor;
-  result.pairs = std::move(answer.pairs);
-  if (answer.exact) {
-    add_empty_rows(result.pairs, answer.empty_rows, Status::exact, state.complex);
-    rank_pairs(result.pairs, options);
-    return;
-  }
-  result.pairs.resize(options.count);
-  if (!answer.whole) return;
-  std::optional<BitTests> bits;
-  if (state.linear->bits) {
-    bits = state.linear->bits->copy();
-    bits->add(state.core->kept());
-  }
-  decode(state, {.sketch = *answer.whole, .candidates = std::move(answer.candidates)},
-         bits ? &*bits : nullptr, options, result);
-}
-
-Pairs solve_whole(const DenseMatrix& dense, const PairOptions& options) {
-  const Spectrum spectrum = extreme_eigenpairs(dense.matrix().as_operator(),
-                                               {.count = to_index(options.count),
-                                                .which = options.which,
-                                                .patience = patience(dense.matrix().cells().size()),
-                                                .dense_bytes = options.workspace});
-  return exact_pairs(spectrum, dense.keys(), options);
-}
-
-/// The least of two budgets: for keeping every entry, and for a low enough noise floor.
+/// The least of two budgets: for an exact answer without scratch, and for a low enough noise floor.
 std::size_t memory_to_resolve(const EigenState& state, double floor, double value,
                               const PairOptions& options) {
   const std::size_t by_floor = memory_for_floor(state.plan, floor, value);
-  if (!state.core) return by_floor;
+  if (state.options.method == EigenMethod::sketch) return by_floor;
   const auto entries = static_cast<double>(state.entries);
-  // Without a declared order, a mean degree of ten is a guess.
-  const double rows =
-      state.order > 0 ? std::min(2 * entries, static_cast<double>(state.order)) : entries / 5;
-  const double kept =
-      1.4 * entries * static_cast<double>(EntryTable::bytes_per_entry(state.complex));
-  const double solver = CoreMatrix::bytes_needed(entries, rows, state.complex,
-                                                 to_size(lanczos_vectors(to_index(options.count))));
-  std::size_t exact = std::max(state.plan.budget_for(&MemoryPlan::state, kept),
-                               state.plan.budget_for(&MemoryPlan::workspace, solver));
-  if (state.order > 0 && 8 * entries >= square(rows))
-    exact = state.plan.budget_for(&MemoryPlan::state, (state.complex ? 8 : 4) * square(rows + 2));
-  return std::max(std::min(by_floor, exact), 2 * state.plan.budget);
+  const double rows = state.order > 0 ? std::min(2 * entries, static_cast<double>(state.order))
+                                      : entries / guessed_entries_per_row;
+  const double vectors = static_cast<double>(lanczos_vectors(to_index(options.count)));
+  const double bytes =
+      (state.complex ? 2 : 1) * (exact_bytes_per_entry * entries + sizeof(double) * vectors * rows);
+  return std::max(std::min(by_floor, state.plan.budget_for(&MemoryPlan::working, bytes)),
+                  2 * state.plan.budget);
+}
+
+void answer_from(const Summary& summary, const EigenState& state, PairOptions options,
+                 Eigenpairs& result) {
+  const std::size_t sparsity = options.sparsity;
+  if (options.whole_vectors) options.sparsity = all_coordinates;
+  SummaryAnswer answer = solve_summary(summary, state, options);
+  result.method = answer.method;
+  result.noise_floor = answer.noise_floor;
+  result.sketch_rows = summary.main.rows();
+  result.pairs = std::move(answer.pairs);
+  for (Eigenpair& pair : result.pairs) {
+    const bool too_rough = options.tolerance && pair.value != 0 &&
+                           pair.value_error > *options.tolerance * std::abs(pair.value);
+    if (pair.status == Status::unresolved || too_rough)
+      pair = {.memory_to_resolve = memory_to_resolve(state, result.noise_floor, pair.value, options)};
+    for (std::uint64_t& id : pair.ids) {
+      const std::string_view name = summary.names().find(id);
+      id = summary.keys.id(id);
+      pair.indices.push_back(name.empty() ? std::to_string(id) : std::string{name});
+    }
+  }
+  if (options.whole_vectors) gather_vectors(result, sparsity);
+}
+
+/// For a store that cannot be finished: a summary of it, in the memory that the store leaves.
+void answer_from_replay(const EigenState& state, PairOptions options, std::size_t bytes,
+                        Eigenpairs& result) {
+  const EntryStore& store = state.store.value();
+  const std::size_t share = std::min(state.plan.state, bytes / 2);
+  Summary summary{EigenShape::for_answers(state.options, share, state.complex), share, state.complex,
+                  Keys{state.options.seed}};
+  store.each_block([&](const Block& block, std::uint64_t) { summary.add(block, state.rule()); });
+  if (store.totals().names > 0)
+    summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); });
+  options.workspace = bytes - share;
+  answer_from(summary, state, options, result);
+}
+
+/// Returns false, with a note that says why, if the answer has to come from a summary instead.
+bool try_exact(const EigenState& state, const PairOptions& options, std::size_t bytes,
+               Eigenpairs& result) {
+  const bool only_exact = state.options.method == EigenMethod::exact;
+  try {
+    if (state.store) {
+      solve_store(state, options, bytes, result);
+    } else {
+      solve_whole_core(state, options, bytes, result);
+    }
+  } catch (const Interrupted&) {
+    result.interrupted = true;
+    result.pairs.assign(options.count, {});
+    if (options.whole_vectors) gather_vectors(result, options.sparsity);
+  } catch (const ScratchError& error) {
+    if (only_exact) throw;
+    result.note = std::string{error.what()} + ", so the answer is from the sketch";
+    return false;
+  } catch (const BudgetError& error) {
+    if (only_exact) throw;
+    if (state.scratch) result.note = std::string{error.what()} + ", so the answer is from the sketch";
+    return false;
+  }
+  return true;
+}
+
+void solve(const EigenState& state, const PairOptions& options, Eigenpairs& result) {
+  if (state.store) {
+    const std::size_t names = state.store->totals().names > 0 ? state.known_names.bytes() : 0;
+    const std::size_t all = options.workspace + state.plan.state;
+    const std::size_t bytes = all - std::min(all, state.store->resident_bytes() + names);
+    if (!try_exact(state, options, bytes, result)) answer_from_replay(state, options, bytes, result);
+    return;
+  }
+  const Summary& summary = *state.summary;
+  if (summary.core && !summary.core->spilled()) {
+    // The sketch's share of the state is still untouched.
+    const std::size_t all = options.workspace + summary.main.bytes();
+    if (try_exact(state, options, all - std::min(all / 2, summary.names().bytes()), result)) return;
+  }
+  if (!state.scratch_failure.empty())
+    result.note = state.scratch_failure + ", so the answer is from the sketch";
+  answer_from(summary, state, options, result);
 }
 
 }  // namespace
 
+void require_solvable(const EigenSketch& sketch, const PairOptions& options) {
+  check_options(options);
+  const EigenState& state = sketch.state();
+  const auto bytes = static_cast<double>(solver_overhead(least_basis(to_index(options.count)), 0));
+  if (state.options.method != EigenMethod::sketch && bytes > static_cast<double>(state.plan.workspace)) {
+    throw BudgetError{fmt::format("{} pairs do not fit a memory budget of {}; use --memory {}",
+                                  options.count, format_bytes(state.plan.budget),
+                                  format_bytes(state.plan.budget_for(&MemoryPlan::workspace, bytes)))};
+  }
+  if (options.partial) return;
+  if (!state.started || (state.entries == 0 && state.order == 0))
+    throw InputError{"there are no entries"};
+  static_cast<void>(state.parts.conclude(false, options.symmetrize));
+}
+
 Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& chosen) {
-  check_options(chosen);
+  require_solvable(sketch, chosen);
   const EigenState& state = sketch.state();
   Eigenpairs result{.method = state.options.method == EigenMethod::sketch ? "sketch" : "exact",
                     .entries = state.entries};
-  if (!state.linear || (state.entries == 0 && state.order == 0)) {
-    if (chosen.partial) return result;
-    throw InputError{"there are no entries"};
-  }
+  if (!state.started || (state.entries == 0 && state.order == 0)) return result;
   PairOptions options = chosen;
   if (options.workspace == 0) options.workspace = state.plan.workspace;
   if (state.order > 0 && !state.parts.has_edge_lists())
@@ -124,37 +147,16 @@ Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& chosen) 
   result.order = state.order;
   result.first_id = state.first_id;
 
-  const LinearParts& linear = *state.linear;
-  if (state.dense) {
-    result.pairs = solve_whole(*state.dense, options);
-  } else if (state.core) {
-    solve_with_core(state, options, result);
-  } else {
-    decode(state,
-           {linear.main, linear.check ? &*linear.check : nullptr,
-            state.rows ? state.rows->candidates() : std::vector<Candidate>{}},
-           linear.bits ? &*linear.bits : nullptr, options, result);
-  }
-  if (result.method != "exact") result.sketch_rows = linear.main.rows();
-
-  const Keys keys{state.options.seed};
-  const NameStore no_names;
-  const NameStore& names =
-      state.core ? state.core->names() : (state.rows ? state.rows->names() : no_names);
+  solve(state, options, result);
+  if (result.interrupted)
+    result.note = "the solve was interrupted, so larger eigenvalues may be missing from these";
   for (Eigenpair& pair : result.pairs) {
-    if (pair.status == Status::unresolved) {
-      pair = {.memory_to_resolve =
-                  memory_to_resolve(state, result.noise_floor, pair.value, options)};
-    }
+    if (pair.status == Status::unresolved) pair.value = pair.value_error = 0;
     pair.value *= reading.scale;
     pair.value_error *= reading.scale;
-    for (std::uint64_t& id : pair.ids) {
-      const std::string_view name = names.find(id);
-      id = keys.id(id);
-      pair.indices.push_back(name.empty() ? std::to_string(id) : std::string{name});
-    }
   }
   result.noise_floor *= reading.scale;
+  result.scratch_bytes = state.scratch ? state.scratch->peak() : 0;
   return result;
 }
 

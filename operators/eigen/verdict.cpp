@@ -11,8 +11,6 @@
 namespace weir {
 namespace {
 
-// Coordinates below the solvers' tolerance are their own rounding.
-constexpr double negligible_weight = 1e-10;
 // The largest noise eigenvalue lies a little beyond the edge now and then.
 constexpr double outlier_margin = 1.2;
 
@@ -48,22 +46,23 @@ Eigenpair sparse_pair(Status status, double value, double error,
   return pair;
 }
 
+Eigenpair judge_residual(const Vector& values, double residual, Index at, Status status,
+                         bool converged, double error, double widest) {
+  // A residual bounds the distance to an eigenvalue, and the rest is the rounding of sums.
+  const double bound =
+      error + residual + 32 * std::numeric_limits<double>::epsilon() * values.cwiseAbs().maxCoeff();
+  const double value = converged && std::abs(values(at)) <= error + 2 * residual ? 0 : values(at);
+  if (!converged) status = bound <= widest * std::abs(value) ? Status::resolved : Status::unresolved;
+  return {.status = status, .value = value, .value_error = bound + std::abs(value - values(at))};
+}
+
 Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
                   const PairOptions& options, Status status, double error) {
   Pairs pairs;
-  const double size = spectrum.values.size() == 0 ? 0 : spectrum.values.cwiseAbs().maxCoeff();
   for (Index at = 0; at < std::min(spectrum.values.size(), to_index(options.count)); ++at) {
-    // A residual bounds the distance to an eigenvalue, and the rest is the rounding of sums.
-    const double bound =
-        error + spectrum.residuals(at) + 32 * std::numeric_limits<double>::epsilon() * size;
-    const double value =
-        std::abs(spectrum.values(at)) <= error + 2 * spectrum.residuals(at) && spectrum.converged
-            ? 0
-            : spectrum.values(at);
-    Status verdict = status;
-    if (!spectrum.converged)
-      verdict = bound <= 0.01 * std::abs(value) ? Status::resolved : Status::unresolved;
-    pairs.push_back(sparse_pair(verdict, value, bound + std::abs(value - spectrum.values(at)), keys,
+    const Eigenpair verdict = judge_residual(spectrum.values, spectrum.residuals(at), at, status,
+                                             spectrum.converged, error, widest_stalled_error);
+    pairs.push_back(sparse_pair(verdict.status, verdict.value, verdict.value_error, keys,
                                 spectrum.vectors.col(at), options.sparsity));
   }
   return pairs;
@@ -126,6 +125,8 @@ void check_options(const PairOptions& options) {
   if (options.count == 0 || options.count > most_pairs)
     throw OptionError{fmt::format("the number of pairs must be from 1 to {}", most_pairs)};
   if (options.sparsity == 0) throw OptionError{"the sparsity must be at least 1"};
+  if (options.tolerance && !(*options.tolerance >= 1e-15 && *options.tolerance <= 0.1))
+    throw OptionError{"the tolerance must be from 1e-15 to 0.1"};
 }
 
 }  // namespace weir

@@ -19,10 +19,24 @@ inline constexpr std::size_t spare_pairs = 4;
 /// An estimate is reported only if its error is at most this share of it.
 inline constexpr double widest_error = 0.2;
 
+/// The same for a solve that ran out of patience, whose residuals say nothing about ranks.
+inline constexpr double widest_stalled_error = 0.01;
+
+/// Coordinates below the solvers' tolerance are their own rounding.
+inline constexpr double negligible_weight = 1e-10;
+
+/// An id, a string and a weight, in vectors that grow.
+inline constexpr std::size_t bytes_per_listed_coordinate = 80;
+
 /// The `sparsity` largest coordinates of a vector, after scaling it to unit length.
 Eigenpair sparse_pair(Status status, double value, double error,
                       std::span<const std::uint64_t> keys, const VectorIn& vector,
                       std::size_t sparsity);
+
+/// The status, value and error of pair `at` of a matrix that is known to within `error`. It has
+/// `status` if the solve has `converged`, and is otherwise reported up to the `widest` error.
+Eigenpair judge_residual(const Vector& values, double residual, Index at, Status status,
+                         bool converged, double error, double widest);
 
 /// The first `options.count` pairs of a spectrum that was computed from all the data.
 Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
@@ -44,7 +58,5 @@ void rank_pairs(Pairs& pairs, const PairOptions& options);
 
 /// Whether `a` resolves more pairs than `b`, or as many with smaller errors.
 bool better_supported(const Pairs& a, const Pairs& b);
-
-void check_options(const PairOptions& options);
 
 }  // namespace weir

@@ -195,6 +195,35 @@ PlantedMatrix planted_matrix(const PlantedOptions& options) {
   return {generated(schema, planted->entries(), 32768, make), planted->entries(), planted->truth()};
 }
 
+Source kronecker_graph(const GraphProblemOptions& options) {
+  require(options.scale >= 1 && options.scale <= 56, "the scale must be from 1 to 56");
+  // Each bit of the two ends is 00, 01, 10 or 11, with chances 0.57, 0.19, 0.19 and 0.05.
+  constexpr std::array<std::uint64_t, 3> quadrant_ends{37356, 49807, 62259};  // Of 2¹⁶.
+  const unsigned scale = options.scale;
+  const Random random{options.seed};
+  // Odd multipliers and XOR with the upper half are both one to one.
+  const auto scramble = [scale, salt = random.bits(0)](std::uint64_t id) {
+    const std::uint64_t mask = (std::uint64_t{1} << scale) - 1;
+    id = (id + salt) * 0x9e3779b97f4a7c15U & mask;
+    return (id ^ id >> (scale / 2 + 1)) * 0xbf58476d1ce4e5b9U & mask;
+  };
+  return generated({.symmetry = Symmetry::edge_list},
+                   options.edges > 0 ? options.edges : std::uint64_t{16} << scale, 8192,
+                   [=, draws = random.branch(1)](std::uint64_t edge, Batch& batch) {
+                     std::uint64_t row = 0;
+                     std::uint64_t column = 0;
+                     std::uint64_t bits = 0;
+                     for (unsigned level = 0; level < scale; ++level, bits >>= 16U) {
+                       if (level % 4 == 0) bits = draws.bits(16 * edge + level / 4);
+                       std::uint64_t quadrant = 0;
+                       for (const std::uint64_t end : quadrant_ends) quadrant += (bits & 0xffffU) >= end ? 1 : 0;
+                       row = 2 * row + quadrant / 2;
+                       column = 2 * column + quadrant % 2;
+                     }
+                     batch.entries.push_back({scramble(row), scramble(column), 1});
+                   });
+}
+
 RegressionProblem regression_problem(const ProblemOptions& options) {
   require(options.rows >= 1 && options.columns >= 1 && options.columns <= 100'000 &&
               options.partitions >= 1 && options.partitions <= 1'000'000 / options.columns,

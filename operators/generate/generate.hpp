@@ -33,6 +33,16 @@ struct PlantedMatrix {
 
 PlantedMatrix planted_matrix(const PlantedOptions& options);
 
+struct GraphProblemOptions {
+  unsigned scale = 20;      ///< There are 2^scale vertices, many of them without an edge.
+  std::uint64_t edges = 0;  ///< 0 takes 16 for each vertex.
+  std::uint64_t seed = default_seed;
+};
+
+/// An edge list whose degrees follow a power law: the Kronecker model of Graph500, with scrambled
+/// ids. It has repeated edges and self-loops.
+Source kronecker_graph(const GraphProblemOptions& options);
+
 struct ProblemOptions {
   std::uint64_t rows = 1'000'000;
   std::size_t columns = 10;

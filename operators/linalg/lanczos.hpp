@@ -1,8 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <vector>
 
 #include <weir/engine/random.hpp>
+#include <weir/engine/workspace.hpp>
 #include <weir/operators/linalg/dense.hpp>
 #include <weir/operators/linalg/which.hpp>
 
@@ -19,11 +22,23 @@ struct Hermitian {
   [[nodiscard]] Index size() const { return order * planes; }
 };
 
+/// The same for vectors that may lie in scratch. They are in memory if two of them fit there.
+struct LongHermitian {
+  Index order;
+  Index planes;
+  std::function<void(const Chunk& x, const Chunk& y)> multiply;
+};
+
+inline constexpr double usual_tolerance = 1e-11;
+
+constexpr Index least_basis(Index count) { return count + 10; }
+constexpr Index usual_basis(Index count) { return std::max(2 * count + 1, count + 14); }
+
 struct LanczosOptions {
   Index count;
   Which which = Which::largest;
   /// The residual to reach, relative to each eigenvalue.
-  double tolerance = 1e-11;
+  double tolerance = usual_tolerance;
   /// How many of the last pairs are wanted only for their rough place in the spectrum.
   Index rough = 0;
   /// Products after which a search ends with what it has; at least eight for each pair.
@@ -32,6 +47,15 @@ struct LanczosOptions {
   bool find_repeats = true;
   /// Bytes that may go to a dense solve, should Lanczos stall on a cluster.
   std::size_t dense_bytes = 0;
+  /// Vectors between restarts; 0 takes the usual number.
+  Index basis = 0;
+  /// Bytes of the workspace that the basis leaves alone.
+  std::size_t keep_free = 0;
+  /// Told after each product how many there have been, and how many pairs have converged. If it
+  /// returns false, the search ends with what it has, or throws Interrupted if that is too little.
+  std::function<bool(Index products, Index converged)> watch{};
+
+  [[nodiscard]] Index basis_size() const { return basis > 0 ? basis : usual_basis(count); }
 };
 
 /// In the order of merit. There are fewer than asked for only if the order is smaller.
@@ -42,13 +66,17 @@ struct Spectrum {
   bool converged = true;
 };
 
-Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& options);
+struct LongSpectrum {
+  Vector values;
+  Vector residuals;
+  std::vector<Chunk> vectors{};
+  bool converged = true;
+  bool interrupted = false;
+};
 
-/// Products to wait for, if each takes about `work` operations: a few seconds' worth, but never
-/// too few for a hard spectrum.
-inline Index patience(std::size_t work) {
-  return std::clamp<Index>(to_index(20'000'000'000 / (work + 1)), 2000, 20'000);
-}
+Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& options);
+LongSpectrum extreme_eigenpairs(const LongHermitian& matrix, const LanczosOptions& options,
+                                const Workspace& workspace);
 
 /// The most vectors that extreme_eigenpairs holds at once.
 Index lanczos_vectors(Index count);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <set>
 
+#include <weir/operators/migration.hpp>
 #include <weir/operators/pca/pca_state.hpp>
 
 namespace weir {
@@ -83,7 +84,8 @@ PcaSketch PcaSketch::restore(const Snapshot& snapshot) {
   return sketch;
 }
 
-void PcaSketch::merge(const Snapshot& other) {
+void PcaSketch::merge(const Snapshot& saved) {
+  const Snapshot other = migrate(saved);
   PcaState& state = *state_;
   PcaSketch{state.options}.snapshot().require_match(other);
   if (other.fact("started") == 0) return;
@@ -94,7 +96,7 @@ void PcaSketch::merge(const Snapshot& other) {
     state.first_id = other.fact("first id");
     state.stage =
         other.arrays.contains("sketch")
-            ? hold_sketch(state.options)
+            ? hold_sketch(state.options, &other)
             : (other.arrays.contains("row ends") ? hold_rows : hold_covariance)(state.options);
   }
   if (std::set(columns.begin(), columns.end()) !=

@@ -51,7 +51,7 @@ class PcaSketch final : public Sketch {
   void update(const Batch& batch) override;
   [[nodiscard]] Demand demand() const override;
   [[nodiscard]] Snapshot snapshot() const override;
-  void merge(const Snapshot& other) override;
+  void merge(const Snapshot& saved) override;
   void fade(double factor) override;
   [[nodiscard]] std::size_t memory() const override;
 

@@ -12,21 +12,22 @@ std::uint64_t PcaState::key_of(const std::string& column) const {
   return keys.key(hash);
 }
 
-void PcaState::advance() {
+void PcaState::advance(const Snapshot* saved_sketch) {
   const std::size_t features =
       std::max({columns.size(), options.features.empty() ? width : 0, stage->features()});
   const bool covariance_fits =
       stage->kind() == Stage::Kind::rows && features <= most_covariance_features(plan);
-  if (!covariance_fits && options.scale) {
+  if (!covariance_fits && (options.scale || options.method == EigenMethod::exact)) {
     throw BudgetError{fmt::format(
-        "--scale needs the exact covariance of {} or more features; use --memory {}", features,
+        "{} needs the exact covariance of {} or more features; use --memory {}",
+        options.scale ? "--scale" : "--method exact", features,
         format_bytes(
             plan.budget_for(&MemoryPlan::state, 7 * square(static_cast<double>(features) + 2))))};
   }
   Snapshot saved;
   stage->save(saved);
   const std::unique_ptr<Stage> earlier =
-      std::exchange(stage, covariance_fits ? hold_covariance(options) : hold_sketch(options));
+      std::exchange(stage, covariance_fits ? hold_covariance(options) : hold_sketch(options, saved_sketch));
   merge_stage(saved, {}, 0);
 }
 
@@ -45,7 +46,7 @@ void PcaState::merge_stage(const Snapshot& other, const std::map<std::uint64_t, 
   }
   std::vector<Feature> listed;
   add_offsets(listed, offsets, 1);
-  while (other.arrays.contains("sketch") && stage->kind() != Stage::Kind::sketch) advance();
+  while (other.arrays.contains("sketch") && stage->kind() != Stage::Kind::sketch) advance(&other);
   while (!stage->merge(other, listed, count)) advance();
 }
 

@@ -23,8 +23,9 @@ struct PcaState {
   /// A column's key comes from its name, so that tables in any order of columns merge.
   [[nodiscard]] std::uint64_t key_of(const std::string& column) const;
 
-  /// Moves on to the next stage that could hold all features.
-  void advance();
+  /// Moves on to the next stage that could hold all features. A sketch takes the shape of a saved
+  /// one, if it is given.
+  void advance(const Snapshot* saved_sketch = nullptr);
   void add(SparseRow row);
 
   /// Adds a saved stage of `count` rows, to each of which `offsets` must be added.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/sketch_solver.hpp>
 #include <weir/operators/pca/pca_state.hpp>
 
@@ -68,12 +69,16 @@ Components principal_components(const PcaSketch& sketch, const PairOptions& chos
   PairOptions options = chosen;
   if (options.workspace == 0) options.workspace = state.plan.workspace;
   if (result.order > 0) options.count = std::min<std::uint64_t>(options.count, result.order);
+  if (options.whole_vectors) options.sparsity = all_coordinates;
   StageAnswer answer = state.stage->solve(count, options);
   result.pairs = std::move(answer.pairs);
   result.total_variance = answer.total_variance;
   result.noise_floor = answer.noise_floor;
   result.sketch_rows = answer.sketch_rows;
   describe(state, answer, count, result);
+  if (options.whole_vectors) gather_vectors(result, chosen.sparsity);
+  if (result.vectors && !state.columns.empty())
+    result.vectors = std::make_shared<WholeVectors>(result.vectors->with_names(state.columns, 0));
   return result;
 }
 

@@ -81,21 +81,43 @@ class Measured {
   std::string name_;
 };
 
-std::size_t sketch_rows(const MemoryPlan& plan) {
-  return LinearSketch::rows_for(0.48 * static_cast<double>(plan.state), 1);
-}
+/// The sizes of the hashed tables, which are saved with them.
+struct SketchShape {
+  std::uint64_t width;
+  std::uint64_t check_width;
+  std::uint64_t mass_cells;
+
+  static SketchShape for_budget(const MemoryPlan& plan) {
+    const std::size_t rows = LinearSketch::rows_for(0.48 * static_cast<double>(plan.state), 1);
+    return {rows / 2, rows / 4, std::min(plan.state / 16, 4_MiB) / sizeof(RowMasses::Cell)};
+  }
+
+  static SketchShape load(const Snapshot& snapshot) {
+    const SketchShape shape{snapshot.fact("sketch width"), snapshot.fact("check width"),
+                            snapshot.fact("mass cells")};
+    Snapshot::expect(shape.check_width >= 16 && shape.check_width <= shape.width &&
+                         shape.width <= LinearSketch::most_rows / 2 && shape.mass_cells > 0 &&
+                         shape.mass_cells <= RowMasses::most_cells,
+                     "shape");
+    return shape;
+  }
+
+  void save(Snapshot& snapshot) const {
+    snapshot.facts.insert(
+        {{"sketch width", width}, {"check width", check_width}, {"mass cells", mass_cells}});
+  }
+};
 
 /// The covariance through MAM*, decoded and judged as the sketch of any other matrix is.
 class SketchedCovariance final : public Stage {
  public:
-  SketchedCovariance(const PcaOptions& options, const MemoryPlan& plan)
+  SketchedCovariance(const PcaOptions& options, const MemoryPlan& plan, const SketchShape& shape)
       : centre_{options.center},
-        main_{{2, sketch_rows(plan) / 2, 0}, block_bytes(plan), "sketch"},
-
+        shape_{shape},
+        main_{{2, shape.width, 0}, block_bytes(plan), "sketch"},
         // Nothing is decoded from it, so it can do with a quarter of the updates.
-        check_{Measurement{2, sketch_rows(plan) / 4, 1}.thinned(), block_bytes(plan) / 4,
-               "check sketch"},
-        heavy_{std::min(plan.state / 16, 8_MiB), std::min(plan.state / 16, 4_MiB), plan.state} {}
+        check_{Measurement{2, shape.check_width, 1}.thinned(), block_bytes(plan) / 4, "check sketch"},
+        heavy_{std::min(plan.state / 16, 8_MiB), shape.mass_cells, plan.state} {}
 
   [[nodiscard]] Kind kind() const override { return Kind::sketch; }
   [[nodiscard]] std::size_t features() const override { return 0; }
@@ -135,6 +157,7 @@ class SketchedCovariance final : public Stage {
   }
 
   void save(Snapshot& snapshot) const override {
+    shape_.save(snapshot);
     main_.save(snapshot);
     check_.save(snapshot);
     heavy_.save(snapshot);
@@ -193,6 +216,7 @@ class SketchedCovariance final : public Stage {
   }
 
   bool centre_;
+  SketchShape shape_;
   Measured main_;
   Measured check_;
   HeavyRows heavy_;
@@ -202,8 +226,10 @@ class SketchedCovariance final : public Stage {
 
 }  // namespace
 
-std::unique_ptr<Stage> hold_sketch(const PcaOptions& options) {
-  return std::make_unique<SketchedCovariance>(options, MemoryPlan{options.memory});
+std::unique_ptr<Stage> hold_sketch(const PcaOptions& options, const Snapshot* saved) {
+  const MemoryPlan plan{options.memory};
+  return std::make_unique<SketchedCovariance>(
+      options, plan, saved != nullptr ? SketchShape::load(*saved) : SketchShape::for_budget(plan));
 }
 
 }  // namespace weir

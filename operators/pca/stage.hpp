@@ -57,7 +57,8 @@ class Stage {
 
 std::unique_ptr<Stage> hold_rows(const PcaOptions& options);
 std::unique_ptr<Stage> hold_covariance(const PcaOptions& options);
-std::unique_ptr<Stage> hold_sketch(const PcaOptions& options);
+/// With the sizes of the tables of a `saved` sketch, or else with those that the budget suggests.
+std::unique_ptr<Stage> hold_sketch(const PcaOptions& options, const Snapshot* saved = nullptr);
 
 std::size_t most_covariance_features(const MemoryPlan& plan);
 std::size_t block_bytes(const MemoryPlan& plan);

@@ -22,6 +22,12 @@ class Eigenpairs:
     edges: Literal["once", "both"] | None
     pairs: list[Eigenpair]
     values: NDArray[np.float64]
+    vectors: NDArray[np.float64] | NDArray[np.complex128] | None
+    vector_ids: NDArray[np.uint64] | None
+    vector_names: list[str] | None
+    scratch_bytes: int
+    proved: bool
+    note: str
 
 class Components(Eigenpairs):
     rows: int
@@ -80,7 +86,7 @@ class Session:
 def begin_eigs(**options: Any) -> Session: ...
 def begin_pca(**options: Any) -> Session: ...
 def begin_regress(**options: Any) -> Session: ...
-def load(path: str, /) -> Session: ...
+def load(path: str, /, **options: Any) -> Session: ...
 def push_table(
     session: Session, parts: list[tuple[_Array, list[str], list[str] | None, float]], /
 ) -> None: ...

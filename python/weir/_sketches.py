@@ -2,12 +2,13 @@
 
 import os
 import warnings
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 from . import _core
 from ._inputs import feed
 
 Path = str | os.PathLike[str]
+Sparsity = int | Literal["all"]
 AnySketch = TypeVar("AnySketch", bound="Sketch")
 
 
@@ -56,14 +57,30 @@ class Sketch:
 class EigenSketch(Sketch):
     """A symmetric or Hermitian matrix, as the sum of all that it is given.
 
-    A data frame is an edge list. Options: memory, method, locator, edges, symmetrize, skew, seed.
+    A data frame is an edge list. Options: memory, scratch, scratch_limit, method, locator, edges,
+    symmetrize, skew, seed.
     """
 
     def __init__(self, *, threads: int = 0, **options: Any) -> None:
         super().__init__(_core.begin_eigs(**options), threads)
 
-    def solve(self, k: int = 6, *, sparsity: int = 100, which: str = "largest") -> _core.Eigenpairs:
-        return cast(_core.Eigenpairs, self._solve(k=k, sparsity=sparsity, which=which))
+    def solve(
+        self,
+        k: int = 6,
+        *,
+        sparsity: Sparsity = 100,
+        which: str = "largest",
+        tolerance: float | None = None,
+        vectors: bool = False,
+    ) -> _core.Eigenpairs:
+        """With `vectors`, the result has the whole eigenvectors as the columns of an array."""
+        solved = self._solve(
+            k=k, sparsity=sparsity, which=which, tolerance=tolerance, vectors=vectors
+        )
+        result = cast(_core.Eigenpairs, solved)
+        if result.note:
+            warnings.warn(result.note, stacklevel=2)
+        return result
 
 
 class PcaSketch(Sketch):
@@ -75,8 +92,19 @@ class PcaSketch(Sketch):
     def __init__(self, *, threads: int = 0, **options: Any) -> None:
         super().__init__(_core.begin_pca(**options), threads)
 
-    def solve(self, k: int = 6, *, sparsity: int = 100, which: str = "largest") -> _core.Components:
-        return cast(_core.Components, self._solve(k=k, sparsity=sparsity, which=which))
+    def solve(
+        self,
+        k: int = 6,
+        *,
+        sparsity: Sparsity = 100,
+        which: str = "largest",
+        tolerance: float | None = None,
+        vectors: bool = False,
+    ) -> _core.Components:
+        solved = self._solve(
+            k=k, sparsity=sparsity, which=which, tolerance=tolerance, vectors=vectors
+        )
+        return cast(_core.Components, solved)
 
 
 class RegressionSketch(Sketch):
@@ -94,9 +122,9 @@ class RegressionSketch(Sketch):
         return cast(_core.Fit, self._solve(ridge=ridge))
 
 
-def load(path: Path) -> Sketch:
-    """A sketch from a state file."""
-    session = _core.load(os.fspath(path))
+def load(path: Path, **options: Any) -> Sketch:
+    """A sketch from a state file. Options: scratch, scratch_limit."""
+    session = _core.load(os.fspath(path), **options)
     kind = {"eigs": EigenSketch, "pca": PcaSketch, "regress": RegressionSketch}[session.kind]
     sketch: Sketch = object.__new__(kind)
     sketch._session = session

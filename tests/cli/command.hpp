@@ -7,19 +7,19 @@
 namespace weir::test {
 
 /// The last answer that a command prints.
-inline nlohmann::json answer(const Scratch& scratch, const std::string& command) {
-  const std::string output = scratch.output(command);
+inline nlohmann::json answer(const Folder& folder, const std::string& command) {
+  const std::string output = folder.output(command);
   return nlohmann::json::parse(output.substr(output.rfind('\n', output.size() - 2) + 1));
 }
 
 /// Checks that a command fails with that status, prints no answer, and has `word` in its message.
-inline void require_failure(const Scratch& scratch, const std::string& command, int status,
+inline void require_failure(const Folder& folder, const std::string& command, int status,
                             const std::string& word) {
-  const int found = scratch.shell(command);
-  const std::string message = read_file(scratch.path(".err"));
+  const int found = folder.shell(command);
+  const std::string message = read_file(folder.path(".err"));
   INFO(command << '\n' << message);
   CHECK(found == status);
-  CHECK(read_file(scratch.path(".out")).empty());
+  CHECK(read_file(folder.path(".out")).empty());
   CHECK(message.find(word) != std::string::npos);
 }
 

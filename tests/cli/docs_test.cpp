@@ -57,9 +57,9 @@ TEST_CASE("the C++ in the docs is part of an example") {
 TEST_CASE("the commands in the docs run") {
   std::size_t count = 0;
   for (const std::string& page : pages()) {
-    const Scratch scratch;
+    const Folder folder;
     for (const std::string& block : blocks(page, "bash")) {
-      scratch.output(block);
+      folder.output(block);
       ++count;
     }
   }

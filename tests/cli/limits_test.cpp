@@ -32,13 +32,13 @@ TEST_CASE("each stated limit holds at its edge, and is refused just past it") {
        "2\\n%s 1 3\\n' $n $((n + 2)) $((n + 1)) | weir pca -",
        "67108863", "67108864", "comes back"},
   }));
-  const Scratch scratch;
-  scratch.output(fmt::format("n={}\n{}", limit.edge, limit.command));
-  const int status = scratch.shell(fmt::format("n={}\n{}", limit.past, limit.command));
-  INFO(limit.command << '\n' << read_file(scratch.path(".err")));
+  const Folder folder;
+  folder.output(fmt::format("n={}\n{}", limit.edge, limit.command));
+  const int status = folder.shell(fmt::format("n={}\n{}", limit.past, limit.command));
+  INFO(limit.command << '\n' << read_file(folder.path(".err")));
   CHECK(status != 0);
-  CHECK(read_file(scratch.path(".out")).empty());
-  CHECK(read_file(scratch.path(".err")).find(limit.word) != std::string::npos);
+  CHECK(read_file(folder.path(".out")).empty());
+  CHECK(read_file(folder.path(".err")).find(limit.word) != std::string::npos);
 }
 
 }  // namespace weir::test

@@ -19,36 +19,37 @@ std::string on_ranks(int count, const std::string& arguments) {
 TEST_CASE("MPI ranks share out files, or one file, and agree with a single process") {
   const auto [command, problem] =
       GENERATE(table<std::string, std::string>({{"eigs", "--rank 3"},
+                                                {"eigs", "graph --scale 15 --edges 2e6"},
                                                 {"regress", "regression --rows 5000"},
                                                 {"pca", "corpus --documents 300"}}));
-  const Scratch scratch;
-  scratch.output(
+  const Folder folder;
+  folder.output(
       fmt::format("weir generate {0} -o 1; weir generate {0} --seed 2 --zstd -o 2", problem));
   const std::string call = fmt::format("{} {} --json", command, GENERATE("1", "1 2"));
-  const auto alone = answer(scratch, "weir " + call);
-  const auto shared = answer(scratch, on_ranks(3, call + " --save state"));
+  const auto alone = answer(folder, "weir " + call);
+  const auto shared = answer(folder, on_ranks(3, call + " --save state"));
   CHECK(headline(shared) == near(headline(alone)));
   CHECK(shared["complete"] == true);
   const char* const count = command == "eigs" ? "entries" : "rows";
   CHECK(shared[count] == alone[count]);
-  CHECK(answer(scratch, on_ranks(2, call + " --resume state"))[count] == alone[count]);
+  CHECK(answer(folder, on_ranks(2, call + " --resume state"))[count] == alone[count]);
 }
 
 TEST_CASE("MPI ranks can be the partitions") {
-  const Scratch scratch;
-  scratch.output("weir generate regression --rows 30000 --partitions 3 --unlike 1 -o a.csv");
+  const Folder folder;
+  folder.output("weir generate regression --rows 30000 --partitions 3 --unlike 1 -o a.csv");
   const auto result =
-      answer(scratch, on_ranks(3, "regress a.csv --method partitioned --partition-by file --json"));
+      answer(folder, on_ranks(3, "regress a.csv --method partitioned --partition-by file --json"));
   CHECK(result["partitions"] == 3);
   CHECK(result["divergence"].get<double>() > 20);
 }
 
 TEST_CASE("a failure on one MPI rank ends the job with its message") {
-  const Scratch scratch;
-  scratch.output(
+  const Folder folder;
+  folder.output(
       "weir generate -o a.mtx; sed '5000s/$/x/' a.mtx > bad.mtx; sed 5000d a.mtx > short.mtx");
-  require_failure(scratch, on_ranks(2, "eigs bad.mtx"), 1, "is not a number");
-  require_failure(scratch, on_ranks(2, "eigs short.mtx"), 1, "5049 entries where 5050");
+  require_failure(folder, on_ranks(2, "eigs bad.mtx"), 1, "is not a number");
+  require_failure(folder, on_ranks(2, "eigs short.mtx"), 1, "5049 entries where 5050");
 }
 
 }  // namespace weir::test

@@ -9,82 +9,83 @@ TEST_CASE("merged, resumed and whole passes agree, and no data counts twice") {
       GENERATE(table<std::string, std::string>({{"eigs", "--rank 3"},
                                                 {"regress", "regression --rows 5000"},
                                                 {"pca", "regression --rows 5000"}}));
-  const Scratch scratch;
-  scratch.output(fmt::format(
+  const Folder folder;
+  folder.output(fmt::format(
       "for n in 1 2; do weir generate {1} --seed $n -o $n; weir {0} $n --save $n.state; done",
       command, problem));
-  const double whole = headline(answer(scratch, fmt::format("weir {} 1 2 --json", command)));
+  const double whole = headline(answer(folder, fmt::format("weir {} 1 2 --json", command)));
   CHECK(
       headline(answer(
-          scratch, "weir merge 2.state 1.state --save both.state; weir solve both.state --json")) ==
+          folder, "weir merge 2.state 1.state --save both.state; weir solve both.state --json")) ==
       near(whole));
-  CHECK(headline(answer(scratch, fmt::format("weir {} 1 2 --resume 1.state --json", command))) ==
+  CHECK(headline(answer(folder, fmt::format("weir {} 1 2 --resume 1.state --json", command))) ==
         near(whole));
-  CHECK(headline(answer(scratch, fmt::format("cp 1 copy; weir {} 2 copy --resume 1.state --json",
+  CHECK(headline(answer(folder, fmt::format("cp 1 copy; weir {} 2 copy --resume 1.state --json",
                                              command))) == near(whole));
-  require_failure(scratch, "weir merge both.state 1.state --save again.state", 1, "counted twice");
-  require_failure(scratch,
+  require_failure(folder, "weir merge both.state 1.state --save again.state", 1, "counted twice");
+  require_failure(folder,
                   fmt::format("echo >> 2; sed -i '5s/1/2/' 2; weir {} 2 --resume 2.state", command),
                   1, "has changed");
 }
 
 TEST_CASE("a failed pass keeps what it read, and goes on once the file is mended") {
-  const Scratch scratch;
-  scratch.output(
+  const Folder folder;
+  folder.output(
       "weir generate regression --rows 50000 -o good.csv; sed '40000s/^/x/' good.csv > a.csv; echo "
       "old > fit");
-  require_failure(scratch, "weir regress a.csv --save fit", 1, "line 40000");
-  CHECK(read_file(scratch.path("fit")) == "old\n");
-  const auto partial = answer(scratch, "weir solve fit.partial --json");
+  require_failure(folder, "weir regress a.csv --save fit", 1, "line 40000");
+  CHECK(read_file(folder.path("fit")) == "old\n");
+  const auto partial = answer(folder, "weir solve fit.partial --json");
   CHECK(partial["rows"] == 39'998);
   CHECK(partial["complete"] == false);
   const auto resumed =
-      answer(scratch, "cp good.csv a.csv; weir regress a.csv --resume fit.partial --json");
+      answer(folder, "cp good.csv a.csv; weir regress a.csv --resume fit.partial --json");
   CHECK(resumed["rows"] == 50'000);
   CHECK(resumed["complete"] == true);
-  CHECK(headline(resumed) == near(headline(answer(scratch, "weir regress good.csv --json"))));
-  require_failure(scratch, "weir regress a.csv --resume fit.partial --no-intercept", 1,
+  CHECK(headline(resumed) == near(headline(answer(folder, "weir regress good.csv --json"))));
+  require_failure(folder, "weir regress a.csv --resume fit.partial --no-intercept", 1,
                   "intercept");
 }
 
 TEST_CASE("a finished file with a new date adds nothing, not even its empty rows") {
-  const Scratch scratch;
-  scratch.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n5 2 2\n1 1 1\n2 2 1\n");
-  CHECK(answer(scratch,
+  const Folder folder;
+  folder.write("a.mtx", "%%MatrixMarket matrix coordinate real general\n5 2 2\n1 1 1\n2 2 1\n");
+  CHECK(answer(folder,
                "weir pca a.mtx --save state; touch -d yesterday a.mtx; weir pca a.mtx --resume "
                "state --json")["rows"] == 5);
-  CHECK(answer(scratch,
+  CHECK(answer(folder,
                "weir generate -o a.weir; weir eigs a.weir --save state; touch -d yesterday a.weir; "
                "weir eigs a.weir --resume state --json")["entries"] == 5050);
 }
 
 TEST_CASE("a write that fails leaves the older state whole") {
-  const Scratch scratch;
+  const Folder folder;
   const std::string before =
-      scratch.output("echo 1 2 | weir eigs - --save state > /dev/null; cksum state");
-  require_failure(scratch, "weir generate -o a.mtx; ulimit -f 8; weir eigs a.mtx --save state", 1,
+      folder.output("echo 1 2 | weir eigs - --save state > /dev/null; cksum state");
+  require_failure(folder, "weir generate -o a.mtx; ulimit -f 8; weir eigs a.mtx --save state", 1,
                   "cannot write");
-  CHECK(scratch.output("cksum state") == before);
+  CHECK(folder.output("cksum state") == before);
 }
 
 TEST_CASE("passes that are killed and resumed end in the unbroken answer") {
-  const Scratch scratch;
-  const std::string unbroken = scratch.output(
+  const Folder folder;
+  const std::string where = GENERATE("where=.\n", "where=none\n");
+  const std::string unbroken = folder.output(where +
       "for n in 1 2; do weir generate --noise 1 --noise-entries ${n}e6 -o $n.mtx.zst; done\n"
-      "weir eigs ?.mtx.zst --memory 80M --json");
-  CHECK(scratch.output(R"(
+      "weir eigs ?.mtx.zst -k 3 --memory 80M --json --scratch $where");
+  CHECK(folder.output(where + R"(
     for delay in 0.15 0.11 0.19 0.13 0.17 0.12; do
-      timeout -s KILL $delay weir eigs ?.mtx.zst --memory 80M --save state --checkpoint-every 10ms $([[ -e state ]] && echo --resume state) > /dev/null || true
+      timeout -s KILL $delay weir eigs ?.mtx.zst -k 3 --memory 80M --scratch $where --save state --checkpoint-every 10ms $([[ -e state ]] && echo --resume state) > /dev/null || true
     done
-    weir eigs ?.mtx.zst --memory 80M --json $([[ -e state ]] && echo --resume state))") ==
+    weir eigs ?.mtx.zst -k 3 --memory 80M --scratch $where --json $([[ -e state ]] && echo --resume state))") ==
         unbroken);
 }
 
 TEST_CASE("live answers show a row that trickles in, and a signal ends the run with one") {
   const auto [command, count] = GENERATE(
       table<std::string, std::string>({{"eigs", "entries"}, {"regress", "rows"}, {"pca", "rows"}}));
-  const Scratch scratch;
-  const auto last = answer(scratch, fmt::format(R"(
+  const Folder folder;
+  const auto last = answer(folder, fmt::format(R"(
     await() {{ for _ in $(seq 2000); do grep -q "$1" $2 && return; sleep 0.01; done; false; }}
     weir {0} --listen 0 --every 50ms --json --save state > answers 2> log &
     trap "kill $! 2> /dev/null || true" EXIT
@@ -100,30 +101,30 @@ TEST_CASE("live answers show a row that trickles in, and a signal ends the run w
                                                 command, count));
   CHECK(last[count] == 3);
   CHECK(last["complete"] == false);
-  CHECK(answer(scratch, "weir solve state --json") == last);
+  CHECK(answer(folder, "weir solve state --json") == last);
 }
 
 TEST_CASE("with a half-life, the answer follows drift") {
-  const Scratch scratch;
-  const auto result = answer(scratch,
+  const Folder folder;
+  const auto result = answer(folder,
                              "(printf '0,0\\n1,100\\n'; sleep 1; printf '0,0\\n1,2\\n') | weir "
                              "regress - --half-life 40ms --json");
   CHECK(headline(result) == near(2, 0.05));
 }
 
 TEST_CASE("a saved result is applied to new rows") {
-  const Scratch scratch;
-  scratch.output(
+  const Folder folder;
+  folder.output(
       "printf 'x,y\\n0,0\\n1,0\\n2,0\\n' > a.csv; weir pca a.csv --save pca; weir regress a.csv "
       "--target x --features y --save fit");
-  CHECK(scratch.output("printf 'y,x\\n0,4\\n' | weir transform pca - -k 1") == "pc1\n3\n");
-  CHECK(scratch.output("printf 'y\\n5\\n' | weir predict fit -") == "fitted\n1\n");
-  require_failure(scratch, "weir predict pca a.csv", 1, "needs a state of regress");
+  CHECK(folder.output("printf 'y,x\\n0,4\\n' | weir transform pca - -k 1") == "pc1\n3\n");
+  CHECK(folder.output("printf 'y\\n5\\n' | weir predict fit -") == "fitted\n1\n");
+  require_failure(folder, "weir predict pca a.csv", 1, "needs a state of regress");
 }
 
 TEST_CASE("the socket of a killed listener is taken over, and that of a live one is not") {
-  const Scratch scratch;
-  CHECK(answer(scratch, R"(
+  const Folder folder;
+  CHECK(answer(folder, R"(
     start() { weir eigs --listen unix:s --connections 1 --json 2> $1 & until grep -qs listening $1; do kill -0 $!; sleep 0.01; done; }
     start first
     weir eigs --listen unix:s 2>&1 | grep -c "in use" > refusals || true
@@ -132,7 +133,7 @@ TEST_CASE("the socket of a killed listener is taken over, and that of a live one
     start second
     echo 1 2 | nc -NU s
     wait $!)")["entries"] == 1);
-  CHECK(read_file(scratch.path("refusals")) == "1\n");
+  CHECK(read_file(folder.path("refusals")) == "1\n");
 }
 
 }  // namespace weir::test

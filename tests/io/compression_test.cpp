@@ -26,10 +26,10 @@ std::string with_length(std::string member) {
 
 TEST_CASE("compressed streams are read across their members, and damage is never an end") {
   const std::string tool = GENERATE(as<std::string>{}, "zstd", "gzip", "bzip2", "xz");
-  const Scratch scratch;
+  const Folder folder;
   const std::string plain = some_edges(40'000);
-  scratch.write("plain", plain);
-  const std::string packed = scratch.output(tool + " -c plain");
+  folder.write("plain", plain);
+  const std::string packed = folder.output(tool + " -c plain");
   INFO(tool);
   CHECK(records_of("a", packed + packed, Records::entries) == plain + plain);
   for (const std::size_t size : {packed.size() / 2, packed.size() - 1}) {
@@ -43,9 +43,9 @@ TEST_CASE("compressed streams are read across their members, and damage is never
 
 TEST_CASE("codecs take their input a byte at a time") {
   const std::string tool = GENERATE(as<std::string>{}, "zstd", "gzip", "bzip2", "xz");
-  const Scratch scratch;
-  scratch.write("plain", some_edges(100));
-  std::string packed = scratch.output(fmt::format("{0} -c plain; {0} -c plain", tool));
+  const Folder folder;
+  folder.write("plain", some_edges(100));
+  std::string packed = folder.output(fmt::format("{0} -c plain; {0} -c plain", tool));
   const auto codec = codec_for(packed);
   std::string plain(10'000, ' ');
   std::span<char> room{plain};
@@ -59,20 +59,20 @@ TEST_CASE("codecs take their input a byte at a time") {
 
 TEST_CASE(
     "zstd's skippable frames are passed over, and long windows are held to the memory limit") {
-  const Scratch scratch;
-  scratch.write("plain", "1 2 2\n");
+  const Folder folder;
+  folder.write("plain", "1 2 2\n");
   const std::string skippable{"\x50\x2a\x4d\x18\3\0\0\0abc", 11};
-  CHECK(records_of("a", skippable + scratch.output("zstd --long=31 < plain") + skippable,
+  CHECK(records_of("a", skippable + folder.output("zstd --long=31 < plain") + skippable,
                    Records::entries) == "1 2 2\n");
 
-  scratch.output("head -c 40000000 < <(yes '1 2') | zstd -1 --long=27 > long.zst");
+  folder.output("head -c 40000000 < <(yes '1 2') | zstd -1 --long=27 > long.zst");
   struct Count final : Sink {
     void update(const Batch& batch) override { records += batch.records(); }
     std::size_t records = 0;
   } count;
   const auto read_within = [&](std::size_t memory) {
     Graph{{.memory = memory}}.into(count).run(
-        open(scratch.path("long.zst"), {.format = FileFormat::edges}));
+        open(folder.path("long.zst"), {.format = FileFormat::edges}));
   };
   read_within(512_MiB);
   CHECK(count.records == 10'000'000);
@@ -82,12 +82,12 @@ TEST_CASE(
 TEST_CASE("frames that are decompressed side by side come in order, whatever their sizes") {
   const std::string tool = GENERATE(as<std::string>{}, "zstd", "gzip", "bzip2");
   INFO(tool);
-  const Scratch scratch;
+  const Folder folder;
   std::string plain;
   std::string packed;
   const auto add = [&](const std::string& text, int times, bool marked) {
-    scratch.write("part", text);
-    const std::string frame = scratch.output(tool + " -1 < <(cat part)");
+    folder.write("part", text);
+    const std::string frame = folder.output(tool + " -1 < <(cat part)");
     for (; times > 0; --times) {
       plain += text;
       packed += marked && tool == "gzip" ? with_length(frame) : frame;
@@ -107,23 +107,23 @@ TEST_CASE("frames that are decompressed side by side come in order, whatever the
 }
 
 TEST_CASE("the blocks of an xz stream come in order, and its truncation shows") {
-  const Scratch scratch;
+  const Folder folder;
   const std::string plain = some_edges(100'000);
-  scratch.write("plain", plain);
-  const std::string packed = scratch.output("xz -0 -T2 --block-size=100000 < plain");
+  folder.write("plain", plain);
+  const std::string packed = folder.output("xz -0 -T2 --block-size=100000 < plain");
   CHECK((records_of("a", packed, Records::entries) == plain));
   require_error([&] { records_of("cut", packed.substr(0, packed.size() / 2), Records::entries); },
                 {"cut", "truncated"});
 }
 
 TEST_CASE("compressed files take turns only if allowed, and then in one order for any threads") {
-  const Scratch scratch;
+  const Folder folder;
   std::vector<std::string> paths;
   std::string in_order;
   for (const int count : {60'000, 10, 90'000, 40'000}) {
     in_order += some_edges(count);
-    scratch.write("plain", some_edges(count));
-    paths.push_back(scratch.write(std::to_string(count), scratch.output("zstd -c plain")));
+    folder.write("plain", some_edges(count));
+    paths.push_back(folder.write(std::to_string(count), folder.output("zstd -c plain")));
   }
   const auto read = [&](int threads, bool interleave) {
     Transcript transcript{Records::entries};
@@ -137,7 +137,7 @@ TEST_CASE("compressed files take turns only if allowed, and then in one order fo
   CHECK(mixed.size() == in_order.size());
 
   // A window that needs more than its share makes the group go one by one.
-  paths.push_back(scratch.write("long", scratch.output("zstd --long=27 < <(cat plain)")));
+  paths.push_back(folder.write("long", folder.output("zstd --long=27 < <(cat plain)")));
   CHECK((read(2, true) == in_order + some_edges(40'000)));
 }
 

@@ -86,8 +86,8 @@ TEST_CASE("rows do not depend on where the input is cut, even inside quotes") {
     content += fmt::format("{},{},0.25\n", row, written);
     expected += fmt::format("{}|'{}'|0.25\n", row, meant);
   }
-  const Scratch scratch;
-  const std::string path = scratch.write("a.csv", content);
+  const Folder folder;
+  const std::string path = folder.write("a.csv", content);
   const std::size_t chunk = GENERATE(1U, 37U, 1000U, 100'000U);
   Transcript transcript;
   run(Source{[&](Outlet& outlet) {
@@ -104,12 +104,12 @@ TEST_CASE("rows do not depend on where the input is cut, even inside quotes") {
 }
 
 TEST_CASE("a later file without a header takes the first file's names") {
-  const Scratch scratch;
+  const Folder folder;
   struct Names final : Sink {
     void update(const Batch& batch) override { last = batch.schema->columns.back().name; }
     std::string last;
   } names;
-  run(open_all({scratch.write("a.csv", "x,y\n1,2\n"), scratch.write("b.csv", "3,4\n")}), names);
+  run(open_all({folder.write("a.csv", "x,y\n1,2\n"), folder.write("b.csv", "3,4\n")}), names);
   CHECK(names.last == "y");
 }
 
@@ -139,12 +139,12 @@ TEST_CASE("numbers are written with the fewest digits that give them back") {
     batch.values.push_back(
         std::round(Random{1}.normal(at) * std::pow(10.0, static_cast<double>(at % 17))) / unit);
   }
-  const Scratch scratch;
-  const auto writer = create_writer(scratch.path("a.csv"));
+  const Folder folder;
+  const auto writer = create_writer(folder.path("a.csv"));
   writer->update(batch);
   writer->finish();
   CHECK(
-      (read_file(scratch.path("a.csv")) == fmt::format("x\n{}\n", fmt::join(batch.values, "\n"))));
+      (read_file(folder.path("a.csv")) == fmt::format("x\n{}\n", fmt::join(batch.values, "\n"))));
 }
 
 }  // namespace weir::test

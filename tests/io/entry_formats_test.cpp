@@ -176,17 +176,17 @@ TEST_CASE("NumPy arrays of any type, byte order and layout give the same rows") 
 }
 
 TEST_CASE("a weir stream holds what was written, and shows any truncation") {
-  const Scratch scratch;
+  const Folder folder;
   const bool table = GENERATE(false, true);
   const auto source = [&] {
-    return table ? open(scratch.write("a.csv", "x,site\n1.5,a\nNA,b\n"))
+    return table ? open(folder.write("a.csv", "x,site\n1.5,a\nNA,b\n"))
                  : planted_matrix({.order = 1ULL << 40U, .sparsity = 200}).source;
   };
   Transcript original;
-  const auto writer = create_writer(scratch.path("a.weir"));
+  const auto writer = create_writer(folder.path("a.weir"));
   run(source(), original, *writer);
   writer->finish();
-  const std::string bytes = read_file(scratch.path("a.weir"));
+  const std::string bytes = read_file(folder.path("a.weir"));
   CHECK(records_of("copy", bytes) == original.text);
   require_error([&] { records_of("copy", bytes.substr(0, bytes.size() - 24)); }, {"truncated"});
   require_error([&] { records_of("copy", bytes.substr(0, bytes.size() - 30)); }, {"truncated"});

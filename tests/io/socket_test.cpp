@@ -126,11 +126,11 @@ TEST_CASE("a producer may rest between records, but not inside one") {
 }
 
 TEST_CASE("compressed records arrive while their producer is still connected") {
-  const Scratch scratch;
+  const Folder folder;
   Transcript transcript{Records::entries};
   Server server{transcript, {}};
   const tcp::socket producer =
-      server.connect(scratch.output(fmt::format("echo 1 2 | {}", GENERATE("gzip", "zstd"))));
+      server.connect(folder.output(fmt::format("echo 1 2 | {}", GENERATE("gzip", "zstd"))));
   server.wait_for_records(1);
   server.graph.stop();
   server.finish();
@@ -138,18 +138,18 @@ TEST_CASE("compressed records arrive while their producer is still connected") {
 }
 
 TEST_CASE("weir connects to a local socket") {
-  const Scratch scratch;
+  const Folder folder;
   asio::io_context context;
   asio::local::stream_protocol::acceptor acceptor{
-      context, asio::local::stream_protocol::endpoint{scratch.path("socket")}};
+      context, asio::local::stream_protocol::endpoint{folder.path("socket")}};
   const std::jthread server{[&] {
     auto socket = acceptor.accept();
     asio::write(socket, asio::buffer("1 2\n", 4));
   }};
   Transcript transcript{Records::entries};
-  run(open("unix:" + scratch.path("socket")), transcript);
+  run(open("unix:" + folder.path("socket")), transcript);
   CHECK(transcript.text == "1 2 1\n");
-  require_error([&] { run(open("unix:" + scratch.path("none")), transcript); }, {"cannot connect"});
+  require_error([&] { run(open("unix:" + folder.path("none")), transcript); }, {"cannot connect"});
 }
 
 }  // namespace weir::test

@@ -2,6 +2,7 @@
 
 #include <weir/io/state_file.hpp>
 #include <weir/operators/any_sketch.hpp>
+#include <weir/operators/generate/generate.hpp>
 
 #include "support.hpp"
 
@@ -33,11 +34,16 @@ TEST_CASE("a state comes back whole, and any damage is noticed") {
                .facts = {{"name", "caf\xe9"}, {"sum", 2.0}}},
               {{.name = "a", .records = 7}}};
   state.sketch.own("values", std::vector<double>{1, 2, 3});
+  std::array<double, 2> logged{4, 5};
+  state.sketch.log.segments.emplace_back(std::as_writable_bytes(std::span{logged}));
+  state.recipe = {.unweighted = true, .categorical = {"zip"}, .half_life = 60};
   const std::string bytes = encode_state(state);
   const State copy = decode_state(bytes);
   CHECK(copy.sketch.parameters == state.sketch.parameters);
   CHECK(copy.sketch.facts == state.sketch.facts);
   CHECK(copy.sketch.array("values", 3)[2] == 3);
+  CHECK(copy.sketch.log.segments.at(0).as<double>()[1] == 5);
+  CHECK(copy.recipe.fields() == state.recipe.fields());
   CHECK(copy.inputs.at(0).records == 7);
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     std::string damaged = bytes;
@@ -56,6 +62,66 @@ TEST_CASE("eigs states of version 1 load, update and merge") {
   CHECK(top.value == near(3 * 5));
   CHECK(top.indices == std::vector<std::string>{"2", "7"});
   CHECK(top.weights[0] == near(std::sqrt(0.8)));
+}
+
+TEST_CASE("an exact state of version 1 becomes a store, and stays exact past its old limit") {
+  EigenSketch sketch = EigenSketch::restore(fixture(GENERATE(as<std::string>{}, "eigs", "eigs-dense")));
+  const Snapshot saved = sketch.snapshot();
+  CHECK(saved.version == state_version);
+  CHECK(saved.facts.contains("store bytes"));
+  EigenSketch larger{{.memory = 1_GiB}};
+  larger.merge(saved);
+  const Eigenpair top = top_eigenpairs(larger, {.count = 1}).pairs.at(0);
+  CHECK(top.status == Status::exact);
+  CHECK(top.value == near(5));
+}
+
+TEST_CASE("states of version 1 keep their names, their imaginary parts and their spilled entries") {
+  const auto [name, value, index, method] = GENERATE(table<std::string, double, std::string, std::string>(
+      {{"eigs-names", 7, "ash", "exact"},
+       {"eigs-skew", 5, "2", "exact"},
+       {"eigs-dense-complex", 12, "4", "exact"},
+       {"eigs-spilled", 900, "hub", "core"}}));
+  EigenSketch sketch = EigenSketch::restore(fixture(name));
+  sketch.merge(decode_state(encode_state({sketch.snapshot()})).sketch);
+  sketch.merge(fixture(name));
+  const Eigenpairs result = top_eigenpairs(sketch, {.count = 1});
+  CHECK(result.method == method);
+  CHECK(result.pairs.at(0).value == near(3 * value, 1e-6));
+  CHECK(result.pairs.at(0).indices.at(0) == index);
+  if (name == "eigs-dense-complex") CHECK(result.pairs[0].weights_imag.at(1) == near(-std::sqrt(0.2)));
+}
+
+TEST_CASE("a checkpoint adds only what is new, and one that is cut short leaves the last whole") {
+  const Folder folder;
+  const std::string path = folder.path("state");
+  EigenSketch sketch{{.memory = 48_MiB}};
+  std::uint64_t seed = 0;
+  const auto grow = [&] { run(kronecker_graph({.scale = 18, .edges = 1'000'000, .seed = ++seed}), sketch); };
+  const auto entries_saved = [&] {
+    return EigenSketch::restore(load_state(path).sketch).snapshot().fact("entries");
+  };
+  StateWriter writer{path};
+  grow();
+  writer.save({sketch.snapshot()}, false);
+  const std::string first = read_file(path);
+  grow();
+  writer.save({sketch.snapshot()}, false);
+  const std::string second = read_file(path);
+  constexpr std::size_t header_bytes = 28;
+  CHECK((second.substr(header_bytes, first.size() - header_bytes) == first.substr(header_bytes)));
+  CHECK(second.size() < 2 * first.size() + 1_MiB);
+  CHECK(entries_saved() == 2'000'000);
+
+  folder.write("state", first + second.substr(first.size(), 100'000));
+  CHECK(entries_saved() == 1'000'000);
+  grow();
+  writer.save({sketch.snapshot()}, true);
+  CHECK(entries_saved() == 3'000'000);
+  std::string last = read_file(path);
+  CHECK_THROWS_AS(decode_state(last + '\0'), InputError);
+  last[last.size() / 2] ^= 1;
+  CHECK_THROWS_AS(decode_state(last), InputError);
 }
 
 TEST_CASE("regress states of version 1 load, update and merge") {

@@ -7,64 +7,9 @@
 #include <weir/operators/eigen/eigen_state.hpp>
 #include <weir/operators/generate/generate.hpp>
 
-#include "support.hpp"
+#include "eigen_support.hpp"
 
 namespace weir::test {
-namespace {
-
-using Complex = std::complex<double>;
-constexpr std::size_t small = 48_MiB;
-
-void add(Sketch& sketch, const std::vector<Entry>& entries,
-         Schema schema = {.symmetry = Symmetry::symmetric},
-         const std::vector<double>& imaginary = {}) {
-  Batch batch{.schema = std::make_shared<Schema>(std::move(schema))};
-  for (std::size_t first = 0; first == 0 || first < entries.size(); first += 5000) {
-    const auto size = std::min<std::size_t>(5000, entries.size() - first);
-    batch.entries.assign(entries.data() + first, entries.data() + first + size);
-    if (!imaginary.empty())
-      batch.imaginary.assign(imaginary.data() + first, imaginary.data() + first + size);
-    sketch.update(batch);
-  }
-}
-
-std::vector<Entry> entries_of(Source source) {
-  struct Collect final : Sink {
-    void update(const Batch& batch) override {
-      all.insert(all.end(), batch.entries.begin(), batch.entries.end());
-    }
-    std::vector<Entry> all;
-  } collect;
-  run(std::move(source), collect);
-  return collect.all;
-}
-
-double distance(const Eigenpair& a, const Eigenpair& b) {
-  std::map<std::uint64_t, double> difference;
-  for (std::size_t at = 0; at < a.ids.size(); ++at) difference[a.ids[at]] += a.weights[at];
-  for (std::size_t at = 0; at < b.ids.size(); ++at) difference[b.ids[at]] -= b.weights[at];
-  double squares = 0;
-  for (const auto& coordinate : difference) squares += square(coordinate.second);
-  return std::sqrt(squares);
-}
-
-void check_values(const Eigenpairs& result, const std::vector<double>& values,
-                  double tolerance = 1e-9) {
-  REQUIRE(result.pairs.size() == values.size());
-  for (std::size_t at = 0; at < values.size(); ++at) {
-    INFO("pair " << at);
-    CHECK(result.pairs[at].status != Status::unresolved);
-    CHECK(result.pairs[at].value == near(values[at], tolerance));
-  }
-}
-
-Eigenpairs solved(std::string_view text, EigenOptions options = {}, PairOptions pairs = {}) {
-  EigenSketch sketch{options};
-  feed(sketch, "matrix", text);
-  return top_eigenpairs(sketch, pairs);
-}
-
-}  // namespace
 
 TEST_CASE("the linear sketch equals M A M' computed plainly") {
   const Measurement measurement{GENERATE(2U, 6U), 9, GENERATE(0U, 1U)};
@@ -203,7 +148,7 @@ TEST_CASE("complex matrices go through every path") {
                        1e-4 * Random{3}.normal(at)});
     imaginary.push_back(1e-4 * Random{4}.normal(at));
   }
-  EigenSketch sketch{{.memory = 80_MiB, .method = method, .locator = locator}};
+  EigenSketch sketch{{.memory = 80_MiB, .method = method, .locator = locator, .scratch = no_scratch}};
   add(sketch, entries, {.symmetry = Symmetry::hermitian, .complex = true}, imaginary);
   const Eigenpairs result = top_eigenpairs(sketch, {.count = 2, .sparsity = size});
   const double tolerance = noise == 0 ? 1e-9 : 0.01;
@@ -222,12 +167,12 @@ TEST_CASE("the core and the sketch add up to the whole matrix, and the answer su
                                  .noise_entries = 700'000,
                                  .seed = GENERATE(1U, 2U)});
   const std::vector<Entry> entries = entries_of(std::move(planted.source));
-  EigenSketch sketch{{.memory = small}};
+  EigenSketch sketch{{.memory = small, .scratch = no_scratch}};
   add(sketch, entries);
-  const EigenState& state = sketch.state();
-  REQUIRE(state.core->spilled());
-  LinearSketch difference = state.linear->main.copy();
-  difference.add(state.core->kept());
+  const Summary* const summary = sketch.state().summary.get();
+  REQUIRE((summary != nullptr && summary->core->spilled()));
+  LinearSketch difference = summary->main.copy();
+  difference.add(summary->core->kept());
   const Keys keys{default_seed};
   std::vector<Entry> negated;
   negated.reserve(entries.size());
@@ -250,10 +195,11 @@ TEST_CASE("the core and the sketch add up to the whole matrix, and the answer su
 
 TEST_CASE("zeros do not crowd out an exact answer") {
   std::vector<Entry> entries{{1, 1, 3}};
-  for (std::uint64_t at = 0; at < 600'000; ++at)
-    entries.push_back({1000 + at % 1000, at / 1000, 0});
-  EigenSketch sketch{{.memory = small}};
+  for (std::uint64_t at = 0; at < 2'000'000; ++at)
+    entries.push_back({Random{1}.bits(at) % 30'000 + 2, Random{2}.bits(at) % 30'000 + 2, 0});
+  EigenSketch sketch{{.memory = small, .scratch = no_scratch}};
   add(sketch, entries);
+  REQUIRE(sketch.state().summary != nullptr);
   const Eigenpairs result = top_eigenpairs(sketch, {.count = 2});
   CHECK(result.method == "exact");
   check_values(result, {3, 0});
@@ -261,12 +207,12 @@ TEST_CASE("zeros do not crowd out an exact answer") {
 
 TEST_CASE("noise is never an answer") {
   EigenSketch sketch{
-      {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch)}};
+      {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch), .scratch = no_scratch}};
   const std::uint64_t order = GENERATE(3000U, 100'000U);
   std::vector<Entry> entries;
-  entries.reserve(500'000);
-  for (std::uint64_t at = 0; at < 500'000; ++at)
-    entries.push_back({Random{1}.bits(at) % order, Random{2}.bits(at) % order, Random{3}.sign(at)});
+  entries.reserve(700'000);
+  for (std::uint64_t at = 0; at < 700'000; ++at)
+    entries.push_back({Random{1}.bits(at) % order, Random{2}.bits(at) % order, Random{3}.normal(at)});
   add(sketch, entries);
   for (const Eigenpair& pair : top_eigenpairs(sketch).pairs) {
     CHECK(pair.status == Status::unresolved);
@@ -276,7 +222,7 @@ TEST_CASE("noise is never an answer") {
 
 TEST_CASE("a spread-out eigenvalue that cannot be resolved keeps its place") {
   EigenSketch sketch{
-      {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch)}};
+      {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch), .scratch = no_scratch}};
   run(planted_matrix({.rank = 3, .noise = 3, .noise_entries = 4'000'000, .rank_one_noise = true})
           .source,
       sketch);
@@ -322,7 +268,7 @@ TEST_CASE("names come back although most of them had to go") {
     if (at % 15 == 0) text += fmt::format("hub member-{}\n", at % 20);
   }
   const Eigenpairs result = solved(
-      text, {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch)},
+      text, {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch), .scratch = no_scratch},
       {.count = 1, .sparsity = 5});
   CHECK(result.method != "exact");
   check_values(result, {5000}, 0.02);
@@ -352,9 +298,13 @@ TEST_CASE("a dense matrix gives the answer of its entries, also beside other dat
   }
   const auto sketch_of = [&](bool dense) {
     EigenSketch sketch;
-    add(sketch, entries, {.complex = complex, .dense = dense, .rows = order, .width = order},
-        imaginary);
-    REQUIRE(sketch.state().dense.has_value() == dense);
+    const auto backwards = [&](auto items) {
+      if (!dense) std::ranges::reverse(items);
+      return items;
+    };
+    add(sketch, backwards(entries), {.complex = complex, .dense = dense, .rows = order, .width = order},
+        backwards(imaginary));
+    REQUIRE((sketch.state().store->totals().entries_in_runs > 0) == dense);
     return sketch;
   };
   EigenSketch dense = sketch_of(true);

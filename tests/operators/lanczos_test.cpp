@@ -35,6 +35,32 @@ TEST_CASE("Lanczos finds every copy of the extreme eigenvalues, at any scale") {
   }
 }
 
+TEST_CASE("Lanczos finds repeats inside a cluster, below an outlier, with its basis anywhere") {
+  constexpr Index order = 20'000;
+  constexpr std::size_t vector_bytes = order * sizeof(double);
+  Vector diagonal = Vector::LinSpaced(order, -1, 1);
+  diagonal.head(20) = Vector::LinSpaced(20, 1.5, 1.4);
+  diagonal.segment(20, 3) << 40, diagonal(1), diagonal(GENERATE(1, 3));
+  const LongHermitian matrix{order, 1, [&](const Chunk& x, const Chunk& y) {
+                               Vector own(order);
+                               x.read(0, std::span{own.data(), order});
+                               own.array() *= diagonal.array();
+                               y.write(0, std::span{own.data(), order});
+                             }};
+  const std::size_t vectors_in_memory = GENERATE(0U, 2U, 12U, 100U);
+  const Workspace workspace{vectors_in_memory * vector_bytes, Scratch::open({})};
+  const LongSpectrum found = extreme_eigenpairs(matrix, {.count = 8, .basis = 40}, workspace);
+  CHECK((workspace.scratch()->peak() == 0) == (vectors_in_memory == 100));
+  Vector expected = diagonal;
+  std::ranges::sort(std::span{expected.data(), order}, std::greater{});
+  Matrix vectors(order, 8);
+  for (Index at = 0; at < 8; ++at) found.vectors.at(to_size(at)).read(0, std::span{vectors.col(at).data(), order});
+  CHECK(found.converged);
+  CHECK((found.values - expected.head(8)).norm() < 1e-12);
+  CHECK((diagonal.asDiagonal() * vectors - vectors * found.values.asDiagonal()).norm() < 1e-10);
+  CHECK((vectors.transpose() * vectors - Matrix::Identity(8, 8)).norm() < 1e-10);
+}
+
 TEST_CASE("Lanczos says so when its patience ends") {
   const Vector diagonal = Vector::LinSpaced(5000, 0, 1);
   const Hermitian matrix{5000, 1,

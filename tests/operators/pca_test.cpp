@@ -13,10 +13,10 @@ namespace {
 
 PcaSketch sketched(std::string_view text, const PcaOptions& options = {}) {
   PcaSketch sketch{options};
-  const Scratch scratch;
+  const Folder folder;
   Graph graph;
   for (Operator& step : sketch.options().preprocessing.operators()) graph.then(std::move(step));
-  graph.into(sketch).run(open(scratch.write("rows", text)));
+  graph.into(sketch).run(open(folder.write("rows", text)));
   return sketch;
 }
 
@@ -90,15 +90,15 @@ TEST_CASE("transforms, scaling and text columns") {
 
 TEST_CASE("the answer stays when the rows give way to the covariance or to a sketch") {
   const std::uint64_t words = GENERATE(600U, 20'000U);
-  const Scratch scratch;
-  const auto file = create_writer(scratch.path("corpus.mtx"), {.records = 25'000 * 50});
+  const Folder folder;
+  const auto file = create_writer(folder.path("corpus.mtx"), {.records = 25'000 * 50});
   run(topic_corpus(
           {.documents = 25'000, .words = words, .length = 50, .topics = 4, .topic_words = 30}),
       *file);
   file->finish();
   PcaSketch roomy;
   PcaSketch tight{{.memory = 56_MiB}};
-  run(open(scratch.path("corpus.mtx")), roomy, tight);
+  run(open(folder.path("corpus.mtx")), roomy, tight);
   const Components exact = principal_components(roomy, {.count = 2, .sparsity = 600});
   const Components found =
       principal_components(PcaSketch::restore(tight.snapshot()), {.count = 2, .sparsity = 40});
@@ -130,11 +130,11 @@ TEST_CASE("scores are the centred rows times the components") {
     }
     std::vector<double> all;
   } scores;
-  const Scratch scratch;
+  const Folder folder;
   Graph{}
       .then(score_rows(principal_components(sketch, {.count = 1}).scores))
       .into(scores)
-      .run(open(scratch.write("new", far_rows(sparse, 1010))));
+      .run(open(folder.write("new", far_rows(sparse, 1010))));
   REQUIRE(scores.all.size() == 3);
   CHECK(scores.all[0] == near(1));
   CHECK(scores.all[2] == near(11));

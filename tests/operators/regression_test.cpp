@@ -234,9 +234,9 @@ TEST_CASE("each sketch loses what it predicts, and its errors say so") {
 TEST_CASE("partitions that lose rank are stacked, never averaged") {
   RegressionSketch sketch{
       {.method = RegressionMethod::partitioned, .partitions = 2, .partition_by_input = true}};
-  const Scratch scratch;
-  run(open_all({scratch.write("a.csv", "x,d,y\n0,0,1\n1,0,3\n2,0,5\n"),
-                scratch.write("b.csv", "x,d,y\n0,1,11\n1,1,13\n")}),
+  const Folder folder;
+  run(open_all({folder.write("a.csv", "x,d,y\n0,0,1\n1,0,3\n2,0,5\n"),
+                folder.write("b.csv", "x,d,y\n0,1,11\n1,1,13\n")}),
       sketch);
   const Fit fit = least_squares(sketch);
   CHECK(fit.method == RegressionMethod::stacked);
@@ -268,7 +268,7 @@ TEST_CASE("a wide sketch solved in single precision is refined to the answer") {
 TEST_CASE("prediction keeps the order, and refuses a level that it has not seen") {
   RegressionSketch sketch;
   feed(sketch, "a", "x,g,y\n1,a,2\n2,a,4\n1,b,12\n");
-  const Scratch scratch;
+  const Folder folder;
   Transcript transcript;
   const auto round_off = [](Batch& batch) {
     for (double& value : batch.own_table()) value = std::round(value * 1e9) / 1e9;
@@ -279,7 +279,7 @@ TEST_CASE("prediction keeps the order, and refuses a level that it has not seen"
         .then(predictor(sketch, least_squares(sketch)))
         .then(round_off)
         .into(transcript)
-        .run(open(scratch.write("new.csv", text)));
+        .run(open(folder.write("new.csv", text)));
   };
   require_error([&] { predict("g,other,x\nb,?,5\na,u,NA\na,v,7\nc,w,1\n"); },
                 {"line 5", "'c'", "not seen"});
@@ -315,8 +315,8 @@ TEST_CASE("sparse rows give the fit of the same rows as a table") {
   CHECK(fit.rss == near(expected.rss));
 
   RegressionSketch sketch{{.method = RegressionMethod::stacked}};
-  const Scratch scratch;
-  Graph{}.reading({.records = Records::rows}).into(sketch).run(open(scratch.write("a", text)));
+  const Folder folder;
+  Graph{}.reading({.records = Records::rows}).into(sketch).run(open(folder.write("a", text)));
   const Fit sketched = least_squares(sketch);
   CHECK(sketched.rows == rows);
   CHECK((estimates(sketched) - estimates(expected)).tail(columns).cwiseAbs().maxCoeff() < 0.02);

@@ -141,3 +141,36 @@ def test_other_threads_run_during_a_read_and_ctrl_c_ends_it(tmp_path):
     ended.set()
     with pytest.warns(UserWarning, match="not read to its end"):
         assert sketch.solve().estimates == pytest.approx([0.5, 1.5])
+
+
+def test_whole_vectors_are_an_array_with_a_row_for_each_row_of_the_matrix():
+    half = sp.random_array((3000, 3000), density=0.0005, dtype=complex, rng=RANDOM)
+    matrix = (half + half.conj().T).tocsr()
+    result = weir.eigs(matrix, k=3, vectors=True, sparsity="all")
+    assert np.array_equal(result.vector_ids, np.arange(3000))
+    assert np.allclose(matrix @ result.vectors, result.vectors * result.values, atol=1e-9)
+    assert np.allclose(result.vectors[result.pairs[0].ids, 0], result.pairs[0].weights)
+    assert weir.eigs(matrix, k=1).vectors is None
+
+
+def test_whole_vectors_name_their_rows():
+    edges = pd.DataFrame({"from": ["a", "a"], "to": ["b", "c"], "weight": [3.0, 4.0]})
+    result = weir.eigs(edges, k=1, vectors=True)
+    by_name = dict(zip(result.vector_names, result.vectors[:, 0] * 50**0.5, strict=True))
+    assert by_name == pytest.approx({"a": 5, "b": 3, "c": 4})
+
+
+def test_scratch_makes_a_large_matrix_exact_and_its_limit_warns(tmp_path):
+    half = sp.random_array((20_000, 20_000), density=0.002, rng=RANDOM)
+    result = weir.eigs(half + half.T, k=1, memory="48M", scratch=tmp_path, tolerance=1e-8)
+    assert (result.method, result.scratch_bytes > 0) == ("exact", True)
+    with pytest.warns(UserWarning, match="limit"):
+        assert weir.eigs(half + half.T, k=1, memory="48M", scratch_limit="1M").method != "exact"
+
+
+def test_ctrl_c_ends_a_long_solve():
+    path = sp.diags_array([np.ones(300_000)] * 2, offsets=[-1, 1])
+    sketch = weir.EigenSketch().update(path)
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        sketch.solve(2)

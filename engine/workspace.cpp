@@ -1,0 +1,64 @@
+#include <algorithm>
+#include <bit>
+
+#include <weir/engine/memory.hpp>
+#include <weir/engine/workspace.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t bytes_per_lane = 12_MiB;
+constexpr std::size_t most_lanes = 32;
+constexpr std::size_t largest_spare = 8_MiB;
+constexpr std::size_t chunk_alignment = 64;
+
+}  // namespace
+
+Workspace::Workspace(std::size_t bytes, std::shared_ptr<Scratch> scratch)
+    : free_{std::make_shared<std::atomic<std::size_t>>(bytes)},
+      scratch_{std::move(scratch)},
+      lanes_{std::clamp<std::size_t>(std::bit_floor(bytes / bytes_per_lane), 2, most_lanes)} {}
+
+Workspace::Lease Workspace::lease(std::size_t bytes) const {
+  std::size_t left = *free_;
+  do {
+    if (left < bytes) throw BudgetError{"the exact answer does not fit the memory budget"};
+  } while (!free_->compare_exchange_weak(left, left - bytes));
+  return {nullptr, [account = free_, bytes](const void*) { *account += bytes; }};
+}
+
+Chunk Workspace::allocate(std::size_t bytes) const {
+  const auto held = std::make_shared<std::pair<Lease, Chunk>>(lease(bytes), Chunk::allocate(bytes));
+  return Chunk{held->second.as<std::byte>(), held};
+}
+
+Workspace Workspace::with_lanes(std::size_t most) const {
+  Workspace narrower = *this;
+  narrower.lanes_ = std::clamp<std::size_t>(std::bit_floor(most), 1, lanes_);
+  return narrower;
+}
+
+void Workspace::check_in() const {
+  if (proceed && !proceed()) throw Interrupted{};
+}
+
+Chunk Shelf::make(std::size_t bytes) {
+  const std::size_t padded = (bytes + chunk_alignment - 1) / chunk_alignment * chunk_alignment;
+  if (padded > spare_.size()) {
+    const std::size_t kept = workspace_.scratch() ? keep_free_ : 0;
+    const std::size_t available = workspace_.free() - std::min(workspace_.free(), kept);
+    if (workspace_.scratch() && padded > available) {
+      if (!file_) file_ = workspace_.scratch()->create_file();
+      return {file_, file_->extend(bytes), bytes};
+    }
+    // The spare grows with what has been made, so that little of the last one is left over.
+    const std::size_t spare = std::min({made_ / 8, largest_spare, available});
+    spare_ = workspace_.allocate(spare >= 8 * padded ? spare : padded);
+  }
+  made_ += padded;
+  const Chunk chunk = spare_.slice(0, bytes);
+  spare_ = padded == spare_.size() ? Chunk{} : spare_.slice(padded, spare_.size() - padded);
+  return chunk;
+}
+
+}  // namespace weir

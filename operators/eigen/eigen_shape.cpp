@@ -1,0 +1,108 @@
+#include <algorithm>
+
+#include <weir/operators/eigen/bit_tests.hpp>
+#include <weir/operators/eigen/eigen_shape.hpp>
+#include <weir/operators/eigen/linear_sketch.hpp>
+#include <weir/operators/eigen/scan_locator.hpp>
+
+namespace weir {
+namespace {
+
+/// Shares of a summary's memory. Beside a core, the core has the rest.
+struct TableShares {
+  double sketch;
+  double bit_tests;
+  double masses;
+};
+
+constexpr TableShares sketch_alone{0.64, 0, 0.12};
+constexpr TableShares sketch_alone_with_bits{0.5, 0.37, 0};
+constexpr TableShares beside_core{0.15, 0, 0.38};
+constexpr TableShares beside_core_when_linear{0.2, 0.2, 0.38};
+
+// Tables that outgrow the cache cost more time than their precision is worth, so past this size
+// they grow only with these shares.
+constexpr double cached_table_bytes = 6_MiB;
+constexpr double large_sketch_share = 0.06;
+constexpr double large_mass_share = 0.04;
+
+// The check sketch has a quarter of the rows in each of two blocks.
+constexpr std::size_t rows_per_check_row = 4;
+
+constexpr double proposing_sketch_bytes = 512_KiB;
+constexpr double proposing_mass_bytes = 1_MiB;
+
+std::size_t cells_in(double bytes) {
+  return std::min(static_cast<std::size_t>(bytes) / sizeof(RowMasses::Cell), RowMasses::most_cells);
+}
+
+std::size_t blocks_for(const EigenOptions& options) {
+  return options.locator == Locator::scan ? scan_blocks : 2;
+}
+
+}  // namespace
+
+EigenShape EigenShape::for_answers(const EigenOptions& options, std::size_t bytes, bool complex) {
+  const bool alone = options.method == EigenMethod::sketch;
+  const bool energy = options.locator == Locator::energy;
+  const bool bits = options.locator == Locator::bits;
+  TableShares shares = energy ? beside_core : beside_core_when_linear;
+  if (alone) shares = bits ? sketch_alone_with_bits : sketch_alone;
+  const auto part = [&](double share) { return share * static_cast<double>(bytes); };
+  const auto cached = [&](double share, double large_share) {
+    return std::min(part(share), std::max(cached_table_bytes, part(large_share)));
+  };
+
+  EigenShape shape{.blocks = blocks_for(options)};
+  const double sketch_bytes =
+      energy && !alone ? cached(shares.sketch, large_sketch_share) : part(shares.sketch);
+  shape.width = LinearSketch::rows_for(sketch_bytes, complex ? 2 : 1) / shape.blocks;
+  if (alone) shape.check_width = shape.blocks * shape.width / rows_per_check_row;
+  if (bits) shape.bit_buckets = BitTests::buckets_for(part(shares.bit_tests));
+  if (energy || !alone) shape.mass_cells = cells_in(cached(shares.masses, large_mass_share));
+  return shape;
+}
+
+EigenShape EigenShape::for_proposals(std::size_t bytes, bool complex) {
+  const double quarter = static_cast<double>(bytes) / 4;
+  return {.width =
+              LinearSketch::rows_for(std::min(quarter, proposing_sketch_bytes), complex ? 2 : 1) / 2,
+          .mass_cells = cells_in(std::min(quarter, proposing_mass_bytes))};
+}
+
+EigenShape EigenShape::load(const Snapshot& snapshot, const EigenOptions& options) {
+  const EigenShape shape{snapshot.fact("sketch blocks"), snapshot.fact("sketch width"),
+                         snapshot.fact("check width"), snapshot.fact("bit buckets"),
+                         snapshot.fact("mass cells")};
+  const bool alone = options.method == EigenMethod::sketch;
+  const auto sized = [](std::size_t size, bool needed, std::size_t least, std::size_t most) {
+    return needed ? size >= least && size <= most : size == 0;
+  };
+  Snapshot::expect(
+      shape.blocks == blocks_for(options) &&
+          sized(shape.width, true, 16, LinearSketch::most_rows / shape.blocks) &&
+          sized(shape.check_width, alone, 16, LinearSketch::most_rows / 2) &&
+          sized(shape.bit_buckets, options.locator == Locator::bits, 1, BitTests::most_buckets) &&
+          sized(shape.mass_cells, !alone || options.locator == Locator::energy, 1,
+                RowMasses::most_cells),
+      "shape");
+  return shape;
+}
+
+void EigenShape::save(Snapshot& snapshot) const {
+  snapshot.facts.insert({{"sketch blocks", std::uint64_t{blocks}},
+                         {"sketch width", std::uint64_t{width}},
+                         {"sketch rows", std::uint64_t{blocks * width}},
+                         {"check width", std::uint64_t{check_width}},
+                         {"bit buckets", std::uint64_t{bit_buckets}},
+                         {"mass cells", std::uint64_t{mass_cells}}});
+}
+
+std::size_t EigenShape::bytes(bool complex) const {
+  const std::size_t cells =
+      PackedHermitian::row_start(blocks * width) + PackedHermitian::row_start(2 * check_width);
+  return cells * (complex ? 2 : 1) * sizeof(double) + bit_buckets * BitTests::bytes_per_bucket() +
+         mass_cells * sizeof(RowMasses::Cell);
+}
+
+}  // namespace weir

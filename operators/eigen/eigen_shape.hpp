@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+
+#include <weir/engine/snapshot.hpp>
+#include <weir/operators/eigen/eigen_options.hpp>
+
+namespace weir {
+
+/// The sizes of the hashed tables of a summary. They are chosen once and saved with it, and two
+/// summaries add up if theirs agree.
+struct EigenShape {
+  std::size_t blocks = 2;       ///< Of the measurement M.
+  std::size_t width = 0;        ///< Rows of each block.
+  std::size_t check_width = 0;  ///< The same for the check sketch, or 0 if there is none.
+  std::size_t bit_buckets = 0;  ///< Of the `bits` locator.
+  std::size_t mass_cells = 0;
+
+  bool operator==(const EigenShape&) const = default;
+
+  /// For a summary of that many bytes that is all there is to answer from.
+  static EigenShape for_answers(const EigenOptions& options, std::size_t bytes, bool complex);
+
+  /// For one that only proposes. Its tables stay in the cache.
+  static EigenShape for_proposals(std::size_t bytes, bool complex);
+
+  /// Throws an InputError unless it suits the options.
+  static EigenShape load(const Snapshot& snapshot, const EigenOptions& options);
+  void save(Snapshot& snapshot) const;
+
+  [[nodiscard]] std::size_t bytes(bool complex) const;
+};
+
+}  // namespace weir

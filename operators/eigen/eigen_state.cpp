@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include <weir/operators/eigen/eigen_state.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t most_proposer_bytes = 18_MiB;
+// With fewer entries than the state has bytes over this, the exact answer is quick anyway.
+constexpr std::size_t state_bytes_per_quick_entry = 16;
+constexpr std::size_t most_known_name_bytes = 64_MiB;
+
+std::size_t known_name_bytes(const MemoryPlan& plan) {
+  return std::min(plan.state / 8, most_known_name_bytes);
+}
+
+}  // namespace
+
+EigenState::EigenState(const EigenOptions& chosen)
+    : options{chosen}, plan{chosen.memory}, parts{chosen}, known_names{known_name_bytes(plan)} {
+  if (options.method == EigenMethod::sketch) {
+    intake = Intake::summary;
+    return;
+  }
+  scratch = Scratch::open(options.scratch);
+  // Without scratch, a summary may have to be filled while the store is still there.
+  store.emplace(scratch ? plan.state - proposer_bytes() : plan.state / 2, scratch);
+}
+
+std::size_t EigenState::proposer_bytes() const {
+  return std::min(plan.state / 4, most_proposer_bytes);
+}
+
+bool EigenState::worth_proposing() const {
+  return options.method == EigenMethod::automatic && !dense &&
+         store.value().totals().entries > plan.state / state_bytes_per_quick_entry;
+}
+
+std::unique_ptr<Summary> EigenState::take_proposer() const {
+  const std::lock_guard lock{proposer_mutex};
+  intake = Intake::store;
+  if (proposer) return std::move(proposer);
+  auto made = std::make_unique<Summary>(EigenShape::for_proposals(proposer_bytes(), complex),
+                                        proposer_bytes(), complex, Keys{options.seed});
+  store.value().each_block([&](const Block& block, std::uint64_t) { made->add(block, rule()); });
+  return made;
+}
+
+void EigenState::keep_proposer(std::unique_ptr<Summary> made) const {
+  const std::lock_guard lock{proposer_mutex};
+  proposer = std::move(made);
+  intake = proposer ? Intake::store_and_proposer : Intake::store;
+}
+
+void EigenState::expect_dense() {
+  dense = true;
+  if (!store) return;
+  keep_proposer(nullptr);
+  store->allow_memory(plan.state);
+}
+
+void EigenState::give_up_store(const EigenShape& shape) {
+  summary = std::make_unique<Summary>(shape, plan.state, complex, Keys{options.seed});
+  proposer.reset();
+  intake = Intake::summary;
+  if (!store) return;
+  scratch_failure = store->scratch_failure();
+  const auto add = [&](const Block& block, std::uint64_t) { summary->add(block, rule()); };
+  if (store->totals().names == 0) {
+    std::move(*store).drain(add);
+  } else {
+    store->each_block(add);
+    summary->name_rows([&](const EntryStore::Visit& visit) { store->each_block(visit); });
+  }
+  store.reset();
+}
+
+void EigenState::make_room() {
+  if (store && store->full() && options.method != EigenMethod::exact)
+    give_up_store(EigenShape::for_answers(options, plan.state, complex));
+}
+
+void EigenState::require_room() const {
+  if (!store || !store->full()) return;
+  if (!store->scratch_failure().empty())
+    throw ScratchError{"--method exact cannot go on: " + store->scratch_failure()};
+  throw BudgetError{"--method exact cannot keep the entries; raise --memory, or use --scratch DIR"};
+}
+
+}  // namespace weir

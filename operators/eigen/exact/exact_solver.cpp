@@ -1,0 +1,76 @@
+#include <algorithm>
+
+#include <weir/operators/eigen/exact/exact_solver.hpp>
+
+namespace weir {
+namespace {
+
+// With this many vectors beyond the wanted ones, a cluster of eigenvalues converges in far fewer
+// products, and partial reorthogonalisation seldom has to read them.
+constexpr Index generous_spare = 48;
+// Below this order, solving the projected matrix would take longer than the products that it saves.
+constexpr Index least_generous_order = 20'000;
+constexpr Index most_products = 20'000;
+// The projected matrix, its copy, its eigenvectors, and twice that for LAPACK's work.
+constexpr std::size_t projected_copies = 5;
+// Slabs of vectors, or a piece of the tiles.
+constexpr std::size_t buffer_bytes_per_lane = 1_MiB;
+
+/// The largest basis that is useful and that leaves most of the memory to the vectors.
+Index choose_basis(Index order, Index count, const Workspace& workspace) {
+  Index basis = usual_basis(count);
+  if (order >= least_generous_order) basis = std::max(basis, count + generous_spare);
+  while (basis > least_basis(count) && solver_overhead(basis, 0) > workspace.free() / 2) --basis;
+  return basis;
+}
+
+StoredSpectrum solve(StoredMatrix matrix, Index basis, const PairOptions& options,
+                     const Workspace& workspace) {
+  const Index count = to_index(options.count);
+  const std::size_t overhead = solver_overhead(basis, workspace.lanes());
+  if (!workspace.scratch() && matrix.product.order > 0) {
+    const std::size_t vector_bytes = to_size(matrix.product.order * matrix.product.planes) * sizeof(double);
+    const std::size_t fitting = (workspace.free() - std::min(workspace.free(), overhead)) / vector_bytes;
+    basis = std::min(basis, to_index(fitting) - 1);
+    if (basis < std::min(least_basis(count), matrix.product.order))
+      throw BudgetError{"the exact answer does not fit the memory budget"};
+  }
+  LanczosOptions lanczos{.count = std::min(count, matrix.product.order),
+                         .which = options.which,
+                         .tolerance = options.tolerance.value_or(usual_tolerance),
+                         .patience = most_products,
+                         .dense_bytes = workspace.free(),
+                         .basis = std::max(basis, least_basis(count)),
+                         .keep_free = overhead};
+  if (options.watch) {
+    lanczos.watch = [&](Index products, Index converged) {
+      return options.watch({SolveStage::iterating, to_size(products), to_size(converged)});
+    };
+  }
+  StoredSpectrum found{extreme_eigenpairs(matrix.product, lanczos, workspace), matrix.ids};
+  for (const Chunk& vector : found.spectrum.vectors) matrix.order_by_id(vector);
+  return found;
+}
+
+}  // namespace
+
+std::size_t solver_overhead(Index basis, std::size_t lanes) {
+  return projected_copies * to_size(basis * basis) * sizeof(double) + lanes * buffer_bytes_per_lane;
+}
+
+StoredSpectrum solve_tiled(const EntryStore& store, const HalfRule& rule, RowNumbers numbers,
+                           const PairOptions& options, const Workspace& workspace) {
+  const Index basis = choose_basis(to_index(numbers.rows().size()), to_index(options.count), workspace);
+  return solve(tiled_matrix(store, rule, std::move(numbers), workspace,
+                            solver_overhead(basis, workspace.lanes())),
+               basis, options, workspace);
+}
+
+StoredSpectrum solve_dense_store(const EntryStore& store, const HalfRule& rule,
+                                 std::uint64_t first_id, std::uint64_t order,
+                                 const PairOptions& options, const Workspace& workspace) {
+  return solve(dense_matrix(store, rule, first_id, order, workspace),
+               choose_basis(to_index(order), to_index(options.count), workspace), options, workspace);
+}
+
+}  // namespace weir

@@ -1,0 +1,104 @@
+#include <algorithm>
+
+#include <weir/engine/parallel.hpp>
+#include <weir/operators/eigen/summary.hpp>
+
+namespace weir {
+namespace {
+
+// Shares of a summary's memory.
+constexpr double row_counter_share = 0.07;
+constexpr std::size_t most_row_counter_bytes = 8_MiB;
+constexpr double name_share = 0.25;
+constexpr double most_share_beside_core = 0.9;
+
+}  // namespace
+
+Summary::Summary(const EigenShape& chosen, std::size_t bytes, bool with_imaginary, Keys chosen_keys)
+    : shape{chosen},
+      complex{with_imaginary},
+      keys{chosen_keys},
+      main{Measurement{shape.blocks, shape.width, 0}, complex ? 2U : 1U},
+      decoded_{complex} {
+  const auto part = [&](double share) {
+    return static_cast<std::size_t>(share * static_cast<double>(bytes));
+  };
+  if (shape.bytes(complex) > part(shape.check_width == 0 ? most_share_beside_core : 1))
+    throw BudgetError{"the states differ in memory: a sketch cannot move to a smaller budget"};
+  if (shape.bit_buckets > 0) bits.emplace(shape.bit_buckets, main.measurement());
+  if (shape.check_width == 0) {
+    core.emplace(HeavyCore::Sizes{bytes - shape.bytes(complex), shape.mass_cells, part(name_share), complex},
+                 [this](const HalfEntries& spilled) { add_to_sketches(spilled); });
+    return;
+  }
+  check.emplace(Measurement{2, shape.check_width, 1}, main.matrix().planes());
+  if (shape.mass_cells > 0) {
+    rows.emplace(std::min(part(row_counter_share), most_row_counter_bytes), shape.mass_cells,
+                 part(name_share));
+  }
+}
+
+void Summary::add_to_sketches(const HalfEntries& half) {
+  main.add(half);
+  if (check) check->add(half);
+  if (bits && half.size() > 0) bits->add(half);
+}
+
+void Summary::add(HalfEntryList& half, std::span<const std::string_view> names) {
+  if (core) {
+    core->add(half, names);
+    return;
+  }
+  parallel_for(rows ? 2 : 1, [&](std::size_t task) {
+    if (task == 0) add_to_sketches(half.view());
+    if (task == 1) rows->add(half.view(), names);
+  });
+}
+
+void Summary::add(const Block& block, const HalfRule& rule) {
+  if (block.has_names()) return;
+  decoded_.read(block, rule, keys);
+  add(decoded_);
+}
+
+void Summary::name_rows(const std::function<void(const EntryStore::Visit&)>& each_block) {
+  core.value().name_rows([&](const HeavyCore::TakeName& take) {
+    each_block([&](const Block& block, std::uint64_t /*first_entry*/) {
+      for (std::size_t at = 0; block.has_names() && at < block.header().count; ++at)
+        take(keys.key(block.named_id(at)), block.name(at));
+    });
+  });
+}
+
+const NameStore& Summary::names() const {
+  static const NameStore none;
+  if (core) return core->names();
+  return rows ? rows->names() : none;
+}
+
+void Summary::scale(double factor) {
+  main.scale(factor);
+  if (check) check->scale(factor);
+  if (bits) bits->scale(factor);
+  if (core) core->scale(factor);
+  if (rows) rows->scale(factor);
+}
+
+void Summary::save(Snapshot& snapshot) const {
+  shape.save(snapshot);
+  main.save(snapshot, "sketch");
+  if (check) check->save(snapshot, "check sketch");
+  if (bits) bits->save(snapshot);
+  if (core) core->save(snapshot);
+  if (rows) rows->save(snapshot);
+}
+
+void Summary::merge(const Snapshot& snapshot, double factor) {
+  main.merge(snapshot, "sketch", factor);
+  if (check) check->merge(snapshot, "check sketch", factor);
+  if (bits) bits->merge(snapshot, factor);
+  if (core) core->merge(snapshot);
+  if (rows) rows->merge(snapshot);
+}
+
+}  // namespace weir

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <weir/operators/eigen/eigen_state.hpp>
+#include <weir/operators/eigen/verdict.hpp>
+
+namespace weir {
+
+struct SummaryAnswer {
+  Pairs pairs;
+  std::string method;  ///< "core" or "sketch".
+  double noise_floor = 0;
+};
+
+/// The better supported of the answers that the core and the sketch give. `state` supplies the
+/// options, and what the inputs declared.
+SummaryAnswer solve_summary(const Summary& summary, const EigenState& state,
+                            const PairOptions& options);
+
+}  // namespace weir

@@ -1,0 +1,85 @@
+#include <limits>
+
+#include <weir/operators/eigen/eigen_sketch.hpp>
+#include <weir/operators/eigen/summary.hpp>
+#include <weir/operators/migration.hpp>
+#include <weir/operators/pca/pca_sketch.hpp>
+
+// Format 1 worked the sizes of its tables out from the budget, and kept an exact matrix in the core
+// or as a dense triangle. The sizes here are read off its arrays, and the numbers are its own.
+namespace weir {
+namespace {
+
+constexpr std::size_t bytes_per_mass_cell = 8;
+constexpr std::size_t bytes_per_bit_bucket = std::size_t{3} * 32 * 65 * 8;
+constexpr std::size_t blocks_of_scan = 12;
+
+std::uint64_t count_in(const Snapshot& snapshot, const std::string& array, std::size_t bytes_each) {
+  return snapshot.arrays.contains(array) ? snapshot.arrays.at(array).bytes.size() / bytes_each : 0;
+}
+
+/// The real parts of L's lower triangle row by row, and then any imaginary parts.
+void store_triangle(const Snapshot& saved, const HalfRule& rule, EntryStore& store) {
+  const std::uint64_t order = saved.fact("order");
+  const std::uint64_t first_id = saved.fact("first id");
+  Snapshot::expect(order > 0 && order < 1U << 24U && first_id <= 1, "order");
+  const std::size_t plane = order * (order + 1) / 2;
+  const auto cells = saved.array("dense matrix", rule.complex ? 2 * plane : plane);
+  EntryList list;
+  for (std::size_t row = 0, at = 0; row < order; ++row) {
+    for (std::size_t column = 0; column <= row; ++column, ++at) {
+      list.entries.push_back({first_id + row, first_id + column, cells[at]});
+      if (rule.complex) list.imaginary.push_back(cells[plane + at]);
+    }
+    if (list.entries.size() < most_block_entries / 2 && row + 1 < order) continue;
+    append_halves(store, rule, list);
+    list = {};
+  }
+}
+
+void move_to_store(Snapshot& snapshot, const EigenOptions& options) {
+  const HalfRule rule{.complex = snapshot.fact("planes") == 2, .times_i = options.times_i};
+  EntryStore store{std::numeric_limits<std::size_t>::max() / 2, nullptr};
+  if (snapshot.arrays.contains("dense matrix")) store_triangle(snapshot, rule, store);
+  const HalfEntries kept{snapshot.array<Entry>("core"), snapshot.array("core imaginary")};
+  Snapshot::expect(kept.imaginary.size() == (rule.complex ? kept.size() : 0), "core imaginary");
+  store_core(kept, NameStore::load(snapshot), rule, Keys{options.seed}, store);
+  store.save(snapshot);
+}
+
+void migrate_eigs(Snapshot& snapshot) {
+  const EigenOptions options = EigenSketch::options_of(snapshot);
+  const bool alone = options.method == EigenMethod::sketch;
+  snapshot.facts["dense"] = std::uint64_t{snapshot.arrays.contains("dense matrix")};
+  snapshot.facts["scratch failure"] = "";
+  if (snapshot.fact("planes") == 0) return;
+  if (!alone && snapshot.fact("evictions") == 0) {
+    move_to_store(snapshot, options);
+    return;
+  }
+  const std::size_t rows = snapshot.fact("sketch rows");
+  const std::size_t blocks = options.locator == Locator::scan ? blocks_of_scan : 2;
+  EigenShape{blocks, rows / blocks, alone ? rows / 4 : 0,
+             count_in(snapshot, "bit tests", bytes_per_bit_bucket),
+             count_in(snapshot, "row masses", bytes_per_mass_cell)}
+      .save(snapshot);
+}
+
+void migrate_pca(Snapshot& snapshot) {
+  if (!snapshot.arrays.contains("sketch")) return;
+  snapshot.facts["sketch width"] = count_in(snapshot, "sketch sums", sizeof(double)) / 2;
+  snapshot.facts["check width"] = count_in(snapshot, "check sketch sums", sizeof(double)) / 2;
+  snapshot.facts["mass cells"] = count_in(snapshot, "row masses", bytes_per_mass_cell);
+}
+
+}  // namespace
+
+Snapshot migrate(const Snapshot& saved) {
+  Snapshot snapshot = saved;
+  if (std::exchange(snapshot.version, state_version) == state_version) return snapshot;
+  if (snapshot.kind == EigenSketch::kind) migrate_eigs(snapshot);
+  if (snapshot.kind == PcaSketch::kind) migrate_pca(snapshot);
+  return snapshot;
+}
+
+}  // namespace weir

@@ -1,0 +1,11 @@
+#pragma once
+
+#include <weir/engine/snapshot.hpp>
+
+namespace weir {
+
+/// The same state in the current format. Nothing else knows about earlier ones. Its arrays may be
+/// views of those of `saved`.
+Snapshot migrate(const Snapshot& saved);
+
+}  // namespace weir
