@@ -1,6 +1,8 @@
 #include <algorithm>
 #include <bit>
 
+#include <malloc.h>
+
 #include <weir/engine/memory.hpp>
 #include <weir/engine/workspace.hpp>
 
@@ -30,6 +32,13 @@ Workspace::Lease Workspace::lease(std::size_t bytes) const {
 Chunk Workspace::allocate(std::size_t bytes) const {
   const auto held = std::make_shared<std::pair<Lease, Chunk>>(lease(bytes), Chunk::allocate(bytes));
   return Chunk{held->second.as<std::byte>(), held};
+}
+
+void Workspace::tidy_after([[maybe_unused]] std::uint64_t bytes) {
+#ifdef __GLIBC__
+  // It walks the host's whole heap, which a small solve should not wait for.
+  if (bytes > 1_MiB) ::malloc_trim(0);
+#endif
 }
 
 Workspace Workspace::with_lanes(std::size_t most) const {

@@ -38,6 +38,10 @@ class Workspace {
   /// not from the threads, so that results do not depend on those.
   [[nodiscard]] std::size_t lanes() const { return lanes_; }
 
+  /// For the end of a step that went through that many bytes, and so may have left many freed
+  /// buffers in the heap.
+  static void tidy_after(std::uint64_t bytes);
+
   /// The same account with at most that many lanes, and at least one.
   [[nodiscard]] Workspace with_lanes(std::size_t most) const;
 

@@ -169,6 +169,7 @@ void EntryStore::sweep_entries(
       visit(lane, list, block.header().symmetry, first_entry);
     };
   });
+  Workspace::tidy_after(totals_.bytes);
 }
 
 void EntryStore::scale(double factor) {

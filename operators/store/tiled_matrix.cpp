@@ -243,6 +243,7 @@ StoredMatrix tiled_matrix(const EntryStore& store, const HalfRule& rule, RowNumb
       build_tiles(store, rule, std::move(numbers), layout, workspace,
                   keep_free + std::min(working_vectors * vector_bytes, for_vectors)),
       workspace);
+  Workspace::tidy_after(store.totals().bytes);
   return {.product = {.order = to_index(rows.size()),
                       .planes = to_index(planes),
                       .multiply = [tiles](const Chunk& x, const Chunk& y) { tiles->multiply(x, y); }},

@@ -48,6 +48,7 @@ StoredSpectrum solve(StoredMatrix matrix, Index basis, const PairOptions& option
     };
   }
   StoredSpectrum found{extreme_eigenpairs(matrix.product, lanczos, workspace), matrix.ids};
+  Workspace::tidy_after(matrix.ids.size());
   for (const Chunk& vector : found.spectrum.vectors) matrix.order_by_id(vector);
   return found;
 }

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <weir/engine/graph.hpp>
 #include <weir/operators/eigen/core_solver.hpp>
 #include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/exact/proof.hpp>
@@ -9,6 +10,9 @@
 namespace weir {
 namespace {
 
+// Memory that no step asks for by name: indexes, and each thread's stack, blocks and BLAS buffers.
+constexpr std::size_t unlisted_bytes = 2_MiB;
+constexpr std::size_t unlisted_bytes_per_lane = 768_KiB;
 constexpr std::size_t most_proposed_coordinates = 4096;
 // Vectors that the numbering of the rows is worth, in memory.
 constexpr Index numbering_vectors = 6;
@@ -45,12 +49,19 @@ class StoreSolver {
         workspace_{bytes, state.scratch},
         result_{result} {
     if (options.watch) workspace_.proceed = [this] { return options_.watch({stage_}); };
-    // What the lanes of a sweep read and decode.
-    sweep_buffers_ = workspace_.lease(workspace_.lanes() * most_block_bytes);
+    unlisted_ = workspace_.lease(unlisted_bytes + workspace_.lanes() * unlisted_bytes_per_lane);
+    Workspace::tidy_after(store.totals().bytes);
   }
 
   /// Only the state's own store has a proposer.
   void run(bool may_propose) {
+    // Each thread has buffers and a heap of its own, so a small budget can afford only a few.
+    const std::size_t lanes = workspace_.lanes();
+    with_threads(thread_count() > lanes ? static_cast<int>(lanes) : 0, [&] { solve(may_propose); });
+  }
+
+ private:
+  void solve(bool may_propose) {
     may_propose &= state_.options.method == EigenMethod::automatic && !state_.dense &&
                    !options_.whole_vectors && options_.sparsity != all_coordinates;
     if (is_dense(store_, state_.rule(), state_.first_id, state_.order)) {
@@ -68,7 +79,6 @@ class StoreSolver {
     conclude(solve_tiled(store_, state_.rule(), std::move(numbers), options_, workspace_));
   }
 
- private:
   /// Whether the usual basis would not fit in memory.
   [[nodiscard]] bool has_many_rows(const RowNumbers& numbers) const {
     const Index vectors = lanczos_vectors(to_index(options_.count)) + numbering_vectors;
@@ -144,7 +154,7 @@ class StoreSolver {
   const EntryStore& store_;
   const PairOptions& options_;
   Workspace workspace_;
-  Workspace::Lease sweep_buffers_;
+  Workspace::Lease unlisted_;
   SolveStage stage_ = SolveStage::numbering;
   Eigenpairs& result_;
 };
