@@ -30,7 +30,8 @@ void write_list(const Eigenpairs& result, std::size_t number, std::string_view n
   out.print("]");
 }
 
-void write_pairs(Json& object, const Eigenpairs& result, const Components* components, TextFile& out) {
+void write_pairs(Json& object, const Eigenpairs& result, const Components* components,
+                 TextFile& out) {
   object["entries"] = result.entries;
   if (components != nullptr) {
     object["rows"] = components->rows;
@@ -60,9 +61,12 @@ void write_pairs(Json& object, const Eigenpairs& result, const Components* compo
     }
     out.print("{}{}", number > 0 ? "," : "", left_open(row));
     write_list(result, number, "indices", [](const Coordinate& each) { return each.index; }, out);
-    write_list(result, number, "weights", [](const Coordinate& each) { return each.weight.real(); }, out);
+    write_list(
+        result, number, "weights", [](const Coordinate& each) { return each.weight.real(); }, out);
     if (!pair.weights_imag.empty())
-      write_list(result, number, "weights_imag", [](const Coordinate& each) { return each.weight.imag(); }, out);
+      write_list(
+          result, number, "weights_imag", [](const Coordinate& each) { return each.weight.imag(); },
+          out);
     out.print("}}");
   }
   out.print("]}}\n");

@@ -19,7 +19,8 @@ std::string largest_coordinates(const Eigenpair& pair) {
     if (!pair.weights_imag.empty()) text += fmt::format("{:+.3f}i", pair.weights_imag[at]);
   }
   if (pair.indices.size() > coordinates_shown)
-    text += fmt::format(", and {} more", pair.indices.size() + pair.more_coordinates - coordinates_shown);
+    text += fmt::format(", and {} more",
+                        pair.indices.size() + pair.more_coordinates - coordinates_shown);
   return text;
 }
 
@@ -29,8 +30,7 @@ std::string pair_table(const Eigenpairs& result, const Components* components) {
   for (const Eigenpair& pair : result.pairs) {
     const std::string number = std::to_string(rows.size());
     if (pair.status == Status::unresolved) {
-      rows.push_back({number, "unresolved", "-", "-", "-",
-                      advice(pair)});
+      rows.push_back({number, "unresolved", "-", "-", "-", advice(pair)});
       continue;
     }
     std::string value = figure(pair.value, pair.value_error < 1e-8 * std::abs(pair.value) ? 10 : 5);
@@ -111,7 +111,8 @@ std::vector<std::string> headline(const Answer& answer) {
     std::string method =
         result->method == "core" ? "heavy entries kept and the rest sketched" : result->method;
     if (result->proved) method = "proposed by the sketch, and proved on all entries";
-    if (result->scratch_bytes > 0) method += fmt::format(", with {} of scratch", format_bytes(result->scratch_bytes));
+    if (result->scratch_bytes > 0)
+      method += fmt::format(", with {} of scratch", format_bytes(result->scratch_bytes));
     if (result->sketch_rows > 0 && !result->proved)
       method += fmt::format(", {} sketch rows", grouped(result->sketch_rows));
     lines.push_back(fmt::format("{}; {}",

@@ -14,7 +14,8 @@ void add_resources(App& app, Arguments& arguments) {
 
 void add_scratch(App& app, Arguments& arguments) {
   app.add_option("--scratch", arguments.scratch.folder,
-                 "Where entries and vectors go when they outgrow memory ($WEIR_SCRATCH, $TMPDIR or /var/tmp)")
+                 "Where entries and vectors go when they outgrow memory ($WEIR_SCRATCH, $TMPDIR or "
+                 "/var/tmp)")
       ->type_name("DIR|none");
   add(app, "--scratch-limit", arguments.scratch.limit, "SIZE", "(half of the free space)",
       [](const std::string& text) { return std::max<std::size_t>(parse_bytes(text), 1); });
@@ -45,13 +46,17 @@ void add_answer(App& app, Arguments& arguments) {
 
 void add_pairs(App& app, Arguments& arguments) {
   add_count(app, "-k", arguments.pairs.count, "Pairs wanted (6)");
-  add(app, "--sparsity", arguments.pairs.sparsity, "N|all", "Coordinates to list of each vector (100)",
-      [](const std::string& text) { return lowercase(text) == "all" ? all_coordinates : parse_count(text); });
+  add(app, "--sparsity", arguments.pairs.sparsity, "N|all",
+      "Coordinates to list of each vector (100)", [](const std::string& text) {
+        return lowercase(text) == "all" ? all_coordinates : parse_count(text);
+      });
   add_choice<Which>(app, "--which", arguments.pairs.which, "Which eigenvalues (largest)");
   if (app.get_name() == "transform") return;
   add_switch(app, "--no-refit", arguments.pairs.refit, false,
              "Decode each eigenvector of the sketch on its own, as the paper does");
-  app.add_option("--vectors", arguments.vectors, "Write whole vectors to a .npy file, or the listed coordinates to a .mtx or .csv file")
+  app.add_option(
+         "--vectors", arguments.vectors,
+         "Write whole vectors to a .npy file, or the listed coordinates to a .mtx or .csv file")
       ->type_name("FILE");
   app.add_option("--tolerance", arguments.pairs.tolerance,
                  "The residual to reach, relative to each eigenvalue (1e-11)")
@@ -90,7 +95,9 @@ void add_pass(App& app, Arguments& arguments) {
 }
 
 void add_eigen_method(App& app, EigenMethod& method) {
-  add_choice<EigenMethod>(app, "--method", method, "Exact unless a sketch is proved or is all that fits; MAM* alone; or never a sketch");
+  add_choice<EigenMethod>(
+      app, "--method", method,
+      "Exact unless a sketch is proved or is all that fits; MAM* alone; or never a sketch");
 }
 
 void define_eigs(App& app, Arguments& arguments) {
@@ -300,7 +307,8 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
       arguments.sketches.regression.memory = arguments.memory;
   arguments.sketches.eigen.seed = arguments.sketches.pca.seed = arguments.sketches.regression.seed =
       arguments.seed;
-  arguments.planted.seed = arguments.graph.seed = arguments.table.seed = arguments.corpus.seed = arguments.seed;
+  arguments.planted.seed = arguments.graph.seed = arguments.table.seed = arguments.corpus.seed =
+      arguments.seed;
   return std::nullopt;
 }
 

@@ -147,8 +147,7 @@ class Pass {
   }
 
   void checkpoint() {
-    if (ledger_.bytes_read > 0)
-      writer_.save(state(ledger_.records()), false);
+    if (ledger_.bytes_read > 0) writer_.save(state(ledger_.records()), false);
   }
 
   void fade(Seconds half_life) {

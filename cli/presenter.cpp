@@ -40,7 +40,8 @@ void Presenter::check_width(std::uint64_t width) const {
 void Presenter::check(const AnySketch& sketch, bool complete) const {
   PairOptions pairs = arguments_.pairs;
   pairs.partial = !complete;
-  if (const auto* const matrix = std::get_if<EigenSketch>(&sketch)) require_solvable(*matrix, pairs);
+  if (const auto* const matrix = std::get_if<EigenSketch>(&sketch))
+    require_solvable(*matrix, pairs);
 }
 
 Answer Presenter::solve(const AnySketch& sketch, const std::vector<InputRecord>& inputs,
@@ -78,7 +79,8 @@ Answer Presenter::solve(const AnySketch& sketch, const std::vector<InputRecord>&
       }
     }
     if (components.vectors && !names_.empty())
-      components.vectors = std::make_shared<WholeVectors>(components.vectors->with_names(names_, first));
+      components.vectors =
+          std::make_shared<WholeVectors>(components.vectors->with_names(names_, first));
     answer.result = std::move(components);
   }
   return answer;

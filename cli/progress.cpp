@@ -74,13 +74,16 @@ void SolveMeter::show(const SolveProgress& progress) {
 }
 
 void SolveMeter::draw() {
-  constexpr std::array stages{"Checking the sketch's answer", "Numbering the rows", "Sorting the entries"};
+  constexpr std::array stages{"Checking the sketch's answer", "Numbering the rows",
+                              "Sorting the entries"};
   const std::lock_guard lock{mutex_};
   if (!latest_) return;
-  const double seconds = std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
+  const double seconds =
+      std::chrono::duration<double>{std::chrono::steady_clock::now() - start_}.count();
   const std::string doing =
       latest_->stage == SolveStage::iterating
-          ? fmt::format("{} of {} pairs after {} products (Ctrl-C shows them)", latest_->converged, pairs_, latest_->products)
+          ? fmt::format("{} of {} pairs after {} products (Ctrl-C shows them)", latest_->converged,
+                        pairs_, latest_->products)
           : stages.at(static_cast<std::size_t>(latest_->stage));
   std::fputs(fmt::format("\r{}, {}\x1b[K", doing, clock_time(seconds)).c_str(), stderr);
   drawn_ = true;

@@ -55,7 +55,8 @@ bool gather(const Cluster& cluster, Sketch& sketch, std::vector<InputRecord>& in
     if ((cluster.rank & step) != 0) {
       // In parts, since a store need not fit in the memory of the rank that takes it.
       const auto send = [&](const State& state) {
-        write_state(state, [&](std::string_view bytes) { cluster.send(cluster.rank - step, bytes); });
+        write_state(state,
+                    [&](std::string_view bytes) { cluster.send(cluster.rank - step, bytes); });
         cluster.send(cluster.rank - step, {});
       };
       sketch.each_part([&](const Snapshot& part) { send({part}); });
@@ -64,10 +65,12 @@ bool gather(const Cluster& cluster, Sketch& sketch, std::vector<InputRecord>& in
     }
     if (cluster.rank + step >= cluster.size) continue;
     const auto receive = [&] {
-      return read_state([&](std::span<char> into) { return cluster.receive(cluster.rank + step, into); });
+      return read_state(
+          [&](std::span<char> into) { return cluster.receive(cluster.rank + step, into); });
     };
     State other = receive();
-    for (; !other.sketch.kind.empty(); other = receive()) sketch.merge(std::exchange(other.sketch, {}));
+    for (; !other.sketch.kind.empty(); other = receive())
+      sketch.merge(std::exchange(other.sketch, {}));
     inputs.insert(inputs.end(), other.inputs.begin(), other.inputs.end());
   }
   join_shares(inputs);

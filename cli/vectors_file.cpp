@@ -69,10 +69,12 @@ void write_matrix_market(const Eigenpairs& result, TextFile& out) {
   const bool complex = is_complex(result);
   out.print("%%MatrixMarket matrix coordinate {} general\n", complex ? "complex" : "real");
   if (!listed && result.first_id == 0) out.print("% Row i is the index i - 1.\n");
-  const std::vector<std::uint64_t> ids = listed ? list_rows(result, out) : std::vector<std::uint64_t>{};
+  const std::vector<std::uint64_t> ids =
+      listed ? list_rows(result, out) : std::vector<std::uint64_t>{};
   for (std::size_t number = 0; const Eigenpair& pair : result.pairs) {
     out.print("% column {}: {}\n", ++number,
-              pair.status == Status::unresolved ? "unresolved" : fmt::format("eigenvalue {}", pair.value));
+              pair.status == Status::unresolved ? "unresolved"
+                                                : fmt::format("eigenvalue {}", pair.value));
   }
   out.print("{} {} {}\n", listed ? ids.size() : rows, result.pairs.size(), count);
   each_listed(result, false, [&](std::size_t number, const Coordinate& each) {
@@ -90,9 +92,11 @@ void write_npy(const std::string& path, const WholeVectors* vectors) {
   const WholeVectors none{{}};
   if (vectors == nullptr) vectors = &none;
   TextFile ids{ids_path(path)};
-  vectors->each_row([&](std::uint64_t, std::string_view index) { ids.print("{}\n", printable(index)); });
+  vectors->each_row(
+      [&](std::uint64_t, std::string_view index) { ids.print("{}\n", printable(index)); });
   OutputFile file{path};
-  file.write(npy_header(vectors->complex() ? "<c16" : "<f8", vectors->rows(), vectors->columns(), true));
+  file.write(
+      npy_header(vectors->complex() ? "<c16" : "<f8", vectors->rows(), vectors->columns(), true));
   std::vector<double> numbers;
   for (std::size_t column = 0; column < vectors->columns(); ++column) {
     vectors->each_value(column, [&](std::span<const std::complex<double>> values) {

@@ -6,8 +6,8 @@
 
 #include "commands.hpp"
 #include "progress.hpp"
-#include "vectors_file.hpp"
 #include "terminal.hpp"
+#include "vectors_file.hpp"
 
 namespace weir::cli {
 namespace {

@@ -162,7 +162,8 @@ class Graph::Flow final : public Outlet {
     if (parcel.decoder && !parcel.decoder->wanted()) return;
     if (parcel.batch.schema) {
       try {
-        parallel_for(sinks.size(), [&](std::size_t at) { sinks[at]->apply(parcel.batch, parcel.prepared[at]); });
+        parallel_for(sinks.size(),
+                     [&](std::size_t at) { sinks[at]->apply(parcel.batch, parcel.prepared[at]); });
       } catch (const RecordError& error) {
         parcel.batch.truncate(error.record());
         parcel.failure = std::current_exception();

@@ -29,8 +29,8 @@ struct Parcel {
   Buffer<char> bytes;
   Batch batch;
   std::vector<std::any> prepared;  ///< What each sink has made of the batch so far.
-  Extent parsed;      ///< How much of `bytes` the batch stands for.
-  bool last = false;  ///< The input ended here in good order.
+  Extent parsed;                   ///< How much of `bytes` the batch stands for.
+  bool last = false;               ///< The input ended here in good order.
   /// A fault that follows the batch's records. It travels with them, so that the records before
   /// it are kept and the first fault in the stream is the one reported, whatever the timing.
   std::exception_ptr failure;

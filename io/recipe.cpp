@@ -16,7 +16,8 @@ ReadOptions Recipe::read_options() const {
 Recipe Recipe::from_fields(const Fields& fields) {
   const Snapshot saved{.parameters = fields};
   Recipe recipe{.unweighted = fields.contains("unweighted")};
-  if (fields.contains("named vertices")) recipe.named_vertices = saved.parameter("named vertices") != 0;
+  if (fields.contains("named vertices"))
+    recipe.named_vertices = saved.parameter("named vertices") != 0;
   if (fields.contains("dates")) recipe.dates = saved.choice<DateOrder>("dates");
   if (fields.contains("categorical"))
     recipe.categorical = saved.parameter<std::vector<std::string>>("categorical");

@@ -103,7 +103,8 @@ StateDescription unpack_description(std::string_view packed) {
     fields.at("inputs").get_to(description.state.inputs);
     fields.at("arrays").get_to(description.array_bytes);
     fields.value("log", json::array()).get_to(description.segment_bytes);
-    description.state.recipe = Recipe::from_fields(from_description(fields.value("recipe", json::object())));
+    description.state.recipe =
+        Recipe::from_fields(from_description(fields.value("recipe", json::object())));
     return description;
   } catch (const json::exception&) {
     throw_damaged("its description lacks a field");

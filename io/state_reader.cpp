@@ -28,7 +28,8 @@ class StateReader {
       : read_{read}, most_bytes_{most_bytes}, file_{std::move(file)} {}
 
   State run() {
-    if (bytes_of(number<std::uint64_t>()) != state_magic) throw InputError{"it is not a weir state"};
+    if (bytes_of(number<std::uint64_t>()) != state_magic)
+      throw InputError{"it is not a weir state"};
     const auto version = number<std::uint32_t>();
     const auto word = number<std::uint64_t>();
     check();

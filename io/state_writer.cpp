@@ -60,7 +60,8 @@ std::uint64_t write_save(const State& state, std::size_t first_segment, Digest& 
 /// A file that this writer has left open to further saves.
 struct StateWriter::Open {
   explicit Open(const std::string& path)
-      : descriptor{::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK)}, file{descriptor, path} {}
+      : descriptor{::open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK)},
+        file{descriptor, path} {}
 
   /// Someone may have moved or replaced it since.
   [[nodiscard]] bool is_still(const std::string& path) const {
@@ -127,10 +128,11 @@ void StateWriter::append(Open& open, const State& state, bool closed) const {
   };
   const std::uint64_t size_before = open.size;
   try {
-    open.outdated_bytes += write_save(state, open.segments, open.digest, [&](std::string_view bytes) {
-      open.file.write(open.size, std::as_bytes(std::span{bytes}));
-      open.size += bytes.size();
-    });
+    open.outdated_bytes +=
+        write_save(state, open.segments, open.digest, [&](std::string_view bytes) {
+          open.file.write(open.size, std::as_bytes(std::span{bytes}));
+          open.size += bytes.size();
+        });
     sync();
   } catch (const IoError&) {
     std::ignore = ::ftruncate(open.descriptor, static_cast<off_t>(size_before));
@@ -147,7 +149,9 @@ void write_state(const State& state, const WriteBytes& write) {
   write_save(state, 0, digest, write);
 }
 
-void save_state(const std::string& path, const State& state) { StateWriter{path}.save(state, true); }
+void save_state(const std::string& path, const State& state) {
+  StateWriter{path}.save(state, true);
+}
 
 std::string encode_state(const State& state) {
   std::string bytes;

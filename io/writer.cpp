@@ -179,8 +179,9 @@ std::unique_ptr<Writer> create_writer(const std::string& path, const WriteOption
 
 std::string npy_header(std::string_view type, std::uint64_t rows, std::uint64_t columns,
                        bool by_column) {
-  const std::string text = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}, {}), }}",
-                                       type, by_column ? "True" : "False", rows, columns);
+  const std::string text =
+      fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}, {}), }}", type,
+                  by_column ? "True" : "False", rows, columns);
   return std::string{"\x93NUMPY\1\0\x76\0", 10} + fmt::format("{:117}\n", text);
 }
 

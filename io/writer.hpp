@@ -28,7 +28,8 @@ class Writer : public Sink {
 std::unique_ptr<Writer> create_writer(const std::string& path, const WriteOptions& options = {});
 
 /// What precedes the values of a matrix in a .npy file. `type` is as NumPy spells it.
-std::string npy_header(std::string_view type, std::uint64_t rows, std::uint64_t columns, bool by_column);
+std::string npy_header(std::string_view type, std::uint64_t rows, std::uint64_t columns,
+                       bool by_column);
 
 /// Users' text as one CSV cell: quoted where needed, and never the start of a formula.
 std::string csv_cell(std::string_view text);

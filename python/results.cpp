@@ -62,7 +62,8 @@ void bind_pairs(py::module_& module) {
   add_repr(pair, {"status", "value", "value_error", "captured"});
 
   py::class_<Eigenpairs> pairs{module, "Eigenpairs", py::dynamic_attr{}};
-  for (const char* const name : {"vectors", "vector_ids", "vector_names"}) pairs.attr(name) = py::none{};
+  for (const char* const name : {"vectors", "vector_ids", "vector_names"})
+    pairs.attr(name) = py::none{};
   pairs.def_readonly("method", &Eigenpairs::method)
       .def_readonly("entries", &Eigenpairs::entries)
       .def_readonly("noise_floor", &Eigenpairs::noise_floor)
@@ -151,7 +152,8 @@ void attach(const WholeVectors& vectors, const py::object& result) {
   });
   result.attr("vector_ids") = ids;
   if (vectors.named()) result.attr("vector_names") = indices;
-  result.attr("vectors") = vectors.complex() ? as_array<std::complex<double>>(vectors) : as_array<double>(vectors);
+  result.attr("vectors") =
+      vectors.complex() ? as_array<std::complex<double>>(vectors) : as_array<double>(vectors);
 }
 
 }  // namespace

@@ -24,6 +24,10 @@ catch_discover_tests(weir_tests PROPERTIES TIMEOUT 600)
 
 add_executable(weir_stages bench/stages.cpp)
 target_link_libraries(weir_stages PRIVATE weir::weir fmt::fmt)
+set(parallel_for _ZN4weir12parallel_forEmRKSt8functionIFvmEE)
+set(thread_count _ZN4weir12thread_countEv)
+target_compile_definitions(weir_stages PRIVATE WEIR_PARALLEL_FOR="${parallel_for}" WEIR_THREAD_COUNT="${thread_count}")
+target_link_options(weir_stages PRIVATE LINKER:--wrap=${parallel_for},--wrap=${thread_count})
 weir_configure(weir_stages)
 
 add_test(NAME installed_package COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed_package ${PROJECT_BINARY_DIR})

@@ -19,9 +19,7 @@ constexpr auto byte_signs = [] {
 }  // namespace
 
 BitTests::BitTests(std::size_t buckets, const Measurement& measurement)
-    : measurement_{measurement},
-      buckets_{buckets},
-      cells_{repeats * buckets_ * folds * tests} {}
+    : measurement_{measurement}, buckets_{buckets}, cells_{repeats * buckets_ * folds * tests} {}
 
 BitTests::Pattern BitTests::pattern(std::uint64_t key) {
   Pattern signs;

@@ -17,7 +17,9 @@ namespace weir {
 class BitTests {
  public:
   static constexpr std::size_t most_buckets = 8192;
-  static constexpr std::size_t bytes_per_bucket() { return repeats * folds * tests * sizeof(double); }
+  static constexpr std::size_t bytes_per_bucket() {
+    return repeats * folds * tests * sizeof(double);
+  }
   static std::size_t buckets_for(double bytes) {
     return std::min(static_cast<std::size_t>(bytes) / bytes_per_bucket(), most_buckets);
   }

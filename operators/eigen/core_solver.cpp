@@ -205,9 +205,11 @@ std::optional<CoreAnswer> solve_part(const Summary& summary, const RowRanking& r
   const HeavyCore& core = *summary.core;
   const Index count = to_index(options.count + spare_pairs);
   // Long lists of coordinates take as much for each row as several more vectors would.
-  const bool long_lists = options.sparsity > bytes / 16 / bytes_per_listed_coordinate / options.count;
-  const std::size_t vectors = to_size(lanczos_vectors(count)) +
-                              (long_lists ? options.count * bytes_per_listed_coordinate / sizeof(double) : 0);
+  const bool long_lists =
+      options.sparsity > bytes / 16 / bytes_per_listed_coordinate / options.count;
+  const std::size_t vectors =
+      to_size(lanczos_vectors(count)) +
+      (long_lists ? options.count * bytes_per_listed_coordinate / sizeof(double) : 0);
   const CoreMatrix matrix =
       CoreMatrix::of_heavy_rows(core.kept(), ranking, {bytes, vectors, summary.complex});
   const Spectrum spectrum = extreme_eigenpairs(matrix.as_operator(), {.count = count,
@@ -222,8 +224,7 @@ std::optional<CoreAnswer> solve_part(const Summary& summary, const RowRanking& r
 
   const SpilledPart spilled_part{summary};
   Vector kept_masses;
-  CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size())),
-                    .whole = summary.main.copy()};
+  CoreAnswer answer{.pairs = Pairs(to_size(spectrum.values.size())), .whole = summary.main.copy()};
   parallel_for(2, [&](std::size_t task) {
     task == 0 ? void(kept_masses = matrix.row_masses(core.kept()))
               : add_entries(*answer.whole, core.kept(), matrix, false);
@@ -256,7 +257,8 @@ std::optional<CoreAnswer> solve_part(const Summary& summary, const RowRanking& r
 }  // namespace
 
 std::size_t workspace_for_few_rows(const Summary& summary, const PairOptions& options) {
-  return CoreMatrix::bytes_for_places(summary.core->kept().size()) + 8_MiB + options.count * 200_KiB;
+  return CoreMatrix::bytes_for_places(summary.core->kept().size()) + 8_MiB +
+         options.count * 200_KiB;
 }
 
 CoreAnswer solve_core(const Summary& summary, const PairOptions& options) {

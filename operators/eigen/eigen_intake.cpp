@@ -112,7 +112,8 @@ void apply_entries(EigenState& state, const Batch& batch, PreparedEntries& prepa
     sound.truncate(static_cast<std::size_t>(faulty - batch.entries.begin()));
     prepare_entries(state, sound, prepared);
     apply_entries(state, sound, prepared);
-    throw RecordError{sound.entries.size(), "--locator scan takes ids up to 2^32; use --locator bits"};
+    throw RecordError{sound.entries.size(),
+                      "--locator scan takes ids up to 2^32; use --locator bits"};
   }
   if (prepared.intake != state.intake || prepared.complex != state.complex)
     prepare_entries(state, batch, prepared);

@@ -65,9 +65,10 @@ EigenShape EigenShape::for_answers(const EigenOptions& options, std::size_t byte
 
 EigenShape EigenShape::for_proposals(std::size_t bytes, bool complex) {
   const double quarter = static_cast<double>(bytes) / 4;
-  return {.width =
-              LinearSketch::rows_for(std::min(quarter, proposing_sketch_bytes), complex ? 2 : 1) / 2,
-          .mass_cells = cells_in(std::min(quarter, proposing_mass_bytes))};
+  return {
+      .width =
+          LinearSketch::rows_for(std::min(quarter, proposing_sketch_bytes), complex ? 2 : 1) / 2,
+      .mass_cells = cells_in(std::min(quarter, proposing_mass_bytes))};
 }
 
 EigenShape EigenShape::load(const Snapshot& snapshot, const EigenOptions& options) {

@@ -59,7 +59,8 @@ void merge_summary(EigenState& state, const Snapshot& other, double factor) {
   Snapshot::expect(state.options.method != EigenMethod::exact, "store");
   if (!state.summary) state.give_up_store(EigenShape::load(other, state.options));
   state.summary->merge(other, factor);
-  if (state.scratch_failure.empty()) state.scratch_failure = other.fact<std::string>("scratch failure");
+  if (state.scratch_failure.empty())
+    state.scratch_failure = other.fact<std::string>("scratch failure");
 }
 
 /// Throws, before anything has changed, if the two cannot be added up.
@@ -77,15 +78,16 @@ void require_mergeable(const EigenState& state, const Snapshot& other) {
       "largest id");
   if (state.summary && !EntryStore::saved_in(other) &&
       state.summary->shape != EigenShape::load(other, state.options)) {
-    throw InputError{fmt::format("the states differ in memory, and so in their sketches: {} against {}",
-                                 format_bytes(state.options.memory),
-                                 format_bytes(other.parameter("memory")))};
+    throw InputError{
+        fmt::format("the states differ in memory, and so in their sketches: {} against {}",
+                    format_bytes(state.options.memory), format_bytes(other.parameter("memory")))};
   }
 }
 
 }  // namespace
 
-EigenSketch::EigenSketch(const EigenOptions& options) : state_{std::make_unique<EigenState>(options)} {}
+EigenSketch::EigenSketch(const EigenOptions& options)
+    : state_{std::make_unique<EigenState>(options)} {}
 EigenSketch::EigenSketch(EigenSketch&&) noexcept = default;
 EigenSketch& EigenSketch::operator=(EigenSketch&&) noexcept = default;
 EigenSketch::~EigenSketch() = default;

@@ -32,7 +32,7 @@ struct Eigenpair {
   std::vector<double> weights{};
   std::vector<double> weights_imag{};  ///< Empty for a real matrix.
   std::size_t memory_to_resolve = 0;   ///< A rough budget for an unresolved pair, if one helps.
-  std::size_t more_coordinates = 0;  ///< Left out by PairOptions::bounded_lists.
+  std::size_t more_coordinates = 0;    ///< Left out by PairOptions::bounded_lists.
 };
 
 struct Eigenpairs {
@@ -50,8 +50,8 @@ struct Eigenpairs {
   std::shared_ptr<const WholeVectors> vectors{};
   std::uint64_t scratch_bytes = 0;  ///< The most that has been in use at once.
   bool proved = false;  ///< The errors of a sketched answer are bounds, and its ranks are certain.
-  bool interrupted = false;         ///< PairOptions::watch ended the solve.
-  std::string note{};               ///< Why the answer is not exact, where it should have been.
+  bool interrupted = false;  ///< PairOptions::watch ended the solve.
+  std::string note{};        ///< Why the answer is not exact, where it should have been.
 };
 
 /// All listed coordinates of a pair, including those that it does not hold itself. Their `index`

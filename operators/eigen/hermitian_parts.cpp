@@ -21,8 +21,9 @@ bool promises_hermitian(const Schema& schema, bool times_i) {
 
 // Real multipliers, unlike signs, cannot let two stray entries cancel.
 inline void add_to_sums(HermitianParts::Sums& sums, std::uint64_t high_key, std::uint64_t low_key,
-                  double skew, double hermitian, std::uint64_t plane) {
-  const std::uint64_t bits = (high_key + std::rotl(low_key, 29)) * (0x9e3779b97f4a7c15U + 2 * plane);
+                        double skew, double hermitian, std::uint64_t plane) {
+  const std::uint64_t bits =
+      (high_key + std::rotl(low_key, 29)) * (0x9e3779b97f4a7c15U + 2 * plane);
   const double weight =
       std::bit_cast<double>((bits << 5U & 0x800fffffffffffffU) | 0x3ff0000000000000U);
   sums[bits >> 59U] += weight * skew;

@@ -97,8 +97,9 @@ void add_by_shards(ShardedUpdates& shards, const Measurement& measurement, const
       }
     });
   };
-  shards.run<Updates::taps>(half.size(), cells, list,
-                            [](double& cell, const ShardedUpdates::Update& update) { cell += update.value; });
+  shards.run<Updates::taps>(
+      half.size(), cells, list,
+      [](double& cell, const ShardedUpdates::Update& update) { cell += update.value; });
 }
 
 }  // namespace

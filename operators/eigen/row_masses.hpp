@@ -43,7 +43,9 @@ class RowMasses {
 
   explicit RowMasses(std::size_t cells) : cells_{cells} {}
 
-  [[nodiscard]] std::uint32_t place(std::uint64_t key) const { return scale_bits(key >> 32U, cells_.size()); }
+  [[nodiscard]] std::uint32_t place(std::uint64_t key) const {
+    return scale_bits(key >> 32U, cells_.size());
+  }
   [[nodiscard]] Cell* data() { return cells_.data(); }
 
   [[nodiscard]] Cell& cell(std::uint64_t key) { return cells_[place(key)]; }

@@ -31,7 +31,8 @@ class SketchSolver {
     // unresolved.
     const std::size_t pair_bytes =
         (candidates_per_row + 6) * sketch_.rows() * sketch_.matrix().planes() * sizeof(double) +
-        std::min(options.sparsity, candidates_per_row * sketch_.rows()) * bytes_per_listed_coordinate;
+        std::min(options.sparsity, candidates_per_row * sketch_.rows()) *
+            bytes_per_listed_coordinate;
     const std::size_t affordable = std::max<std::size_t>(options.workspace / 2 / pair_bytes, 6);
     options_.count = std::min(options_.count, affordable);
   }

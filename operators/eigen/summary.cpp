@@ -27,8 +27,9 @@ Summary::Summary(const EigenShape& chosen, std::size_t bytes, bool with_imaginar
     throw BudgetError{"the states differ in memory: a sketch cannot move to a smaller budget"};
   if (shape.bit_buckets > 0) bits.emplace(shape.bit_buckets, main.measurement());
   if (shape.check_width == 0) {
-    core.emplace(HeavyCore::Sizes{bytes - shape.bytes(complex), shape.mass_cells, part(name_share), complex},
-                 [this](const HalfEntries& spilled) { add_to_sketches(spilled); });
+    core.emplace(
+        HeavyCore::Sizes{bytes - shape.bytes(complex), shape.mass_cells, part(name_share), complex},
+        [this](const HalfEntries& spilled) { add_to_sketches(spilled); });
     return;
   }
   check.emplace(Measurement{2, shape.check_width, 1}, main.matrix().planes());

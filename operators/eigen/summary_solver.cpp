@@ -26,8 +26,8 @@ void add_empty_rows(Pairs& pairs, const std::vector<std::uint64_t>& keys_with_en
   rank_pairs(pairs, options);
 }
 
-SummaryAnswer decode(SketchProblem problem, const BitTests* bits, 
-                     const EigenState& state, const PairOptions& options) {
+SummaryAnswer decode(SketchProblem problem, const BitTests* bits, const EigenState& state,
+                     const PairOptions& options) {
   const Keys keys{state.options.seed};
   if (bits != nullptr) {
     problem.locate = [&](const MatrixIn& vectors) {

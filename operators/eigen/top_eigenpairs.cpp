@@ -46,7 +46,8 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
     const bool too_rough = options.tolerance && pair.value != 0 &&
                            pair.value_error > *options.tolerance * std::abs(pair.value);
     if (pair.status == Status::unresolved || too_rough)
-      pair = {.memory_to_resolve = memory_to_resolve(state, result.noise_floor, pair.value, options)};
+      pair = {.memory_to_resolve =
+                  memory_to_resolve(state, result.noise_floor, pair.value, options)};
     for (std::uint64_t& id : pair.ids) {
       const std::string_view name = summary.names().find(id);
       id = summary.keys.id(id);
@@ -61,8 +62,8 @@ void answer_from_replay(const EigenState& state, PairOptions options, std::size_
                         Eigenpairs& result) {
   const EntryStore& store = state.store.value();
   const std::size_t share = std::min(state.plan.state, bytes / 2);
-  Summary summary{EigenShape::for_answers(state.options, share, state.complex), share, state.complex,
-                  Keys{state.options.seed}};
+  Summary summary{EigenShape::for_answers(state.options, share, state.complex), share,
+                  state.complex, Keys{state.options.seed}};
   store.each_block([&](const Block& block, std::uint64_t) { summary.add(block, state.rule()); });
   if (store.totals().names > 0)
     summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); });
@@ -90,7 +91,8 @@ bool try_exact(const EigenState& state, const PairOptions& options, std::size_t 
     return false;
   } catch (const BudgetError& error) {
     if (only_exact) throw;
-    if (state.scratch) result.note = std::string{error.what()} + ", so the answer is from the sketch";
+    if (state.scratch)
+      result.note = std::string{error.what()} + ", so the answer is from the sketch";
     return false;
   }
   return true;
@@ -101,7 +103,8 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
     const std::size_t names = state.store->totals().names > 0 ? state.known_names.bytes() : 0;
     const std::size_t all = options.workspace + state.plan.state;
     const std::size_t bytes = all - std::min(all, state.store->resident_bytes() + names);
-    if (!try_exact(state, options, bytes, result)) answer_from_replay(state, options, bytes, result);
+    if (!try_exact(state, options, bytes, result))
+      answer_from_replay(state, options, bytes, result);
     return;
   }
   const Summary& summary = *state.summary;
@@ -121,10 +124,12 @@ void require_solvable(const EigenSketch& sketch, const PairOptions& options) {
   check_options(options);
   const EigenState& state = sketch.state();
   const auto bytes = static_cast<double>(solver_overhead(least_basis(to_index(options.count)), 0));
-  if (state.options.method != EigenMethod::sketch && bytes > static_cast<double>(state.plan.workspace)) {
-    throw BudgetError{fmt::format("{} pairs do not fit a memory budget of {}; use --memory {}",
-                                  options.count, format_bytes(state.plan.budget),
-                                  format_bytes(state.plan.budget_for(&MemoryPlan::workspace, bytes)))};
+  if (state.options.method != EigenMethod::sketch &&
+      bytes > static_cast<double>(state.plan.workspace)) {
+    throw BudgetError{
+        fmt::format("{} pairs do not fit a memory budget of {}; use --memory {}", options.count,
+                    format_bytes(state.plan.budget),
+                    format_bytes(state.plan.budget_for(&MemoryPlan::workspace, bytes)))};
   }
   if (options.partial) return;
   if (!state.started || (state.entries == 0 && state.order == 0))

@@ -52,7 +52,8 @@ Eigenpair judge_residual(const Vector& values, double residual, Index at, Status
   const double bound =
       error + residual + 32 * std::numeric_limits<double>::epsilon() * values.cwiseAbs().maxCoeff();
   const double value = converged && std::abs(values(at)) <= error + 2 * residual ? 0 : values(at);
-  if (!converged) status = bound <= widest * std::abs(value) ? Status::resolved : Status::unresolved;
+  if (!converged)
+    status = bound <= widest * std::abs(value) ? Status::resolved : Status::unresolved;
   return {.status = status, .value = value, .value_error = bound + std::abs(value - values(at))};
 }
 

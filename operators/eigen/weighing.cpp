@@ -19,7 +19,8 @@ struct Judge {
     const std::uint32_t priority =
         RowMasses::priority(entry, magnitude, row_mass - background, column_mass - background);
     const std::uint64_t is_heavy = priority >= threshold ? 1 : 0;
-    const auto light = std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (is_heavy - 1));
+    const auto light =
+        std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (is_heavy - 1));
     mass += magnitude;
     sums.mass += light;
     sums.squares += light * light;
@@ -76,7 +77,8 @@ auto add_spilled(const RowMasses& masses) {
 
 }  // namespace
 
-Weighing::Sums Weighing::weigh(const HalfEntries& half, std::uint32_t threshold, RowMasses& masses) {
+Weighing::Sums Weighing::weigh(const HalfEntries& half, std::uint32_t threshold,
+                               RowMasses& masses) {
   heavy_.resize(half.size());
   std::array<Judge, stretches> judges{};
   const auto share_of = [&](std::size_t stretch) { return Share{half.size(), stretch, stretches}; };
@@ -96,14 +98,18 @@ Weighing::Sums Weighing::weigh(const HalfEntries& half, std::uint32_t threshold,
       Judge judge = new_judge(stretch);
       const Share share = share_of(stretch);
       for (std::size_t at = share.begin; at < share.end; ++at)
-        light_[at] = judge(at, half.entries[at], half.magnitude(at), seen_[2 * at], seen_[2 * at + 1]);
+        light_[at] =
+            judge(at, half.entries[at], half.magnitude(at), seen_[2 * at], seen_[2 * at + 1]);
       judges.at(stretch) = judge;
     });
     shards_.run<2>(half.size(), masses.data(),
-                   list_ends(half, masses, [&](std::size_t at) { return light_[at]; }), add_spilled(masses));
+                   list_ends(half, masses, [&](std::size_t at) { return light_[at]; }),
+                   add_spilled(masses));
   } else {
     for (std::size_t stretch = 0; stretch < stretches; ++stretch)
-      run_widest([&] { judges.at(stretch) = weigh_in_turn(half, share_of(stretch), new_judge(stretch), masses); });
+      run_widest([&] {
+        judges.at(stretch) = weigh_in_turn(half, share_of(stretch), new_judge(stretch), masses);
+      });
   }
 
   Sums sums;
@@ -123,7 +129,8 @@ Weighing::Sums Weighing::count_spilled(const HalfEntries& half, RowMasses& masse
   if (ShardedUpdates::worthwhile()) {
     shards_.run<2>(half.size(), masses.data(), list, add);
   } else {
-    list(Share{half.size(), 0, 1}, [&](const Update& update) { add(masses.data()[update.place], update); });
+    list(Share{half.size(), 0, 1},
+         [&](const Update& update) { add(masses.data()[update.place], update); });
   }
   masses.turns += half.size();
   Sums sums;

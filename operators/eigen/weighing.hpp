@@ -5,8 +5,8 @@
 
 namespace weir {
 
-/// Adds entries to the masses of their rows, and tells the heavy ones from the light. Each is judged
-/// by the masses that came before it, whether that is done in one loop or shard by shard.
+/// Adds entries to the masses of their rows, and tells the heavy ones from the light. Each is
+/// judged by the masses that came before it, whether that is done in one loop or shard by shard.
 class Weighing {
  public:
   /// Of the magnitudes of light entries.
@@ -19,7 +19,9 @@ class Weighing {
   Sums weigh(const HalfEntries& half, std::uint32_t threshold, RowMasses& masses);
 
   /// The positions of the others, rising. They last until the next weigh().
-  [[nodiscard]] std::span<const std::uint32_t> heavy() const { return {heavy_.data(), heavy_count_}; }
+  [[nodiscard]] std::span<const std::uint32_t> heavy() const {
+    return {heavy_.data(), heavy_count_};
+  }
 
   /// For entries that were heavy once.
   Sums count_spilled(const HalfEntries& half, RowMasses& masses);

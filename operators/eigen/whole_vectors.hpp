@@ -28,7 +28,7 @@ class WholeVectors {
 
   /// With neither field, it belongs to an unresolved pair, and reads as NaN.
   struct Column {
-    Chunk values{};                        ///< Doubles: the real parts, then any imaginary ones.
+    Chunk values{};                       ///< Doubles: the real parts, then any imaginary ones.
     std::optional<std::uint64_t> unit{};  ///< Or the one id that it has, which has no entries.
   };
 
@@ -49,7 +49,8 @@ class WholeVectors {
   explicit WholeVectors(Parts parts);
 
   /// The same with the name of id `first_id` + i at place i.
-  [[nodiscard]] WholeVectors with_names(std::vector<std::string> names, std::uint64_t first_id) const;
+  [[nodiscard]] WholeVectors with_names(std::vector<std::string> names,
+                                        std::uint64_t first_id) const;
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return parts_.columns.size(); }
@@ -85,7 +86,9 @@ class WholeVectors {
   void each_id(const Visit& visit) const;
   [[nodiscard]] std::vector<Sized> next_largest(std::size_t column, std::size_t count,
                                                 const Sized* after) const;
-  [[nodiscard]] std::size_t stored_rows() const { return parts_.ids.size() / sizeof(std::uint64_t); }
+  [[nodiscard]] std::size_t stored_rows() const {
+    return parts_.ids.size() / sizeof(std::uint64_t);
+  }
 
   Parts parts_;
   std::vector<std::complex<double>> turns_;  // What each column is multiplied by.

@@ -216,7 +216,8 @@ Source kronecker_graph(const GraphProblemOptions& options) {
                      for (unsigned level = 0; level < scale; ++level, bits >>= 16U) {
                        if (level % 4 == 0) bits = draws.bits(16 * edge + level / 4);
                        std::uint64_t quadrant = 0;
-                       for (const std::uint64_t end : quadrant_ends) quadrant += (bits & 0xffffU) >= end ? 1 : 0;
+                       for (const std::uint64_t end : quadrant_ends)
+                         quadrant += (bits & 0xffffU) >= end ? 1 : 0;
                        row = 2 * row + quadrant / 2;
                        column = 2 * column + quadrant % 2;
                      }

@@ -197,8 +197,8 @@ double Basis::largest_magnitude(Index at) const {
 
 void Basis::mix(Index first, const Matrix& weights) {
   const Matrix by_row = weights.transpose();
-  const std::size_t rows =
-      std::max<std::size_t>(mix_bytes_ / sizeof(double) / to_size(weights.rows() + weights.cols()), 32);
+  const std::size_t rows = std::max<std::size_t>(
+      mix_bytes_ / sizeof(double) / to_size(weights.rows() + weights.cols()), 32);
   each_slab(rows, range(first, weights.rows()), [&] {
     return [&, before = Matrix(rows, weights.rows()),
             after = Matrix(rows, weights.cols())](const Slab& slab) mutable {

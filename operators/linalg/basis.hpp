@@ -28,7 +28,8 @@ class Basis {
 
   /// For each of one or two `targets` columns from `at` on: its products with the `others`, and
   /// then with itself. Any imaginary parts are in a second column.
-  [[nodiscard]] std::vector<Matrix> products(const Columns& others, Index at, Index targets = 1) const;
+  [[nodiscard]] std::vector<Matrix> products(const Columns& others, Index at,
+                                             Index targets = 1) const;
 
   /// Takes those multiples of the `others` off the columns from `at` on. Returns the length of the
   /// last.

@@ -11,7 +11,8 @@ namespace {
 constexpr double step_rounding = 4 * std::numeric_limits<double>::epsilon();
 // What is new in a product is mere rounding below this share of the matrix's norm.
 constexpr double closed_length = 1e-15;
-// A vector that Gram-Schmidt leaves less of than this needs it again (Daniel, Gragg, Kaufman and Stewart).
+// A vector that Gram-Schmidt leaves less of than this needs it again (Daniel, Gragg, Kaufman and
+// Stewart).
 constexpr double safe_remainder = 0.7;
 constexpr double largest_unscaled = 1e100;
 
@@ -25,7 +26,8 @@ void Krylov::multiply(Index from, Index to) {
   const Chunk& x = basis.hold(from);
   matrix_.multiply(x, basis.hold(to, false));
   if (scale_ == 0) {
-    const double largest = std::max(basis.largest_magnitude(to), std::numeric_limits<double>::min());
+    const double largest =
+        std::max(basis.largest_magnitude(to), std::numeric_limits<double>::min());
     scale_ = largest > 1 / largest_unscaled && largest < largest_unscaled ? 1 : largest;
   }
   if (scale_ != 1) basis.scale(to, 1 / scale_);
@@ -46,7 +48,8 @@ Krylov::Step Krylov::extend(Index at, Index recent, double coupling) {
   const double spread = (guide.inner_norm > 0 ? guide.inner_norm : norm) + std::abs(step.diagonal);
   const double carried = spread * overlap_[1] + coupling * overlap_[0];
   overlap_ = {overlap_[1], (carried + step_rounding * norm + guide.leak) / step.length};
-  if (recent > 2 || !(overlap_[1] <= guide.allowed_overlap)) step.length = orthogonalize(at, closed_length * norm);
+  if (recent > 2 || !(overlap_[1] <= guide.allowed_overlap))
+    step.length = orthogonalize(at, closed_length * norm);
   if (step.length <= closed_length * norm) {
     start(at, true);
     return {step.diagonal, 0};
@@ -74,7 +77,8 @@ double Krylov::orthogonalize(Index at, double negligible) {
     // What is left along the basis is what was taken off, times the overlaps within the basis.
     const double left = worst_overlap_ * removed / after;
     overlap_ = {step_rounding, step_rounding + left};
-    const bool clean = after > safe_remainder * before && left <= step_rounding + guide.allowed_overlap / 100;
+    const bool clean =
+        after > safe_remainder * before && left <= step_rounding + guide.allowed_overlap / 100;
     if (clean || !(after > negligible)) return after;
   }
 }

@@ -8,7 +8,8 @@
 namespace weir {
 
 /// The Lanczos recurrence on a basis, with partial reorthogonalisation (Simon, 1984): it bounds how
-/// far each new column leans towards the earlier ones, and reads them all only when that is too far.
+/// far each new column leans towards the earlier ones, and reads them all only when that is too
+/// far.
 class Krylov {
  public:
   Krylov(const LongHermitian& matrix, Index capacity, const Workspace& workspace,

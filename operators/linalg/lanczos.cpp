@@ -71,7 +71,8 @@ Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& optio
   Spectrum spectrum{found.values, Matrix(matrix.size(), found.values.size()), found.residuals,
                     found.converged};
   for (Index at = 0; at < found.values.size(); ++at)
-    spectrum.vectors.col(at) = as_vector(std::exchange(found.vectors[to_size(at)], {}).as<double>());
+    spectrum.vectors.col(at) =
+        as_vector(std::exchange(found.vectors[to_size(at)], {}).as<double>());
   return spectrum;
 }
 

@@ -58,8 +58,9 @@ class Search {
     }
     if (options_.tolerance < rough_tolerance / 100 && !interrupted_ && !measure_pairs())
       return std::nullopt;
-    return LongSpectrum{krylov_.scale() * values_.head(count), krylov_.scale() * residuals_.head(count),
-                        std::move(basis_).release(count), converged_ && !interrupted_, interrupted_};
+    return LongSpectrum{krylov_.scale() * values_.head(count),
+                        krylov_.scale() * residuals_.head(count), std::move(basis_).release(count),
+                        converged_ && !interrupted_, interrupted_};
   }
 
  private:
@@ -107,7 +108,8 @@ class Search {
       if (witness) witness->extend(projected.col(size - 1).head(size), length);
       interrupted_ = options_.watch && !options_.watch(++products_, settled_);
       if (interrupted_ && size < count) throw Interrupted{};
-      if (size < count || !(size == room || room <= cheap_projection || length == 0 || interrupted_))
+      if (size < count ||
+          !(size == room || room <= cheap_projection || length == 0 || interrupted_))
         continue;
 
       Ritz ritz = ritz_pairs(projected.topLeftCorner(size, size), length);
@@ -115,7 +117,8 @@ class Search {
       ritz.converged = count_converged(ritz, count) == count &&
                        (products >= std::min(room, usual_basis(count)) || length == 0);
       if (stakes)
-        ritz.converged |= worth(ritz.values(0)) > stakes->last || witness->chance(length_) < missing_chance();
+        ritz.converged |=
+            worth(ritz.values(0)) > stakes->last || witness->chance(length_) < missing_chance();
       if (ritz.converged || interrupted_ || products >= std::max(options_.patience, 8 * count))
         return ritz;
 
@@ -169,7 +172,8 @@ class Search {
     const Index size = ritz.values.size();
     for (Index at = 0; at < std::min(most_outliers, size - 2); ++at) {
       if (careful_ || ritz.residuals(at) > least_resolution * krylov_.norm) break;
-      if (std::abs(ritz.values(at)) > outlier_ratio * ritz.values.tail(size - at - 1).cwiseAbs().maxCoeff())
+      if (std::abs(ritz.values(at)) >
+          outlier_ratio * ritz.values.tail(size - at - 1).cwiseAbs().maxCoeff())
         outliers = at + 1;
     }
     return outliers;
@@ -198,12 +202,15 @@ class Search {
   }
 
   /// The chance that is accepted of missing a copy of a repeated eigenvalue.
-  [[nodiscard]] double missing_chance() const { return std::clamp(30 * options_.tolerance, 1e-5, 0.03); }
+  [[nodiscard]] double missing_chance() const {
+    return std::clamp(30 * options_.tolerance, 1e-5, 0.03);
+  }
 
   /// Nothing is at stake if all wanted values are the same.
   [[nodiscard]] std::optional<Stakes> stakes() const {
     const Index sharp = options_.count - options_.rough;
-    const double resolution = std::max(least_resolution * krylov_.norm, 2 * residuals_.head(sharp).maxCoeff());
+    const double resolution =
+        std::max(least_resolution * krylov_.norm, 2 * residuals_.head(sharp).maxCoeff());
     const double last = worth(values_(sharp - 1)) + resolution;
     for (Index at = sharp - 1; at >= 0; --at) {
       if (worth(values_(at)) > last) return Stakes{last, worth(values_(at))};
@@ -217,7 +224,8 @@ class Search {
   [[nodiscard]] Index count_worth_locking() const {
     const std::optional<Stakes> own = stakes();
     Index count = options_.count;
-    for (double loss = 0; own && count < std::min(locked(), basis_.capacity() - probing_room); ++count) {
+    for (double loss = 0; own && count < std::min(locked(), basis_.capacity() - probing_room);
+         ++count) {
       loss += square(residuals_(count)) / (own->least - worth(values_(count)));
       if (!(loss <= probing_loss / 2 * (own->least - own->last))) break;
     }

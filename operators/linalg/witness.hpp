@@ -11,13 +11,14 @@ namespace weir {
 /// Rules out an eigenvalue at or beyond μ that a Lanczos search has not seen yet.
 ///
 /// If u were its vector, uᴴvⱼ = wⱼ uᴴv₁, where the wⱼ follow the recurrence of the basis with μ in
-/// place of A. Since Σ |uᴴvⱼ|² ≤ 1, |uᴴv₁| ≤ 1/‖w‖. For a random v₁ of length n, that has a chance of
-/// about √n/‖w‖.
+/// place of A. Since Σ |uᴴvⱼ|² ≤ 1, |uᴴv₁| ≤ 1/‖w‖. For a random v₁ of length n, that has a chance
+/// of about √n/‖w‖.
 class Witness {
  public:
   /// μ is the value of that merit, or both such values.
   Witness(double merit, Which which, Index columns)
-      : places_{which == Which::smallest ? -merit : merit, which == Which::largest ? merit : -merit},
+      : places_{which == Which::smallest ? -merit : merit,
+                which == Which::largest ? merit : -merit},
         shadow_{Eigen::MatrixX2d::Zero(columns, 2)} {
     shadow_.row(0).setOnes();
   }

@@ -18,16 +18,16 @@ void PcaState::advance(const Snapshot* saved_sketch) {
   const bool covariance_fits =
       stage->kind() == Stage::Kind::rows && features <= most_covariance_features(plan);
   if (!covariance_fits && (options.scale || options.method == EigenMethod::exact)) {
-    throw BudgetError{fmt::format(
-        "{} needs the exact covariance of {} or more features; use --memory {}",
-        options.scale ? "--scale" : "--method exact", features,
-        format_bytes(
-            plan.budget_for(&MemoryPlan::state, 7 * square(static_cast<double>(features) + 2))))};
+    throw BudgetError{
+        fmt::format("{} needs the exact covariance of {} or more features; use --memory {}",
+                    options.scale ? "--scale" : "--method exact", features,
+                    format_bytes(plan.budget_for(&MemoryPlan::state,
+                                                 7 * square(static_cast<double>(features) + 2))))};
   }
   Snapshot saved;
   stage->save(saved);
-  const std::unique_ptr<Stage> earlier =
-      std::exchange(stage, covariance_fits ? hold_covariance(options) : hold_sketch(options, saved_sketch));
+  const std::unique_ptr<Stage> earlier = std::exchange(
+      stage, covariance_fits ? hold_covariance(options) : hold_sketch(options, saved_sketch));
   merge_stage(saved, {}, 0);
 }
 

@@ -116,7 +116,8 @@ class SketchedCovariance final : public Stage {
         shape_{shape},
         main_{{2, shape.width, 0}, block_bytes(plan), "sketch"},
         // Nothing is decoded from it, so it can do with a quarter of the updates.
-        check_{Measurement{2, shape.check_width, 1}.thinned(), block_bytes(plan) / 4, "check sketch"},
+        check_{Measurement{2, shape.check_width, 1}.thinned(), block_bytes(plan) / 4,
+               "check sketch"},
         heavy_{std::min(plan.state / 16, 8_MiB), shape.mass_cells, plan.state} {}
 
   [[nodiscard]] Kind kind() const override { return Kind::sketch; }

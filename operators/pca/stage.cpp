@@ -32,8 +32,11 @@ StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
                            covariance.multiply(factors.cwiseProduct(x), y);
                            y.array() *= factors.array();
                          }};
-  const Spectrum spectrum = extreme_eigenpairs(
-      scaled, {.count = count, .which = options.which, .tolerance = options.tolerance.value_or(usual_tolerance), .dense_bytes = options.workspace / 2});
+  const Spectrum spectrum =
+      extreme_eigenpairs(scaled, {.count = count,
+                                  .which = options.which,
+                                  .tolerance = options.tolerance.value_or(usual_tolerance),
+                                  .dense_bytes = options.workspace / 2});
   return {.pairs = exact_pairs(spectrum, features.keys(), options),
           .total_variance = variances.dot(factors.cwiseAbs2()),
           .sum = [&features,

@@ -69,11 +69,11 @@ void Block::check() const {
     require_sound(std::ranges::is_sorted(ends) && ends.back() <= bytes_.size() - layout.text);
     return;
   }
-  require_sound(
-      header.lowest_row <= header.highest_row && header.lowest_column <= header.highest_column &&
-      header.real != ValueForm::absent && std::max(header.real, header.imaginary) <= ValueForm::full &&
-      has_runs() == (header.positions != Positions::packed) && header.unary_bits <= 16 &&
-      header.unary_bits <= std::bit_width(header.highest_row - header.lowest_row));
+  require_sound(header.lowest_row <= header.highest_row &&
+                header.lowest_column <= header.highest_column && header.real != ValueForm::absent &&
+                std::max(header.real, header.imaginary) <= ValueForm::full &&
+                has_runs() == (header.positions != Positions::packed) && header.unary_bits <= 16 &&
+                header.unary_bits <= std::bit_width(header.highest_row - header.lowest_row));
   const BlockLayout layout{header};
   require_sound(layout.end == bytes_.size() && (header.unary_bits == 0 || layout.row_bits < 64));
   std::uint64_t listed = 0;
@@ -133,7 +133,8 @@ void Block::decode_packed(std::span<Entry> entries) const {
   const auto* const unary = at<std::uint64_t>(layout.unary);
   for (std::size_t word = 0, at = 0; at < entries.size(); ++word) {
     for (std::uint64_t bits = unary[word]; bits != 0; bits &= bits - 1, ++at)
-      set(at, (64 * word + static_cast<std::size_t>(std::countr_zero(bits)) - at) << layout.row_bits);
+      set(at, (64 * word + static_cast<std::size_t>(std::countr_zero(bits)) - at)
+                  << layout.row_bits);
   }
 }
 

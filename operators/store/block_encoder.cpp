@@ -51,7 +51,8 @@ void write_values(std::byte* out, ValueForm form, std::size_t count, const Value
 template <typename Field>
 void pack(std::byte* out, unsigned bits, std::size_t count, const Field& field) {
   if (bits == 64) {
-    for (std::size_t at = 0; at < count; ++at) reinterpret_cast<std::uint64_t*>(out)[at] = field(at);
+    for (std::size_t at = 0; at < count; ++at)
+      reinterpret_cast<std::uint64_t*>(out)[at] = field(at);
     return;
   }
   std::memset(out + BlockLayout::bytes_for(count * bits + 1) - 8, 0, 8);

@@ -60,7 +60,8 @@ bool is_dense(const EntryStore& store, const HalfRule& rule, std::uint64_t first
   const double filled = entries / square(static_cast<double>(order));
   // Tiles add repeats up, and leave out rows that have no entries.
   return !rule.complex && totals.lowest_id >= first_id && totals.highest_id - first_id < order &&
-         filled >= 0.25 && filled <= 2 && static_cast<double>(totals.entries_in_runs) >= 0.9 * entries;
+         filled >= 0.25 && filled <= 2 &&
+         static_cast<double>(totals.entries_in_runs) >= 0.9 * entries;
 }
 
 StoredMatrix dense_matrix(const EntryStore& store, const HalfRule& rule, std::uint64_t first_id,

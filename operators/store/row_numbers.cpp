@@ -51,14 +51,16 @@ class RowNumbers::Census {
       size_ += count;
       last_ = found.ids.back();
     }
-    if (size_ > most_rows) throw BudgetError{"an exact answer takes at most 2^31 rows with entries"};
+    if (size_ > most_rows)
+      throw BudgetError{"an exact answer takes at most 2^31 rows with entries"};
   }
 
   RowIds number() && {
     std::array<std::uint32_t, 65> next{};
     for (std::size_t at = next.size() - 1; at > 0; --at) next[at - 1] = next[at] + sizes_[at];
     Shelf shelf = shelf_for_lists(workspace_);
-    RowIds rows{shelf.make(size_ * sizeof(std::uint64_t)), shelf.make(size_ * sizeof(std::uint32_t))};
+    RowIds rows{shelf.make(size_ * sizeof(std::uint64_t)),
+                shelf.make(size_ * sizeof(std::uint32_t))};
     Classified buffers;
     for (std::size_t first = 0; const RowIds& piece : pieces_) {
       rows.ids.write(first, piece.ids.view(0, piece.size(), buffers.ids));
@@ -107,14 +109,17 @@ void RowNumbers::count_by_table(Census& census) {
   std::ranges::fill(cells, 0);
   store_.sweep_entries(workspace_, [&](std::size_t, EntryList& list, Symmetry, std::uint64_t) {
     const std::span<const Entry> entries = list.entries;
-    const auto cell = [first = cells.data(), lowest](std::uint64_t id) { return first + (id - lowest); };
+    const auto cell = [first = cells.data(), lowest](std::uint64_t id) {
+      return first + (id - lowest);
+    };
     for (std::size_t at = 0; at < entries.size(); ++at) {
       const Entry& later = entries[std::min(at + lookup_lead, entries.size() - 1)];
       __builtin_prefetch(cell(later.row));
       __builtin_prefetch(cell(later.column));
       for (const std::uint64_t id : {entries[at].row, entries[at].column}) {
         const std::atomic_ref shared{*cell(id)};
-        if (shared.load(std::memory_order_relaxed) == 0) shared.fetch_or(1, std::memory_order_relaxed);
+        if (shared.load(std::memory_order_relaxed) == 0)
+          shared.fetch_or(1, std::memory_order_relaxed);
       }
     }
     for (std::size_t at = stride / 2; at < entries.size(); at += stride) {
@@ -223,7 +228,8 @@ std::uint32_t RowNumbers::find(std::uint64_t id) const {
 // One sweep for each stretch of ids whose table fits.
 void RowNumbers::list_endpoints(std::size_t ids_at_once) {
   slots_ = workspace_.allocate((ids_at_once * 3 / 2 + 1) * sizeof(Slot));
-  endpoints_ = shelf_for_lists(workspace_).make(2 * store_.totals().entries * sizeof(std::uint32_t));
+  endpoints_ =
+      shelf_for_lists(workspace_).make(2 * store_.totals().entries * sizeof(std::uint32_t));
   for (std::size_t first = 0; first < rows_.size(); first += ids_at_once) {
     const std::size_t count = std::min(ids_at_once, rows_.size() - first);
     fill_slots(first, count);
@@ -268,8 +274,10 @@ void RowNumbers::translate(std::span<Entry> entries, std::uint64_t first_entry) 
     }
   };
   if (by_id_.size() > 0) {
-    const auto cell = [cells = by_id_.as<std::uint32_t>().data(), lowest = store_.totals().lowest_id](
-                          std::uint64_t id) { return cells + (id - lowest); };
+    const auto cell = [cells = by_id_.as<std::uint32_t>().data(),
+                       lowest = store_.totals().lowest_id](std::uint64_t id) {
+      return cells + (id - lowest);
+    };
     look_up(cell, [&](std::uint64_t id) { return *cell(id); });
   } else if (slots_.size() > 0) {
     look_up([&](std::uint64_t id) { return &slots_.as<Slot>()[home(id)]; },

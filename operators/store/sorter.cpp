@@ -112,14 +112,16 @@ auto Sorter<Record>::groups() const -> std::vector<Group> {
   std::vector<std::uint64_t> sizes(buckets_);
   for (const Lane& lane : lanes_) {
     for (const SortedRun& run : lane.runs) {
-      for (std::size_t at = 0; at < buckets_; ++at) sizes[at] += run.starts[at + 1] - run.starts[at];
+      for (std::size_t at = 0; at < buckets_; ++at)
+        sizes[at] += run.starts[at + 1] - run.starts[at];
     }
   }
   const std::size_t capacity = buffer_bytes_ / (2 * slots_ * sizeof(Record));
   std::vector<Group> groups;
   for (std::size_t at = 0; at < buckets_; ++at) {
     if (sizes[at] == 0) continue;
-    if (groups.empty() || groups.back().records + sizes[at] > capacity) groups.push_back({at, at, 0});
+    if (groups.empty() || groups.back().records + sizes[at] > capacity)
+      groups.push_back({at, at, 0});
     groups.back().last = at + 1;
     groups.back().records += sizes[at];
   }

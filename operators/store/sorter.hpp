@@ -26,7 +26,8 @@ inline std::uint64_t key_of(const KeyedValue& record) { return record.key; }
 template <typename Record>
 class Sorter {
  public:
-  /// Sorted records, in one of up to `most_slots` slots. The slots of a round are worked on side by side.
+  /// Sorted records, in one of up to `most_slots` slots. The slots of a round are worked on side by
+  /// side.
   using Work = std::function<void(std::size_t slot, std::span<const Record>)>;
   /// Called for each slot of a round afterwards, in the order of their keys. The records
   /// last until then.

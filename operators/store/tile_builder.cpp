@@ -192,16 +192,17 @@ std::vector<TilePiece> sort_into_tiles(const EntryStore& store, const HalfRule& 
 
 }  // namespace
 
-std::vector<TilePiece> build_tiles(const EntryStore& store, const HalfRule& rule, RowNumbers numbers,
-                                   const TileLayout& layout, const Workspace& workspace,
-                                   std::size_t keep_free) {
+std::vector<TilePiece> build_tiles(const EntryStore& store, const HalfRule& rule,
+                                   RowNumbers numbers, const TileLayout& layout,
+                                   const Workspace& workspace, std::size_t keep_free) {
   numbers.prepare();
   const std::optional<EntryStore::Uniform> uniform = store.uniform();
   if (!uniform || rule.complex) {
-    return sort_into_tiles<KeyedValue>(store, rule, std::move(numbers), layout, workspace, keep_free,
-                                       {});
+    return sort_into_tiles<KeyedValue>(store, rule, std::move(numbers), layout, workspace,
+                                       keep_free, {});
   }
-  return sort_into_tiles<std::uint64_t>(store, rule, std::move(numbers), layout, workspace, keep_free,
+  return sort_into_tiles<std::uint64_t>(store, rule, std::move(numbers), layout, workspace,
+                                        keep_free,
                                         {uniform->value * rule.factor(uniform->symmetry, true),
                                          uniform->value * rule.factor(uniform->symmetry, false)});
 }

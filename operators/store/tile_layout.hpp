@@ -25,7 +25,9 @@ class TileLayout {
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t groups() const { return std::size_t{1} << group_bits_; }
   [[nodiscard]] std::size_t stripes() const { return stripes_; }
-  [[nodiscard]] std::size_t stripe_start(std::size_t stripe) const { return stripe << stripe_bits_; }
+  [[nodiscard]] std::size_t stripe_start(std::size_t stripe) const {
+    return stripe << stripe_bits_;
+  }
   [[nodiscard]] std::size_t stripe_size(std::size_t stripe) const {
     return std::min(rows_, stripe_start(stripe + 1)) - stripe_start(stripe);
   }
@@ -54,9 +56,10 @@ class TileLayout {
   }
 
   /// The sort key of an entry whose row's number is not below its column's: its tile, one bit for
-  /// the imaginary plane, and its cell in the tile. So a tile goes through its rarer rows just once.
-  /// Cells run by squares of 8192 and then 1024 rows, whose coordinates fit the second and the first
-  /// cache, and in those by row XOR column, so that an addition hardly ever waits for the one before.
+  /// the imaginary plane, and its cell in the tile. So a tile goes through its rarer rows just
+  /// once. Cells run by squares of 8192 and then 1024 rows, whose coordinates fit the second and
+  /// the first cache, and in those by row XOR column, so that an addition hardly ever waits for the
+  /// one before.
   [[nodiscard]] std::uint64_t key(std::uint64_t row_number, std::uint64_t column_number) const {
     const Place row = place(row_number);
     const Place column = place(column_number);
@@ -112,7 +115,8 @@ struct TileRun {
 
   [[nodiscard]] std::size_t position_bytes() const { return pieces_in(count, 2) * 8; }
   [[nodiscard]] std::size_t bytes() const {
-    const std::size_t values = form == ValueForm::single ? position_bytes() : count * sizeof(double);
+    const std::size_t values =
+        form == ValueForm::single ? position_bytes() : count * sizeof(double);
     return sizeof(TileRun) + position_bytes() + (form == ValueForm::constant ? 0 : values);
   }
 };

@@ -46,11 +46,12 @@ void add_run(const TileRun& run, const std::byte* body, Side rows, Side columns)
     add_entries<Sign>(positions, [=](std::size_t) { return constant; }, rows, columns);
   } else if (run.form == ValueForm::single) {
     const auto* const floats = reinterpret_cast<const float*>(values);
-    add_entries<Sign>(positions, [=](std::size_t at) { return Factor * double{floats[at]}; }, rows,
-                      columns);
+    add_entries<Sign>(
+        positions, [=](std::size_t at) { return Factor * double{floats[at]}; }, rows, columns);
   } else {
     const auto* const doubles = reinterpret_cast<const double*>(values);
-    add_entries<Sign>(positions, [=](std::size_t at) { return Factor * doubles[at]; }, rows, columns);
+    add_entries<Sign>(
+        positions, [=](std::size_t at) { return Factor * doubles[at]; }, rows, columns);
   }
 }
 
@@ -89,7 +90,8 @@ class Stripe {
   }
 
   void store_y() const {
-    for (std::size_t plane = 0; plane < planes_; ++plane) whole_y_.write(offset(plane), y_.at(plane));
+    for (std::size_t plane = 0; plane < planes_; ++plane)
+      whole_y_.write(offset(plane), y_.at(plane));
   }
 
   [[nodiscard]] Side side(std::size_t group, std::size_t slab, std::size_t x_plane,
@@ -117,7 +119,10 @@ class Stripe {
 class Tiles {
  public:
   Tiles(TileLayout layout, std::size_t planes, std::vector<TilePiece> pieces, Workspace workspace)
-      : layout_{layout}, planes_{planes}, pieces_{std::move(pieces)}, workspace_{std::move(workspace)} {
+      : layout_{layout},
+        planes_{planes},
+        pieces_{std::move(pieces)},
+        workspace_{std::move(workspace)} {
     if (layout_.stripes() > 1)
       room_ = workspace_.allocate(4 * planes_ * layout_.stripe_size(0) * sizeof(double));
   }
@@ -147,7 +152,8 @@ class Tiles {
         if (pieces_of(layout_.task(stripe, earlier, 0, 0), groups * groups).empty()) continue;
         columns.load(earlier, true);
         for (std::size_t round = 0; round < groups; ++round)
-          parallel_for(groups, [&](std::size_t group) { run_task(rows, group, columns, group ^ round); });
+          parallel_for(groups,
+                       [&](std::size_t group) { run_task(rows, group, columns, group ^ round); });
         columns.store_y();
       }
       rows.store_y();
@@ -169,7 +175,8 @@ class Tiles {
           const std::size_t first = task * block;
           Buffer<std::uint32_t> number_buffer;
           Buffer<double> buffer;
-          const std::span listed = numbers.view(first, std::min(block, rows - first), number_buffer);
+          const std::span listed =
+              numbers.view(first, std::min(block, rows - first), number_buffer);
           const std::span values = target.blank(first, listed.size(), buffer);
           if (stripe > 0) target.read(first, values);
           for (std::size_t at = 0; at < listed.size(); ++at) {
@@ -194,10 +201,12 @@ class Tiles {
 
   void run_task(const Stripe& rows, std::size_t row_group, const Stripe& columns,
                 std::size_t column_group) const {
-    const std::span pieces = pieces_of(layout_.task(rows.index, columns.index, row_group, column_group), 1);
+    const std::span pieces =
+        pieces_of(layout_.task(rows.index, columns.index, row_group, column_group), 1);
     Buffer<std::byte> buffer;
     for (std::size_t at = 0, asked = 0; at < pieces.size(); ++at) {
-      for (; asked < std::min(at + pieces_ahead, pieces.size()); ++asked) pieces[asked].runs.expect_read();
+      for (; asked < std::min(at + pieces_ahead, pieces.size()); ++asked)
+        pieces[asked].runs.expect_read();
       std::span<const std::byte> bytes = pieces[at].runs.view(0, pieces[at].runs.size(), buffer);
       while (!bytes.empty()) {
         TileRun run{};
@@ -244,13 +253,14 @@ StoredMatrix tiled_matrix(const EntryStore& store, const HalfRule& rule, RowNumb
                   keep_free + std::min(working_vectors * vector_bytes, for_vectors)),
       workspace);
   Workspace::tidy_after(store.totals().bytes);
-  return {.product = {.order = to_index(rows.size()),
-                      .planes = to_index(planes),
-                      .multiply = [tiles](const Chunk& x, const Chunk& y) { tiles->multiply(x, y); }},
-          .ids = rows.ids,
-          .order_by_id = [tiles, numbers = rows.numbers](const Chunk& vector) {
-            tiles->order_by_id(numbers, vector);
-          }};
+  return {
+      .product = {.order = to_index(rows.size()),
+                  .planes = to_index(planes),
+                  .multiply = [tiles](const Chunk& x, const Chunk& y) { tiles->multiply(x, y); }},
+      .ids = rows.ids,
+      .order_by_id = [tiles, numbers = rows.numbers](const Chunk& vector) {
+        tiles->order_by_id(numbers, vector);
+      }};
 }
 
 }  // namespace weir

@@ -1,7 +1,8 @@
-"""Checks at scale. Usage: scale.py streams | scale.py budgets CGROUP
+"""Checks at scale. Usage: scale.py streams | scale.py budgets CGROUP | scale.py billion CGROUP
 
 `streams` sends each command more than 50 GB through a pipe. `budgets` runs jobs that fill their
 budget in a child of CGROUP, a folder of the memory controller, whose limit is that budget.
+`billion` solves a graph of a billion edges there in 1G, and checks its residuals with SciPy.
 """
 
 import json
@@ -17,7 +18,8 @@ from typing import Any
 import inputs
 import numpy as np
 import polars as pl
-from common import WEIR, WORK, measure, print_header, print_row, weir
+import scipy.sparse as sp
+from common import WEIR, WORK, Run, measure, print_header, print_row, weir
 
 LEAST_BYTES = 50e9
 
@@ -70,7 +72,7 @@ def streams() -> None:
     )
     edges = inputs.edges(10_000_000)
     times, output, _ = stream(
-        edges, 10_000_000, True, "eigs", "-", "-k", 1, "--memory", "256M", "--json"
+        edges, 10_000_000, True, "eigs", "-", "-k", 1, "--memory=256M", "--scratch=none", "--json"
     )
     answer = json.loads(output)
     assert answer["entries"] == times * 10_000_000
@@ -107,29 +109,61 @@ def streams() -> None:
     )
 
 
+def capped(parent: Path, budget: int, source: str, job: str) -> Run:
+    """Runs a job on generated data in a control group, whose limit covers the page cache too."""
+    limit = "memory.max" if (parent / "cgroup.controllers").exists() else "memory.limit_in_bytes"
+    group = parent / "weir-budget"
+    group.mkdir()
+    try:
+        (group / limit).write_text(str(budget << 20))
+        inside = f"echo $$ > {group}/cgroup.procs; exec {WEIR} {job} - --memory {budget}M --json"
+        usage = WORK / "usage"
+        timed = f"/usr/bin/time -f %M -o {usage} sh -ec {shlex.quote(inside)}"
+        run = measure(["sh", "-c", f"{WEIR} generate {source} | {timed}"])
+        # The cap leaves out libraries that another process has loaded, and this does not.
+        run.megabytes = int(usage.read_text()) / 1024
+        assert run.megabytes <= budget, (job, budget, run.megabytes)
+        return run
+    finally:
+        group.rmdir()
+
+
+def billion(parent: Path, scale: int = 26, edges: int = 10**9, budget: int = 1024) -> None:
+    source, path = f"graph --scale {scale} --edges {edges}", WORK / "billion.npy"
+    run = capped(parent, budget, source, f"eigs -k 4 --tolerance 1e-8 --vectors {path}")
+    pairs = run.answer["pairs"]
+    print(
+        f"{run.seconds:.0f} s, {run.megabytes:.0f} MB, {run.answer['scratch_bytes'] / 1e9:.1f} GB"
+    )
+    print([(pair["status"], pair["value"], pair["value_error"]) for pair in pairs], flush=True)
+
+    ids = pl.read_csv(path.with_suffix(".ids.txt"), has_header=False).to_numpy()[:, 0]
+    vectors = np.zeros((1 << scale, len(pairs)))
+    vectors[ids] = np.load(path)
+    images = np.zeros_like(vectors)
+    again = subprocess.Popen([WEIR, "generate", *source.split()], stdout=subprocess.PIPE)
+    assert again.stdout
+    seen = 0
+    while text := again.stdout.read(1 << 30) + again.stdout.readline():
+        ends = pl.read_csv(text, separator=" ", has_header=False, columns=[0, 1]).to_numpy()
+        half = sp.coo_array((np.ones(len(ends)), ends.T), (1 << scale,) * 2)
+        images += half @ vectors
+        images += half.T @ vectors
+        seen += len(ends)
+    assert seen == edges == run.answer["entries"]
+    values = np.array([pair["value"] for pair in pairs])
+    residuals = np.linalg.norm(images - vectors * values, axis=0) / values
+    overlap = abs(vectors.T @ vectors - np.eye(len(pairs))).max()
+    print(f"{len(ids):,} rows; relative residuals {residuals}; orthonormal to {overlap:.1e}")
+    assert residuals.max() < 2e-8
+
+
 def budgets(parent: Path) -> None:
     megabytes = (64, 128, 512, 2048, 8192)
-    limit = "memory.max" if (parent / "cgroup.controllers").exists() else "memory.limit_in_bytes"
-
-    def capped(budget: int, source: str, job: str) -> str:
-        group = parent / "weir-budget"
-        group.mkdir()
-        try:
-            (group / limit).write_text(str(budget << 20))
-            inside = f"echo $$ > {group}/cgroup.procs; exec {WEIR} {job} - --memory {budget}M"
-            usage = WORK / "usage"
-            timed = f"/usr/bin/time -f %M -o {usage} sh -ec {shlex.quote(inside)}"
-            measure(["sh", "-c", f"{WEIR} generate {source} | {timed}"])
-            # The cap leaves out libraries that another process has loaded, and this does not.
-            peak = int(usage.read_text()) / 1024
-            assert peak <= budget, (job, budget, peak)
-            return f"{peak:.0f}"
-        finally:
-            group.rmdir()
-
     print_header("Job", *[f"{budget}M" for budget in megabytes])
     for job, source in {
-        "eigs": lambda mb: (
+        "eigs -k 1": lambda mb: f"graph --scale {mb.bit_length() + 11} --edges {mb * 60_000}",
+        "eigs --scratch none": lambda mb: (
             f"--order {mb * 2000} --noise 30 --noise-entries {mb * 15_000} --format weir"
         ),
         "eigs --method sketch": lambda mb: "--noise 1",
@@ -140,8 +174,12 @@ def budgets(parent: Path) -> None:
         ),
         "regress --method stacked": lambda mb: "regression --format npy --rows 50000 --columns 500",
     }.items():
-        print_row(job, *[capped(budget, source(budget), job) for budget in megabytes])
+        runs = [capped(parent, budget, source(budget), job) for budget in megabytes]
+        print_row(job, *[f"{run.megabytes:.0f}" for run in runs])
 
 
 if __name__ == "__main__":
-    streams() if sys.argv[1] == "streams" else budgets(Path(sys.argv[2]))
+    if sys.argv[1] == "streams":
+        streams()
+    else:
+        {"budgets": budgets, "billion": billion}[sys.argv[1]](Path(sys.argv[2]))

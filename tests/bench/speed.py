@@ -16,6 +16,7 @@ import polars as pl
 from common import (
     WEIR,
     Run,
+    generated,
     made,
     measure,
     over_sockets,
@@ -72,6 +73,13 @@ def eigs() -> None:
         np.testing.assert_allclose(
             [pair["value"] for pair in ours.answer["pairs"]], theirs.answer, 0.02
         )
+    graph = generated("graph500.txt", "graph", "--scale", 22, "--edges", 64_000_000)
+    ours, theirs = compare(
+        "Graph500, 64 M edges", "polars_eigsh_exact", graph, "eigs", "-k", 10, "--tolerance", 1e-8
+    )
+    np.testing.assert_allclose(
+        [pair["value"] for pair in ours.answer["pairs"]], theirs.answer, 1e-8
+    )
 
 
 def regress() -> None:

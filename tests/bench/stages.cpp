@@ -1,5 +1,9 @@
-// Times the stages of a pass that run on one thread, and a host that pushes the same batches.
-// Usage: weir_stages eigs|pca|regress FILE...
+// Measures how much of a pass keeps stream order, and times a host that pushes the same batches.
+// Usage: weir_stages eigs|pca|regress MEMORY FILE...
+//
+// The pass runs on one thread, but lays its work out as for many. The linker sends its parallel
+// loops here, where each counts as long as its longest task.
+#include <algorithm>
 #include <ctime>
 #include <string_view>
 
@@ -13,6 +17,11 @@
 namespace {
 
 using namespace weir;
+using Task = std::function<void(std::size_t)>;
+
+constexpr std::size_t pretended_threads = 32;
+bool pretending = false;
+thread_local double overlapped = 0;  // Seconds that other threads would have taken over.
 
 double seconds(clockid_t clock, const std::function<void()>& work) {
   const auto now = [&] {
@@ -25,16 +34,28 @@ double seconds(clockid_t clock, const std::function<void()>& work) {
   return now() - start;
 }
 
-struct Timed final : Sink {
-  explicit Timed(std::string_view kind) : sketch{begin_sketch(kind)} {}
+/// How long the work would take if its parallel loops had all the threads that they can use.
+double span_of(const std::function<void()>& work) {
+  const double before = overlapped;
+  const double elapsed = seconds(CLOCK_MONOTONIC, work);
+  return elapsed - (overlapped - before);
+}
 
-  void update(const Batch& batch) override {
-    spent += seconds(CLOCK_MONOTONIC, [&] { sketch_of(sketch).update(batch); });
+struct Timed final : Sink {
+  Timed(std::string_view kind, std::size_t memory)
+      : sketch{begin_sketch(kind, {{.memory = memory}, {.memory = memory}, {.memory = memory}})} {}
+
+  void update(const Batch& batch) override { sketch_of(sketch).update(batch); }
+  void prepare(const Batch& batch, std::any& work) const override {
+    sketch_of(sketch).prepare(batch, work);
+  }
+  void apply(const Batch& batch, std::any& work) override {
+    ordered += span_of([&] { sketch_of(sketch).apply(batch, work); });
   }
   [[nodiscard]] Demand demand() const override { return sketch_of(sketch).demand(); }
 
   AnySketch sketch;
-  double spent = 0;
+  double ordered = 0;
 };
 
 struct Held final : Sink {
@@ -45,35 +66,57 @@ struct Held final : Sink {
   std::vector<Batch> batches;
 };
 
-void time_stages(std::string_view kind, const std::string& path) {
-  Timed alone{kind};
+void time_stages(std::string_view kind, std::size_t memory, const std::string& path) {
+  Timed alone{kind, memory};
   double reading = 0;
+  pretending = true;
   const double all = seconds(CLOCK_PROCESS_CPUTIME_ID, [&] {
-    Graph{{.threads = 1}}.into(alone).run(Source{[&](Outlet& outlet) {
+    Graph{{.memory = memory, .threads = 1}}.into(alone).run(Source{[&](Outlet& outlet) {
       reading = seconds(CLOCK_THREAD_CPUTIME_ID, [&] { open(path).pour(outlet); });
     }});
   });
+  pretending = false;
 
   Held held;
   Graph{}.reading(alone.demand()).into(held).run(open(path));
-  Timed helped{kind};
-  for (const Batch& batch : held.batches) helped.update(batch);
-
-  Timed pushed{kind};
+  Timed pushed{kind, memory};
   const double pushing = seconds(CLOCK_MONOTONIC, [&] {
     Graph graph;
     Feed feed{graph.into(pushed)};
     for (const Batch& batch : held.batches) feed.push(batch);
     feed.close();
   });
-  fmt::print("| {} | {} | {:.3f} | {:.3f} | {:.3f} | {:.1f} | {:.3f} |\n", kind, path, all, reading,
-             helped.spent, all / std::max(reading, helped.spent), pushing);
+  fmt::print("| {} | {} | {:.2f} | {:.1f}% | {:.1f}% | {:.2f} |\n", kind, path, all,
+             100 * reading / all, 100 * alone.ordered / all, pushing);
 }
 
 }  // namespace
 
+// The labels are weir::parallel_for and weir::thread_count as the linker's --wrap renames them.
+void real_loop(std::size_t count, const Task& task) asm("__real_" WEIR_PARALLEL_FOR);
+void timed_loop(std::size_t count, const Task& task) asm("__wrap_" WEIR_PARALLEL_FOR);
+std::size_t real_threads() asm("__real_" WEIR_THREAD_COUNT);
+std::size_t told_threads() asm("__wrap_" WEIR_THREAD_COUNT);
+
+void timed_loop(std::size_t count, const Task& task) {
+  if (!pretending) {
+    real_loop(count, task);
+    return;
+  }
+  double total = 0;
+  double longest = 0;
+  for (std::size_t at = 0; at < count; ++at) {
+    const double span = span_of([&] { task(at); });
+    total += span;
+    longest = std::max(longest, span);
+  }
+  overlapped += total - std::max(longest, total / pretended_threads);
+}
+
+std::size_t told_threads() { return pretending ? pretended_threads : real_threads(); }
+
 int main(int count, char** words) {
   set_blas_threads(1);
-  fmt::print("| Command | Input | All work | Reader | Sketch | Ceiling | Pushed |\n");
-  for (int at = 2; at < count; ++at) time_stages(words[1], words[at]);
+  fmt::print("| Command | Input | All work | Reader | Ordered | Pushed |\n");
+  for (int at = 3; at < count; ++at) time_stages(words[1], parse_bytes(words[2]), words[at]);
 }

@@ -105,7 +105,7 @@ def judge(stream: Stream, flag_sets: list[list[str]]) -> list[list[tuple[bool, f
 def main(trials: int) -> None:
     families: list[Callable[[Random], Stream]] = [low_rank, noisy, power_law, cancelling, in_pieces]
     methods = {
-        "auto": [],
+        "auto": ["--scratch", "none"],
         "sketch": ["--method", "sketch"],
         "bits": ["--method", "sketch", "--locator", "bits"],
     }

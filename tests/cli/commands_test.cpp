@@ -29,15 +29,15 @@ TEST_CASE("files, standard input and pipes add up to one matrix") {
 }
 
 TEST_CASE("the output is the same for every thread count, and memory keeps to the budget") {
-  const auto [problem, command] = GENERATE(
-      table<std::string, std::string>({{"--noise 1 --noise-entries 4e5", "eigs -k 2 --tolerance 1e-8"},
-                                       {"--noise 1 --noise-entries 2e6", "eigs -k 3"},
-                                       {"--noise 1 --noise-entries 2e6", "eigs --scratch none"},
-                                       {"graph --scale 18 --edges 3e6", "eigs"},
-                                       {"--noise 1", "eigs --method sketch"},
-                                       {"regression --rows 1e5 --columns 40", "regress"},
-                                       {"regression --rows 1e5", "regress --method partitioned"},
-                                       {"corpus --documents 3e4 --length 50", "pca"}}));
+  const auto [problem, command] = GENERATE(table<std::string, std::string>(
+      {{"--noise 1 --noise-entries 4e5", "eigs -k 2 --tolerance 1e-8"},
+       {"--noise 1 --noise-entries 2e6", "eigs -k 3"},
+       {"--noise 1 --noise-entries 2e6", "eigs --scratch none"},
+       {"graph --scale 18 --edges 3e6", "eigs"},
+       {"--noise 1", "eigs --method sketch"},
+       {"regression --rows 1e5 --columns 40", "regress"},
+       {"regression --rows 1e5", "regress --method partitioned"},
+       {"corpus --documents 3e4 --length 50", "pca"}}));
   const Folder folder;
   folder.output(fmt::format("weir generate {} --zstd -o data", problem));
   const auto with = [&, &command = command](int threads) {
@@ -64,7 +64,7 @@ TEST_CASE("names from the data stay text in a page, a CSV, JSON and a terminal")
 TEST_CASE("features get their names, and a wrong list is refused") {
   const Folder folder;
   folder.write("m.mtx",
-                "%%MatrixMarket matrix coordinate integer general\n2 3 3\n2 1 9\n1 2 1\n2 3 1\n");
+               "%%MatrixMarket matrix coordinate integer general\n2 3 3\n2 1 9\n1 2 1\n2 3 1\n");
   folder.write("features.tsv", "G1\tAlpha\tGene\nG2\tBeta\tGene\n");
   CHECK(answer(folder,
                "weir pca m.mtx --samples columns --names features.tsv --json")["pairs"][0]

@@ -11,7 +11,8 @@ const std::string make_graph = "weir generate graph --scale 17 --edges 2.5e6 -o 
 
 TEST_CASE("scratch files have no name, and none is left after a kill") {
   const Folder folder;
-  CHECK(folder.output(make_graph + R"(
+  CHECK(folder
+            .output(make_graph + R"(
     mkdir work
     mkfifo pipe
     weir eigs pipe --memory 48M --scratch work &
@@ -21,14 +22,16 @@ TEST_CASE("scratch files have no name, and none is left after a kill") {
     ls -A work
     kill -KILL $!
     wait $! || true
-    ls -A work)").empty());
+    ls -A work)")
+            .empty());
 }
 
 TEST_CASE("scratch goes where it is told, never to RAM by default, and nowhere for endless runs") {
   const Folder folder;
   folder.output(make_graph);
   const auto with = [&](const std::string& before, const std::string& after) {
-    return answer(folder, fmt::format("{} weir eigs graph.txt -k 1 --memory 48M --json {}", before, after));
+    return answer(folder,
+                  fmt::format("{} weir eigs graph.txt -k 1 --memory 48M --json {}", before, after));
   };
   CHECK(with("", "")["method"] == "exact");
   CHECK(with("WEIR_SCRATCH=none", "")["scratch_bytes"] == 0);
@@ -38,13 +41,15 @@ TEST_CASE("scratch goes where it is told, never to RAM by default, and nowhere f
   const std::string note = with("TMPDIR=/dev/shm", "--scratch-limit 1M")["note"];
   CHECK(note.find("/dev/shm") == std::string::npos);
   require_failure(folder, "weir eigs graph.txt --scratch missing", 1, "scratch file in missing");
-  require_failure(folder, "weir eigs graph.txt --memory 48M --scratch none --method exact", 1, "cannot keep");
+  require_failure(folder, "weir eigs graph.txt --memory 48M --scratch none --method exact", 1,
+                  "cannot keep");
 }
 
 TEST_CASE("a disk that takes no more costs the exactness, but not the pass") {
   const Folder folder;
-  const auto result = answer(folder, "weir generate --rank 2 --noise 0.5 --noise-entries 2e6 -o a.mtx\n"
-                                     "ulimit -f 12000; weir eigs a.mtx -k 1 --memory 48M --json");
+  const auto result = answer(folder,
+                             "weir generate --rank 2 --noise 0.5 --noise-entries 2e6 -o a.mtx\n"
+                             "ulimit -f 12000; weir eigs a.mtx -k 1 --memory 48M --json");
   CHECK(result["entries"] == 2'005'050);
   CHECK(headline(result) == near(1, 0.01));
   CHECK(read_file(folder.path(".err")).find("the answer is from the sketch") != std::string::npos);
@@ -52,21 +57,27 @@ TEST_CASE("a disk that takes no more costs the exactness, but not the pass") {
 
 TEST_CASE("whole vectors and long lists are written within the budget") {
   const Folder folder;
-  folder.output(make_graph + "env time -f %M -o peak weir eigs graph.txt -k 12 --memory 48M --sparsity all --json --vectors v.npy > answer");
+  folder.output(make_graph +
+                "env time -f %M -o peak weir eigs graph.txt -k 12 --memory 48M --sparsity all "
+                "--json --vectors v.npy > answer");
   CHECK(std::stoul(read_file(folder.path("peak"))) < 48 * 1024);
   const auto pair = nlohmann::json::parse(read_file(folder.path("answer")))["pairs"][0];
   CHECK(pair["captured"].get<double>() == near(1));
   const std::size_t rows = std::stoul(folder.output("sort -cnu v.ids.txt; wc -l < v.ids.txt"));
-  CHECK(rows == std::stoul(folder.output("cut -d' ' -f1,2 graph.txt | tr ' ' '\\n' | awk '!seen[$0]++' | wc -l")));
+  CHECK(rows == std::stoul(folder.output(
+                    "cut -d' ' -f1,2 graph.txt | tr ' ' '\\n' | awk '!seen[$0]++' | wc -l")));
   CHECK(answer(folder, "weir info v.npy --json")["size"] == nlohmann::json{rows, 12});
-  const std::size_t row = std::stoul(folder.output(fmt::format("grep -nx {} v.ids.txt", pair["indices"][50'000].get<std::string>())));
-  CHECK(std::stod(folder.output(fmt::format("weir convert v.npy v.csv; sed -n {}p v.csv", row + 1))) == pair["weights"][50'000]);
+  const std::size_t row = std::stoul(folder.output(
+      fmt::format("grep -nx {} v.ids.txt", pair["indices"][50'000].get<std::string>())));
+  CHECK(std::stod(folder.output(fmt::format("weir convert v.npy v.csv; sed -n {}p v.csv",
+                                            row + 1))) == pair["weights"][50'000]);
   require_failure(folder, "mkfifo idle; weir eigs idle -k 1000 --memory 64M", 1, "use --memory");
 }
 
 TEST_CASE("whole components have a row for each feature, by name") {
   const Folder folder;
-  CHECK(folder.output("printf 'a,same,b\\n0,1,0\\n3,1,4\\n' | weir pca - -k 1 --vectors v.npy > /dev/null; cat v.ids.txt") == "a\nsame\nb\n");
+  CHECK(folder.output("printf 'a,same,b\\n0,1,0\\n3,1,4\\n' | weir pca - -k 1 --vectors v.npy > "
+                      "/dev/null; cat v.ids.txt") == "a\nsame\nb\n");
 }
 
 TEST_CASE("a terminal shows the solve, and a signal gives the pairs so far") {
@@ -85,8 +96,9 @@ TEST_CASE("a terminal shows the solve, and a signal gives the pairs so far") {
 
 TEST_CASE("a resumed pass reads as the first one did") {
   const Folder folder;
-  CHECK(headline(answer(folder, "echo 1 2 5 | weir eigs - --unweighted --save state\n"
-                                "echo 1 2 7 | weir eigs - --resume state --json")) == near(2));
+  CHECK(headline(answer(folder,
+                        "echo 1 2 5 | weir eigs - --unweighted --save state\n"
+                        "echo 1 2 7 | weir eigs - --resume state --json")) == near(2));
 }
 
 }  // namespace weir::test

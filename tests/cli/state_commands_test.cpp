@@ -21,7 +21,7 @@ TEST_CASE("merged, resumed and whole passes agree, and no data counts twice") {
   CHECK(headline(answer(folder, fmt::format("weir {} 1 2 --resume 1.state --json", command))) ==
         near(whole));
   CHECK(headline(answer(folder, fmt::format("cp 1 copy; weir {} 2 copy --resume 1.state --json",
-                                             command))) == near(whole));
+                                            command))) == near(whole));
   require_failure(folder, "weir merge both.state 1.state --save again.state", 1, "counted twice");
   require_failure(folder,
                   fmt::format("echo >> 2; sed -i '5s/1/2/' 2; weir {} 2 --resume 2.state", command),
@@ -43,8 +43,7 @@ TEST_CASE("a failed pass keeps what it read, and goes on once the file is mended
   CHECK(resumed["rows"] == 50'000);
   CHECK(resumed["complete"] == true);
   CHECK(headline(resumed) == near(headline(answer(folder, "weir regress good.csv --json"))));
-  require_failure(folder, "weir regress a.csv --resume fit.partial --no-intercept", 1,
-                  "intercept");
+  require_failure(folder, "weir regress a.csv --resume fit.partial --no-intercept", 1, "intercept");
 }
 
 TEST_CASE("a finished file with a new date adds nothing, not even its empty rows") {
@@ -70,7 +69,8 @@ TEST_CASE("a write that fails leaves the older state whole") {
 TEST_CASE("passes that are killed and resumed end in the unbroken answer") {
   const Folder folder;
   const std::string where = GENERATE("where=.\n", "where=none\n");
-  const std::string unbroken = folder.output(where +
+  const std::string unbroken = folder.output(
+      where +
       "for n in 1 2; do weir generate --noise 1 --noise-entries ${n}e6 -o $n.mtx.zst; done\n"
       "weir eigs ?.mtx.zst -k 3 --memory 80M --json --scratch $where");
   CHECK(folder.output(where + R"(
@@ -98,7 +98,7 @@ TEST_CASE("live answers show a row that trickles in, and a signal ends the run w
     kill -TERM $!
     wait $!
     cat answers)",
-                                                command, count));
+                                               command, count));
   CHECK(last[count] == 3);
   CHECK(last["complete"] == false);
   CHECK(answer(folder, "weir solve state --json") == last);

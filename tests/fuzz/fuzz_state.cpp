@@ -13,7 +13,7 @@ using weir::Snapshot;
 
 std::vector<Snapshot> load_fixtures() {
   std::map<std::string, Snapshot> sorted;
-  for (const auto& file : std::filesystem::directory_iterator{WEIR_FIXTURES}) {
+  for (const auto& file : std::filesystem::recursive_directory_iterator{WEIR_FIXTURES}) {
     if (file.path().extension() == ".state")
       sorted[file.path()] = weir::load_state(file.path()).sketch;
   }

@@ -143,8 +143,7 @@ TEST_CASE("numbers are written with the fewest digits that give them back") {
   const auto writer = create_writer(folder.path("a.csv"));
   writer->update(batch);
   writer->finish();
-  CHECK(
-      (read_file(folder.path("a.csv")) == fmt::format("x\n{}\n", fmt::join(batch.values, "\n"))));
+  CHECK((read_file(folder.path("a.csv")) == fmt::format("x\n{}\n", fmt::join(batch.values, "\n"))));
 }
 
 }  // namespace weir::test

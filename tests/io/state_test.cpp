@@ -65,7 +65,8 @@ TEST_CASE("eigs states of version 1 load, update and merge") {
 }
 
 TEST_CASE("an exact state of version 1 becomes a store, and stays exact past its old limit") {
-  EigenSketch sketch = EigenSketch::restore(fixture(GENERATE(as<std::string>{}, "eigs", "eigs-dense")));
+  EigenSketch sketch =
+      EigenSketch::restore(fixture(GENERATE(as<std::string>{}, "eigs", "eigs-dense")));
   const Snapshot saved = sketch.snapshot();
   CHECK(saved.version == state_version);
   CHECK(saved.facts.contains("store bytes"));
@@ -77,11 +78,12 @@ TEST_CASE("an exact state of version 1 becomes a store, and stays exact past its
 }
 
 TEST_CASE("states of version 1 keep their names, their imaginary parts and their spilled entries") {
-  const auto [name, value, index, method] = GENERATE(table<std::string, double, std::string, std::string>(
-      {{"eigs-names", 7, "ash", "exact"},
-       {"eigs-skew", 5, "2", "exact"},
-       {"eigs-dense-complex", 12, "4", "exact"},
-       {"eigs-spilled", 900, "hub", "core"}}));
+  const auto [name, value, index, method] =
+      GENERATE(table<std::string, double, std::string, std::string>(
+          {{"eigs-names", 7, "ash", "exact"},
+           {"eigs-skew", 5, "2", "exact"},
+           {"eigs-dense-complex", 12, "4", "exact"},
+           {"eigs-spilled", 900, "hub", "core"}}));
   EigenSketch sketch = EigenSketch::restore(fixture(name));
   sketch.merge(decode_state(encode_state({sketch.snapshot()})).sketch);
   sketch.merge(fixture(name));
@@ -89,7 +91,8 @@ TEST_CASE("states of version 1 keep their names, their imaginary parts and their
   CHECK(result.method == method);
   CHECK(result.pairs.at(0).value == near(3 * value, 1e-6));
   CHECK(result.pairs.at(0).indices.at(0) == index);
-  if (name == "eigs-dense-complex") CHECK(result.pairs[0].weights_imag.at(1) == near(-std::sqrt(0.2)));
+  if (name == "eigs-dense-complex")
+    CHECK(result.pairs[0].weights_imag.at(1) == near(-std::sqrt(0.2)));
 }
 
 TEST_CASE("a checkpoint adds only what is new, and one that is cut short leaves the last whole") {
@@ -97,7 +100,9 @@ TEST_CASE("a checkpoint adds only what is new, and one that is cut short leaves 
   const std::string path = folder.path("state");
   EigenSketch sketch{{.memory = 48_MiB}};
   std::uint64_t seed = 0;
-  const auto grow = [&] { run(kronecker_graph({.scale = 18, .edges = 1'000'000, .seed = ++seed}), sketch); };
+  const auto grow = [&] {
+    run(kronecker_graph({.scale = 18, .edges = 1'000'000, .seed = ++seed}), sketch);
+  };
   const auto entries_saved = [&] {
     return EigenSketch::restore(load_state(path).sketch).snapshot().fact("entries");
   };

@@ -15,8 +15,8 @@ inline constexpr std::size_t small = 48_MiB;
 inline const ScratchOptions no_scratch{ScratchOptions::none};
 
 inline void add(Sketch& sketch, const std::vector<Entry>& entries,
-         Schema schema = {.symmetry = Symmetry::symmetric},
-         const std::vector<double>& imaginary = {}) {
+                Schema schema = {.symmetry = Symmetry::symmetric},
+                const std::vector<double>& imaginary = {}) {
   Batch batch{.schema = std::make_shared<Schema>(std::move(schema))};
   for (std::size_t first = 0; first == 0 || first < entries.size(); first += 5000) {
     const auto size = std::min<std::size_t>(5000, entries.size() - first);
@@ -48,7 +48,7 @@ inline double distance(const Eigenpair& a, const Eigenpair& b) {
 }
 
 inline void check_values(const Eigenpairs& result, const std::vector<double>& values,
-                  double tolerance = 1e-9) {
+                         double tolerance = 1e-9) {
   REQUIRE(result.pairs.size() == values.size());
   for (std::size_t at = 0; at < values.size(); ++at) {
     INFO("pair " << at);

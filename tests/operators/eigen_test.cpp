@@ -148,7 +148,8 @@ TEST_CASE("complex matrices go through every path") {
                        1e-4 * Random{3}.normal(at)});
     imaginary.push_back(1e-4 * Random{4}.normal(at));
   }
-  EigenSketch sketch{{.memory = 80_MiB, .method = method, .locator = locator, .scratch = no_scratch}};
+  EigenSketch sketch{
+      {.memory = 80_MiB, .method = method, .locator = locator, .scratch = no_scratch}};
   add(sketch, entries, {.symmetry = Symmetry::hermitian, .complex = true}, imaginary);
   const Eigenpairs result = top_eigenpairs(sketch, {.count = 2, .sparsity = size});
   const double tolerance = noise == 0 ? 1e-9 : 0.01;
@@ -206,13 +207,15 @@ TEST_CASE("zeros do not crowd out an exact answer") {
 }
 
 TEST_CASE("noise is never an answer") {
-  EigenSketch sketch{
-      {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch), .scratch = no_scratch}};
+  EigenSketch sketch{{.memory = small,
+                      .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch),
+                      .scratch = no_scratch}};
   const std::uint64_t order = GENERATE(3000U, 100'000U);
   std::vector<Entry> entries;
   entries.reserve(700'000);
   for (std::uint64_t at = 0; at < 700'000; ++at)
-    entries.push_back({Random{1}.bits(at) % order, Random{2}.bits(at) % order, Random{3}.normal(at)});
+    entries.push_back(
+        {Random{1}.bits(at) % order, Random{2}.bits(at) % order, Random{3}.normal(at)});
   add(sketch, entries);
   for (const Eigenpair& pair : top_eigenpairs(sketch).pairs) {
     CHECK(pair.status == Status::unresolved);
@@ -221,8 +224,9 @@ TEST_CASE("noise is never an answer") {
 }
 
 TEST_CASE("a spread-out eigenvalue that cannot be resolved keeps its place") {
-  EigenSketch sketch{
-      {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch), .scratch = no_scratch}};
+  EigenSketch sketch{{.memory = small,
+                      .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch),
+                      .scratch = no_scratch}};
   run(planted_matrix({.rank = 3, .noise = 3, .noise_entries = 4'000'000, .rank_one_noise = true})
           .source,
       sketch);
@@ -267,9 +271,11 @@ TEST_CASE("names come back although most of them had to go") {
                         Random{1}.bits(at) % 1'000'000, Random{2}.bits(at) % 1'000'000);
     if (at % 15 == 0) text += fmt::format("hub member-{}\n", at % 20);
   }
-  const Eigenpairs result = solved(
-      text, {.memory = small, .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch), .scratch = no_scratch},
-      {.count = 1, .sparsity = 5});
+  const Eigenpairs result = solved(text,
+                                   {.memory = small,
+                                    .method = GENERATE(EigenMethod::automatic, EigenMethod::sketch),
+                                    .scratch = no_scratch},
+                                   {.count = 1, .sparsity = 5});
   CHECK(result.method != "exact");
   check_values(result, {5000}, 0.02);
   CHECK(result.pairs[0].indices.at(0) == "hub");
@@ -302,8 +308,8 @@ TEST_CASE("a dense matrix gives the answer of its entries, also beside other dat
       if (!dense) std::ranges::reverse(items);
       return items;
     };
-    add(sketch, backwards(entries), {.complex = complex, .dense = dense, .rows = order, .width = order},
-        backwards(imaginary));
+    add(sketch, backwards(entries),
+        {.complex = complex, .dense = dense, .rows = order, .width = order}, backwards(imaginary));
     REQUIRE((sketch.state().store->totals().entries_in_runs > 0) == dense);
     return sketch;
   };

@@ -28,7 +28,8 @@ Matrix placed(const WholeVectors& vectors, Index order) {
 }
 
 /// ‖(W + Wᵀ) v - λ v‖ for each pair, by a plain loop.
-Vector true_residuals(const std::vector<Entry>& edges, const Eigenpairs& result, const Matrix& vectors) {
+Vector true_residuals(const std::vector<Entry>& edges, const Eigenpairs& result,
+                      const Matrix& vectors) {
   Matrix images = Matrix::Zero(vectors.rows(), vectors.cols());
   for (Index at = 0; at < vectors.cols(); ++at) {
     for (const Entry& edge : edges) {
@@ -66,13 +67,16 @@ TEST_CASE("a graph larger than its budget gets exact pairs and whole vectors") {
 
   // Stopped early, it gives the pairs so far, and their errors are their residuals.
   const Eigenpairs early = top_eigenpairs(
-      sketch, {.count = 4, .whole_vectors = true, .watch = [](const SolveProgress& progress) { return progress.products < 18; }});
+      sketch, {.count = 4, .whole_vectors = true, .watch = [](const SolveProgress& progress) {
+                 return progress.products < 18;
+               }});
   CHECK(early.interrupted);
   const Vector residuals = true_residuals(edges, early, placed(*early.vectors, vectors.rows()));
   REQUIRE(early.pairs[1].status == Status::resolved);
   CHECK(early.pairs[1].value_error > 1e-6);
   CHECK(early.pairs[1].value_error == near(residuals(1), 1e-5));
-  const Eigenpairs at_once = top_eigenpairs(sketch, {.watch = [](const SolveProgress&) { return false; }});
+  const Eigenpairs at_once =
+      top_eigenpairs(sketch, {.watch = [](const SolveProgress&) { return false; }});
   CHECK(at_once.interrupted);
   CHECK(at_once.pairs.at(0).status == Status::unresolved);
 }
@@ -95,7 +99,11 @@ TEST_CASE("a mesh has all copies of its repeated eigenvalues") {
 
 TEST_CASE("a proved answer bounds the exact one, rank by rank") {
   const Which which = GENERATE(Which::largest, Which::magnitude);
-  const PlantedOptions planted{.order = 300'000, .rank = 5, .disjoint = GENERATE(false, true), .noise = 0.3, .noise_entries = 1'000'000};
+  const PlantedOptions planted{.order = 300'000,
+                               .rank = 5,
+                               .disjoint = GENERATE(false, true),
+                               .noise = 0.3,
+                               .noise_entries = 1'000'000};
   const EigenSketch sketch = sketch_of(planted_matrix(planted).source, {.memory = 64_MiB});
   const Eigenpairs proved = top_eigenpairs(sketch, {.count = 3, .which = which});
   const Eigenpairs exact = top_eigenpairs(sketch, {.count = 3, .which = which, .tolerance = 1e-10});
@@ -130,7 +138,8 @@ TEST_CASE("no proposal stands above a spread-out eigenvalue that the sketch cann
 TEST_CASE("when scratch runs out, in the pass or in the solve, the sketch answers and says so") {
   const PlantedOptions planted{.rank = 2, .noise = 0.5, .noise_entries = 1'200'000};
   const ScratchOptions scratch{.limit = GENERATE(3_MiB, 20_MiB)};
-  const EigenSketch sketch = sketch_of(planted_matrix(planted).source, {.memory = small, .scratch = scratch});
+  const EigenSketch sketch =
+      sketch_of(planted_matrix(planted).source, {.memory = small, .scratch = scratch});
   CHECK(sketch.state().store.has_value() == (scratch.limit == 20_MiB));
   const Eigenpairs result = top_eigenpairs(sketch, {.count = 2, .whole_vectors = true});
   CHECK(result.entries == planted_matrix(planted).entries);
@@ -139,18 +148,26 @@ TEST_CASE("when scratch runs out, in the pass or in the solve, the sketch answer
   CHECK(result.scratch_bytes <= scratch.limit);
   CHECK(result.vectors->columns() == 2);
   check_values(result, {1, 0.5}, 0.01);
-  require_error([&] {
-        top_eigenpairs(sketch_of(planted_matrix(planted).source, {.memory = small, .method = EigenMethod::exact, .scratch = scratch}));
-      }, {"limit"});
+  require_error(
+      [&] {
+        top_eigenpairs(
+            sketch_of(planted_matrix(planted).source,
+                      {.memory = small, .method = EigenMethod::exact, .scratch = scratch}));
+      },
+      {"limit"});
 }
 
 TEST_CASE("stores merge whatever their budgets, in parts, with a sketch, and after fading") {
   const auto part = [](std::uint64_t seed, std::size_t memory, const ScratchOptions& scratch = {}) {
-    return sketch_of(planted_matrix({.rank = 1, .noise = 0.01, .noise_entries = 800'000, .seed = seed}).source, {.memory = memory, .scratch = scratch});
+    return sketch_of(
+        planted_matrix({.rank = 1, .noise = 0.01, .noise_entries = 800'000, .seed = seed}).source,
+        {.memory = memory, .scratch = scratch});
   };
   EigenSketch total = part(1, small);
   total.fade(0.5);
-  part(2, 256_MiB).each_part([&](const Snapshot& piece) { total.merge(decode_state(encode_state({piece})).sketch); });
+  part(2, 256_MiB).each_part([&](const Snapshot& piece) {
+    total.merge(decode_state(encode_state({piece})).sketch);
+  });
   CHECK(total.state().store->totals().entries == total.state().entries);
   check_values(top_eigenpairs(total, {.count = 2}), {1, 0.5}, 1e-6);
 
@@ -183,8 +200,10 @@ TEST_CASE("lists that outgrow the budget come in pieces, with their names and in
   // A star whose leaf number i has the weight i.
   constexpr std::size_t leaves = 150'000;
   std::string text;
-  for (std::size_t leaf = 1; leaf <= leaves; ++leaf) text += fmt::format("hub leaf-{0} {0}\n", leaf);
-  const Eigenpairs result = solved(text, {.memory = small}, {.count = 1, .sparsity = all_coordinates, .bounded_lists = true});
+  for (std::size_t leaf = 1; leaf <= leaves; ++leaf)
+    text += fmt::format("hub leaf-{0} {0}\n", leaf);
+  const Eigenpairs result = solved(
+      text, {.memory = small}, {.count = 1, .sparsity = all_coordinates, .bounded_lists = true});
   const Eigenpair& pair = result.pairs.at(0);
   CHECK(pair.more_coordinates + pair.ids.size() == leaves + 1);
   CHECK(pair.more_coordinates > leaves / 2);
@@ -192,7 +211,8 @@ TEST_CASE("lists that outgrow the budget come in pieces, with their names and in
   std::size_t listed = 0;
   std::size_t right = 0;
   each_coordinate(result, 0, true, [&](const Coordinate& each) {
-    right += each.index == (listed == 0 ? "hub" : fmt::format("leaf-{}", leaves + 1 - listed)) ? 1 : 0;
+    right +=
+        each.index == (listed == 0 ? "hub" : fmt::format("leaf-{}", leaves + 1 - listed)) ? 1 : 0;
     ++listed;
   });
   CHECK(listed == leaves + 1);

@@ -54,7 +54,8 @@ TEST_CASE("Lanczos finds repeats inside a cluster, below an outlier, with its ba
   Vector expected = diagonal;
   std::ranges::sort(std::span{expected.data(), order}, std::greater{});
   Matrix vectors(order, 8);
-  for (Index at = 0; at < 8; ++at) found.vectors.at(to_size(at)).read(0, std::span{vectors.col(at).data(), order});
+  for (Index at = 0; at < 8; ++at)
+    found.vectors.at(to_size(at)).read(0, std::span{vectors.col(at).data(), order});
   CHECK(found.converged);
   CHECK((found.values - expected.head(8)).norm() < 1e-12);
   CHECK((diagonal.asDiagonal() * vectors - vectors * found.values.asDiagonal()).norm() < 1e-10);

@@ -14,7 +14,8 @@ using Listed = std::tuple<std::uint64_t, std::uint64_t, double, double>;
 std::vector<Listed> sorted(const EntryList& list, std::vector<Listed> all = {}) {
   for (std::size_t at = 0; at < list.entries.size(); ++at) {
     const Entry& entry = list.entries[at];
-    all.emplace_back(entry.row, entry.column, entry.value, list.imaginary.empty() ? 0 : list.imaginary[at]);
+    all.emplace_back(entry.row, entry.column, entry.value,
+                     list.imaginary.empty() ? 0 : list.imaginary[at]);
   }
   std::ranges::sort(all);
   return all;
@@ -27,14 +28,15 @@ Buffer<std::byte> encoded(const EntryList& list, Symmetry symmetry = Symmetry::g
 }
 
 /// Random positions among `rows` ids that lie `spacing` apart, more often among the first.
-EntryList random_entries(std::size_t count, std::uint64_t rows, std::uint64_t spacing, bool weighted,
-                         bool complex) {
+EntryList random_entries(std::size_t count, std::uint64_t rows, std::uint64_t spacing,
+                         bool weighted, bool complex) {
   EntryList list;
   for (std::uint64_t at = 0; at < count; ++at) {
     const Random random{at};
     const std::uint64_t row = random.bits(0) % rows;
     const std::uint64_t column = at % 50 == 0 ? row : random.bits(1) % (at % 3 == 0 ? 40 : rows);
-    list.entries.push_back({7 + row * spacing, 7 + column * spacing, weighted ? random.uniform(2) - 0.5 : 3});
+    list.entries.push_back(
+        {7 + row * spacing, 7 + column * spacing, weighted ? random.uniform(2) - 0.5 : 3});
     if (complex) list.imaginary.push_back(random.uniform(3));
   }
   return list;
@@ -59,7 +61,9 @@ void check_product(const StoredMatrix& matrix, const EntryList& list, const Half
     stored.read(0, std::span{vector->data(), size});
   }
 
-  const auto x_at = [&](Index at) { return Complex{x(at), rule.complex ? x(at + to_index(rows)) : 0}; };
+  const auto x_at = [&](Index at) {
+    return Complex{x(at), rule.complex ? x(at + to_index(rows)) : 0};
+  };
   Eigen::VectorXcd expected = Eigen::VectorXcd::Zero(to_index(rows));
   for (std::size_t at = 0; at < list.entries.size(); ++at) {
     const Entry& entry = list.entries[at];
@@ -87,7 +91,8 @@ TEST_CASE("a block gives its entries back, whatever their ids and values") {
     const std::uint64_t width = 1 + random.bits(2) % 300;
     EntryList list;
     for (std::uint64_t at = 0; at <= random.bits(3) % (seed % 10 == 0 ? 40'000 : 700); ++at) {
-      const std::array values{1.0, static_cast<double>(at % 7), random.normal(at), 1e300 * random.uniform(at)};
+      const std::array values{1.0, static_cast<double>(at % 7), random.normal(at),
+                              1e300 * random.uniform(at)};
       const std::array<Entry, 4> positions{{{id(0, at), id(1, at)},
                                             {id(0, at), id(1, at)},
                                             {at / width, id(1, 0) + at % width},
@@ -110,20 +115,24 @@ TEST_CASE("a block gives its entries back, whatever their ids and values") {
 
 TEST_CASE("an entry among four million rows takes about 4 bytes, and 8 or 12 with a value") {
   constexpr std::size_t count = 16'000;
-  const auto bytes_each = [](const EntryList& list) { return static_cast<double>(encoded(list).size()) / count; };
+  const auto bytes_each = [](const EntryList& list) {
+    return static_cast<double>(encoded(list).size()) / count;
+  };
   CHECK(bytes_each(random_entries(count, 1U << 22U, 1, false, false)) < 4.2);
   EntryList weighted = random_entries(count, 1U << 22U, 1, true, false);
   CHECK(bytes_each(weighted) < 12.2);
   for (Entry& entry : weighted.entries) entry.value = static_cast<float>(entry.value);
   CHECK(bytes_each(weighted) < 8.2);
-  for (std::size_t at = 0; at < count; ++at) weighted.entries[at] = {at / 4000, at % 4000, 0.1 * static_cast<double>(at)};
+  for (std::size_t at = 0; at < count; ++at)
+    weighted.entries[at] = {at / 4000, at % 4000, 0.1 * static_cast<double>(at)};
   CHECK(bytes_each(weighted) < 8.1);
 }
 
 TEST_CASE("the sorter agrees with std::sort when the records far outgrow its memory") {
   const Workspace workspace{3_MiB, Scratch::open({})};
   const auto key = GENERATE(values<std::uint64_t (*)(std::uint64_t)>(
-      {[](std::uint64_t bits) { return bits; }, [](std::uint64_t bits) { return bits >> (bits % 64); },
+      {[](std::uint64_t bits) { return bits; },
+       [](std::uint64_t bits) { return bits >> (bits % 64); },
        [](std::uint64_t bits) { return bits % 2 == 0 ? 12345 : bits; }}));
   std::vector<std::uint64_t> keys(1'500'000);
   for (std::size_t at = 0; at < keys.size(); ++at) keys[at] = key(Random{1}.bits(at));
@@ -133,7 +142,9 @@ TEST_CASE("the sorter agrees with std::sort when the records far outgrow its mem
   std::vector<std::uint64_t> found;
   std::array<std::span<const std::uint64_t>, Sorter<std::uint64_t>::most_slots> slots;
   std::move(sorter).drain([&](std::size_t slot, auto records) { slots.at(slot) = records; },
-                          [&](std::size_t slot) { found.insert(found.end(), slots.at(slot).begin(), slots.at(slot).end()); });
+                          [&](std::size_t slot) {
+                            found.insert(found.end(), slots.at(slot).begin(), slots.at(slot).end());
+                          });
   std::ranges::sort(keys);
   CHECK((found == keys));
   CHECK(workspace.scratch()->peak() >= keys.size() * sizeof(std::uint64_t));
@@ -151,14 +162,17 @@ TEST_CASE("the product of the tiles equals a plain loop, wherever ids, tiles and
                                              {400'000, 1, 64_MiB},
                                              {30'000, 1ULL << 48U, 64_MiB},
                                              {900'000, 1ULL << 40U, 6_MiB}}));
-  const auto [weighted, complex] = GENERATE(table<bool, bool>({{false, false}, {true, false}, {true, true}}));
+  const auto [weighted, complex] =
+      GENERATE(table<bool, bool>({{false, false}, {true, false}, {true, true}}));
   const Symmetry symmetry = weighted && !complex ? Symmetry::general : Symmetry::hermitian;
-  const EntryList list = random_entries(chosen.rows / 2 + 5000, chosen.rows, chosen.spacing, weighted, complex);
+  const EntryList list =
+      random_entries(chosen.rows / 2 + 5000, chosen.rows, chosen.spacing, weighted, complex);
   const Workspace workspace{chosen.memory, Scratch::open({})};
   EntryStore store{2_MiB, workspace.scratch()};
   each_block(encoded(list, symmetry), [&](const Block& block) { store.append(block); });
   const HalfRule rule{.complex = complex};
-  const StoredMatrix matrix = tiled_matrix(store, rule, RowNumbers{store, workspace}, workspace, 1_MiB);
+  const StoredMatrix matrix =
+      tiled_matrix(store, rule, RowNumbers{store, workspace}, workspace, 1_MiB);
   check_product(matrix, list, rule, symmetry, workspace);
 }
 
@@ -169,7 +183,8 @@ TEST_CASE("the product straight from dense blocks equals a plain loop") {
   EntryList list;
   for (std::uint64_t outer = 1; outer <= order; ++outer) {
     for (std::uint64_t inner = symmetry == Symmetry::general ? 1 : outer; inner <= order; ++inner)
-      list.entries.push_back({by_column ? inner : outer, by_column ? outer : inner, Random{outer}.uniform(inner)});
+      list.entries.push_back(
+          {by_column ? inner : outer, by_column ? outer : inner, Random{outer}.uniform(inner)});
   }
   const Workspace workspace{64_MiB, Scratch::open({})};
   EntryStore store{2_MiB, workspace.scratch()};

@@ -29,8 +29,10 @@ StoredSpectrum solve(StoredMatrix matrix, Index basis, const PairOptions& option
   const Index count = to_index(options.count);
   const std::size_t overhead = solver_overhead(basis, workspace.lanes());
   if (!workspace.scratch() && matrix.product.order > 0) {
-    const std::size_t vector_bytes = to_size(matrix.product.order * matrix.product.planes) * sizeof(double);
-    const std::size_t fitting = (workspace.free() - std::min(workspace.free(), overhead)) / vector_bytes;
+    const std::size_t vector_bytes =
+        to_size(matrix.product.order * matrix.product.planes) * sizeof(double);
+    const std::size_t fitting =
+        (workspace.free() - std::min(workspace.free(), overhead)) / vector_bytes;
     basis = std::min(basis, to_index(fitting) - 1);
     if (basis < std::min(least_basis(count), matrix.product.order))
       throw BudgetError{"the exact answer does not fit the memory budget"};
@@ -61,7 +63,8 @@ std::size_t solver_overhead(Index basis, std::size_t lanes) {
 
 StoredSpectrum solve_tiled(const EntryStore& store, const HalfRule& rule, RowNumbers numbers,
                            const PairOptions& options, const Workspace& workspace) {
-  const Index basis = choose_basis(to_index(numbers.rows().size()), to_index(options.count), workspace);
+  const Index basis =
+      choose_basis(to_index(numbers.rows().size()), to_index(options.count), workspace);
   return solve(tiled_matrix(store, rule, std::move(numbers), workspace,
                             solver_overhead(basis, workspace.lanes())),
                basis, options, workspace);
@@ -71,7 +74,8 @@ StoredSpectrum solve_dense_store(const EntryStore& store, const HalfRule& rule,
                                  std::uint64_t first_id, std::uint64_t order,
                                  const PairOptions& options, const Workspace& workspace) {
   return solve(dense_matrix(store, rule, first_id, order, workspace),
-               choose_basis(to_index(order), to_index(options.count), workspace), options, workspace);
+               choose_basis(to_index(order), to_index(options.count), workspace), options,
+               workspace);
 }
 
 }  // namespace weir

@@ -81,14 +81,14 @@ void gather_vectors(Eigenpairs& result, std::size_t sparsity) {
     ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
     complex |= !pair.weights_imag.empty();
     for (std::size_t at = 0; at < pair.ids.size(); ++at) {
-      if (pair.indices[at] != std::to_string(pair.ids[at])) names->emplace(pair.ids[at], pair.indices[at]);
+      if (pair.indices[at] != std::to_string(pair.ids[at]))
+        names->emplace(pair.ids[at], pair.indices[at]);
     }
   }
-  WholeVectors::Parts parts{
-      .ids = Chunk::allocate(ids.size() * sizeof(std::uint64_t)),
-      .complex = complex,
-      .first_id = result.first_id,
-      .order = result.order};
+  WholeVectors::Parts parts{.ids = Chunk::allocate(ids.size() * sizeof(std::uint64_t)),
+                            .complex = complex,
+                            .first_id = result.first_id,
+                            .order = result.order};
   if (!names->empty()) {
     parts.each_name = [names](const WholeVectors::TakeName& take) {
       for (const auto& [id, name] : *names) take(id, name);
@@ -126,7 +126,8 @@ void each_coordinate(const Eigenpairs& result, std::size_t number, bool spelled,
     return;
   }
   for (std::size_t at = 0; at < pair.ids.size(); ++at) {
-    visit({pair.ids[at], pair.indices[at],
+    visit({pair.ids[at],
+           pair.indices[at],
            {pair.weights[at], pair.weights_imag.empty() ? 0 : pair.weights_imag[at]}});
   }
 }

@@ -141,16 +141,18 @@ Partition sweep(const EntryStore& store, const HalfRule& rule, const Support& su
   while (lanes.size() < workspace.lanes()) lanes.push_back({PageArray<double>{cells}});
   // A vector may be twice its size, and all are copied once more.
   const std::size_t most_gathered = gathered_bytes / (3 * sizeof(Gathered)) / lanes.size();
-  store.sweep_entries(workspace, [&](std::size_t lane, EntryList& list, Symmetry symmetry, std::uint64_t) {
-    run_widest([&] {
-      rule.apply(list, symmetry);
-      lanes[lane].take(list, support, most_gathered);
-    });
-  });
+  store.sweep_entries(workspace,
+                      [&](std::size_t lane, EntryList& list, Symmetry symmetry, std::uint64_t) {
+                        run_widest([&] {
+                          rule.apply(list, symmetry);
+                          lanes[lane].take(list, support, most_gathered);
+                        });
+                      });
 
   Partition parts;
   for (Findings& lane : lanes) {
-    if (&lane != lanes.data()) as_vector(lanes[0].row_sums.span()) += as_vector(lane.row_sums.span());
+    if (&lane != lanes.data())
+      as_vector(lanes[0].row_sums.span()) += as_vector(lane.row_sums.span());
     for (const auto& [row, column, value] : std::exchange(lane.gathered, {})) {
       if (!support.contains(row)) {
         parts.cross.push_back({row, column, value});
@@ -194,9 +196,11 @@ Vector cross_residuals(std::span<const Gathered> cross, const StoredSpectrum& in
   Vector squares = Vector::Zero(values.size());
   for (std::size_t at = 0; at < cross.size(); ++at) {
     const auto place = to_size(std::ranges::lower_bound(ids, cross[at].column) - ids.begin());
-    for (Index pair = 0; pair < values.size() && place < ids.size() && ids[place] == cross[at].column; ++pair) {
+    for (Index pair = 0;
+         pair < values.size() && place < ids.size() && ids[place] == cross[at].column; ++pair) {
       const std::span z = inner.spectrum.vectors[to_size(pair)].as<double>();
-      image(pair) += cross[at].value / values(pair) * std::complex{z[place], complex ? z[ids.size() + place] : 0};
+      image(pair) += cross[at].value / values(pair) *
+                     std::complex{z[place], complex ? z[ids.size() + place] : 0};
     }
     if (at + 1 < cross.size() && cross[at + 1].row == cross[at].row) continue;
     squares += image.cwiseAbs2();
@@ -205,8 +209,8 @@ Vector cross_residuals(std::span<const Gathered> cross, const StoredSpectrum& in
   return squares.cwiseSqrt().cwiseProduct(values.cwiseAbs());
 }
 
-std::optional<StoredSpectrum> bound(Partition parts, const HalfRule& rule, const PairOptions& options,
-                                    const Workspace& workspace) {
+std::optional<StoredSpectrum> bound(Partition parts, const HalfRule& rule,
+                                    const PairOptions& options, const Workspace& workspace) {
   EntryStore store{workspace.free(), nullptr};
   append_halves(store, rule, parts.inner);
   PairOptions quiet = options;
@@ -235,19 +239,22 @@ std::optional<StoredSpectrum> bound(Partition parts, const HalfRule& rule, const
 std::optional<StoredSpectrum> prove(const EntryStore& store, const HalfRule& rule,
                                     const Summary& proposer, const Pairs& proposal,
                                     const PairOptions& options, const Workspace& workspace) {
-  if (proposal.size() < options.count || std::ranges::count(proposal, Status::unresolved, &Eigenpair::status) > 0)
+  if (proposal.size() < options.count ||
+      std::ranges::count(proposal, Status::unresolved, &Eigenpair::status) > 0)
     return std::nullopt;
   const double last = merit(proposal.back().value, options.which);
   const std::size_t third = workspace.free() / 3;
   const double needed = proposer.core.value().masses().total / (mean_cell_mass * last);
-  if (!(last > 0 && needed <= static_cast<double>(third / (4 * sizeof(double))))) return std::nullopt;
+  if (!(last > 0 && needed <= static_cast<double>(third / (4 * sizeof(double)))))
+    return std::nullopt;
   const std::size_t cells = std::bit_ceil(std::max(least_cells, static_cast<std::size_t>(needed)));
 
   // Each lane has cells of its own, so the more cells, the fewer lanes.
   const Workspace sweeping = workspace.with_lanes(third / (cells * sizeof(double)));
   try {
-    return bound(sweep(store, rule, choose_support(proposer, proposal, last), cells, third, sweeping),
-                 rule, options, Workspace{third});
+    return bound(
+        sweep(store, rule, choose_support(proposer, proposal, last), cells, third, sweeping), rule,
+        options, Workspace{third});
   } catch (const TooManyEntries&) {
     return std::nullopt;
   } catch (const BudgetError&) {

@@ -9,8 +9,8 @@
 namespace weir {
 
 /// Tests with one sweep of the store whether the wanted eigenvectors sit on the rows that the
-/// proposal names. If so, it gives the pairs of those rows, with `residuals` that bound how far each
-/// value is from the matrix's eigenvalue of the same rank.
+/// proposal names. If so, it gives the pairs of those rows, with `residuals` that bound how far
+/// each value is from the matrix's eigenvalue of the same rank.
 ///
 /// `proposal` holds keys, and comes from `proposer`.
 std::optional<StoredSpectrum> prove(const EntryStore& store, const HalfRule& rule,

@@ -18,7 +18,8 @@ constexpr std::size_t most_proposed_coordinates = 4096;
 constexpr Index numbering_vectors = 6;
 
 /// The first `count` declared ids that are not among `ids`.
-std::vector<std::uint64_t> empty_rows(const EigenState& state, const Chunk& ids, std::size_t count) {
+std::vector<std::uint64_t> empty_rows(const EigenState& state, const Chunk& ids,
+                                      std::size_t count) {
   const std::size_t size = ids.size() / sizeof(std::uint64_t);
   constexpr std::size_t stretch = 8192;
   std::vector<std::uint64_t> empty;
@@ -28,7 +29,8 @@ std::vector<std::uint64_t> empty_rows(const EigenState& state, const Chunk& ids,
     for (; next < std::min(end, state.order) && empty.size() < count; ++next)
       empty.push_back(state.first_id + next);
   };
-  for (std::size_t first = 0; first < size && next < state.order && empty.size() < count; first += stretch) {
+  for (std::size_t first = 0; first < size && next < state.order && empty.size() < count;
+       first += stretch) {
     for (const std::uint64_t id : ids.view(first, std::min(stretch, size - first), buffer)) {
       if (id < state.first_id || next >= state.order) continue;
       add_up_to(id - state.first_id);
@@ -65,7 +67,8 @@ class StoreSolver {
     may_propose &= state_.options.method == EigenMethod::automatic && !state_.dense &&
                    !options_.whole_vectors && options_.sparsity != all_coordinates;
     if (is_dense(store_, state_.rule(), state_.first_id, state_.order)) {
-      conclude(solve_dense_store(store_, state_.rule(), state_.first_id, state_.order, options_, workspace_));
+      conclude(solve_dense_store(store_, state_.rule(), state_.first_id, state_.order, options_,
+                                 workspace_));
       return;
     }
     const bool many_entries = may_propose && state_.worth_proposing();
@@ -119,8 +122,10 @@ class StoreSolver {
     std::vector<WholeVectors::Column> columns;
     for (Index at = 0; at < spectrum.values.size(); ++at) {
       pairs.push_back(judge_residual(spectrum.values, spectrum.residuals(at), at, status,
-                                     spectrum.converged, 0, spectrum.interrupted ? widest_error : widest_stalled_error));
-      columns.push_back({pairs.back().status == Status::unresolved ? Chunk{} : spectrum.vectors[to_size(at)]});
+                                     spectrum.converged, 0,
+                                     spectrum.interrupted ? widest_error : widest_stalled_error));
+      columns.push_back(
+          {pairs.back().status == Status::unresolved ? Chunk{} : spectrum.vectors[to_size(at)]});
     }
     // A declared row without entries is an eigenvector of eigenvalue zero.
     const std::size_t zeros = status == Status::exact && !spectrum.interrupted ? options_.count : 0;
@@ -130,8 +135,9 @@ class StoreSolver {
     }
     std::vector<std::size_t> order(pairs.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, std::greater{},
-                             [&](std::size_t at) { return merit(pairs[at].value, options_.which); });
+    std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) {
+      return merit(pairs[at].value, options_.which);
+    });
     order.resize(std::min(order.size(), options_.count));
 
     WholeVectors::Parts parts{.ids = found.ids,
@@ -147,7 +153,8 @@ class StoreSolver {
     list_coordinates(std::move(parts), options_, result_);
     result_.interrupted = spectrum.interrupted;
     if (!spectrum.converged && !spectrum.interrupted)
-      result_.note = "Lanczos gave up on a tight cluster of eigenvalues; a larger tolerance may converge";
+      result_.note =
+          "Lanczos gave up on a tight cluster of eigenvalues; a larger tolerance may converge";
   }
 
   const EigenState& state_;
@@ -171,7 +178,8 @@ void solve_whole_core(const EigenState& state, const PairOptions& options, std::
   const HeavyCore& core = state.summary->core.value();
   EntryStore store{bytes, nullptr};
   store_core(core.kept(), core.names(), state.rule(), state.summary->keys, store);
-  StoreSolver{state, store, options, bytes - std::min(bytes, store.resident_bytes()), result}.run(false);
+  StoreSolver{state, store, options, bytes - std::min(bytes, store.resident_bytes()), result}.run(
+      false);
 }
 
 }  // namespace weir

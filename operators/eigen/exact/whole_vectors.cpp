@@ -38,8 +38,8 @@ void WholeVectors::each_stored(std::size_t column, const Visit& visit) const {
     const std::size_t count = std::min(stretch_rows, stored_rows() - first);
     const std::span ids = parts_.ids.view(first, count, id_buffer);
     const std::span real = values.view(first, count, buffers[0]);
-    const std::span imaginary = values.view(stored_rows() + first * (complex() ? 1 : 0),
-                                            complex() ? count : 0, buffers[1]);
+    const std::span imaginary =
+        values.view(stored_rows() + first * (complex() ? 1 : 0), complex() ? count : 0, buffers[1]);
     for (std::size_t at = 0; at < count; ++at)
       visit(ids[at], std::complex{real[at], complex() ? imaginary[at] : 0});
   }
@@ -55,7 +55,8 @@ void WholeVectors::each_id(const Visit& visit) const {
   std::uint64_t next = 0;
   Buffer<std::uint64_t> buffer;
   for (std::size_t first = 0; first < stored_rows(); first += stretch_rows) {
-    const std::span ids = parts_.ids.view(first, std::min(stretch_rows, stored_rows() - first), buffer);
+    const std::span ids =
+        parts_.ids.view(first, std::min(stretch_rows, stored_rows() - first), buffer);
     for (std::size_t at = 0; at < ids.size(); ++at) {
       for (; next < extras && extra(next) <= ids[at]; ++next) {
         if (extra(next) < ids[at]) visit(extra(next), no_place);
@@ -82,7 +83,8 @@ WholeVectors::WholeVectors(Parts parts) : parts_{std::move(parts)}, turns_(colum
   });
 }
 
-WholeVectors WholeVectors::with_names(std::vector<std::string> names, std::uint64_t first_id) const {
+WholeVectors WholeVectors::with_names(std::vector<std::string> names,
+                                      std::uint64_t first_id) const {
   WholeVectors named = *this;
   named.parts_.each_name = [names = std::move(names), first_id](const TakeName& take) {
     for (std::size_t at = 0; at < names.size(); ++at) take(first_id + at, names[at]);
@@ -92,7 +94,8 @@ WholeVectors WholeVectors::with_names(std::vector<std::string> names, std::uint6
 
 std::size_t WholeVectors::bytes_per_coordinate() const {
   // Twice as many are held while they are chosen. A name is looked up, and then copied.
-  const std::size_t name = parts_.each_name ? 2 * KeyIndex::bytes_per_key + 3 * parts_.mean_name_bytes : 0;
+  const std::size_t name =
+      parts_.each_name ? 2 * KeyIndex::bytes_per_key + 3 * parts_.mean_name_bytes : 0;
   return 2 * sizeof(Sized) + sizeof(std::uint64_t) + name;
 }
 
@@ -122,7 +125,8 @@ void WholeVectors::each_row(const TakeName& visit) const {
 }
 
 void WholeVectors::each_value(
-    std::size_t column, const std::function<void(std::span<const std::complex<double>>)>& visit) const {
+    std::size_t column,
+    const std::function<void(std::span<const std::complex<double>>)>& visit) const {
   const Column& own = parts_.columns[column];
   const bool stored = own.values.size() > 0;
   const double absent = stored || own.unit ? 0 : std::numeric_limits<double>::quiet_NaN();
@@ -135,10 +139,12 @@ void WholeVectors::each_value(
     } else {
       const std::size_t at = place % stretch_rows;
       for (std::size_t plane = 0; at == 0 && plane < (complex() ? 2 : 1); ++plane) {
-        planes.at(plane) = own.values.view(plane * stored_rows() + place,
-                                           std::min(stretch_rows, stored_rows() - place), buffers.at(plane));
+        planes.at(plane) =
+            own.values.view(plane * stored_rows() + place,
+                            std::min(stretch_rows, stored_rows() - place), buffers.at(plane));
       }
-      stretch.push_back(turns_[column] * std::complex{planes[0][at], complex() ? planes[1][at] : 0});
+      stretch.push_back(turns_[column] *
+                        std::complex{planes[0][at], complex() ? planes[1][at] : 0});
     }
     if (stretch.size() < stretch_rows) return;
     visit(stretch);
