@@ -40,7 +40,9 @@ Krylov::Step Krylov::extend(Index at, Index recent, double coupling) {
   const Index count = std::ssize(near);
   const Matrix along = basis.products(near, at).front();
   if (!std::isfinite(scale_) || !along.allFinite()) throw_overflow();
-  norm = std::max(norm, std::sqrt(along(count, 0)));
+  const double size = std::sqrt(along(count, 0));
+  norm = std::max(norm, size);
+  if (guide.inner_norm > 0) guide.inner_norm = std::max(guide.inner_norm, size);
   Step step{along(count - 1, 0), basis.subtract(near, {along.topRows(count)}, at)};
 
   // With wⱼ the overlap of vⱼ with the columns before it, and T the projected matrix,

@@ -53,9 +53,12 @@ LongSpectrum extreme_eigenpairs(const LongHermitian& matrix, const LanczosOption
   const Index size = matrix.order * matrix.planes;
   if (options.count == 0 || size <= std::max(always_dense, matrix.planes * options.basis_size()))
     return solve_dense(matrix, std::min(options.count, matrix.order), options.which);
-  LongSpectrum found = lanczos_search(matrix, options, workspace);
   const bool dense_fits =
       size <= largest_dense && 3 * to_size(size * size) * sizeof(double) <= options.dense_bytes;
+  LanczosOptions search = options;
+  // By then a dense solve would have been quicker.
+  if (dense_fits) search.patience = std::min(options.patience, size);
+  LongSpectrum found = lanczos_search(matrix, search, workspace);
   if (found.converged || found.interrupted || !dense_fits) return found;
   found = {};
   return solve_dense(matrix, options.count, options.which);

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <optional>
 
@@ -10,10 +11,12 @@
 namespace weir {
 namespace {
 
-// Tolerances are relative to each eigenvalue, but to no less than this share of the largest.
+// Values and residuals below this share of the largest eigenvalue are rounding.
+constexpr double least_resolution = 32 * std::numeric_limits<double>::epsilon();
+// True residuals may exceed those of the recurrence by this share of it.
+constexpr double residual_drift = 1e-13;
+// For an estimate, tolerances are relative to no less than this share of it.
 constexpr double least_size = 0x1p-10;
-// Values closer than this share of the largest are the same, as are residuals.
-constexpr double least_resolution = 1e-13;
 constexpr double rough_tolerance = 0.04;
 // Up to this overlap the projected matrix is right to working precision (Simon, 1984).
 constexpr double semi_orthogonal = 1e-8;
@@ -56,7 +59,7 @@ class Search {
     basis_.mix(0, first.vectors.leftCols(locked()));
     while (options_.find_repeats && !interrupted_ && add_repeat()) {
     }
-    if (options_.tolerance < rough_tolerance / 100 && !interrupted_ && !measure_pairs())
+    if (exact() && !interrupted_ && !measure_pairs())
       return std::nullopt;
     return LongSpectrum{krylov_.scale() * values_.head(count),
                         krylov_.scale() * residuals_.head(count), std::move(basis_).release(count),
@@ -86,9 +89,18 @@ class Search {
     residuals_.conservativeResize(count);
   }
 
+  /// Whether the pairs are the answer itself, and not the makings of an estimate.
+  [[nodiscard]] bool exact() const { return options_.find_repeats && options_.rough == 0; }
+
   [[nodiscard]] double allowed_residual(double value, bool rough = false) const {
-    return std::max(options_.tolerance, rough ? rough_tolerance : 0) *
-           std::max(std::abs(value), least_size * krylov_.norm);
+    const double tolerance = std::max(options_.tolerance, rough ? rough_tolerance : 0);
+    const double least = exact() ? least_resolution : tolerance * least_size;
+    return std::max(tolerance * std::abs(value), least * krylov_.norm);
+  }
+
+  /// Solving the projected matrix takes about size³ operations, which should not outweigh the steps.
+  [[nodiscard]] bool worth_a_look(Index size, Index room) const {
+    return room <= cheap_projection && size % (1 + size * size * size / (2 * length_)) == 0;
   }
 
   /// Goes on from the column after the locked ones until `count` pairs have converged. With
@@ -109,7 +121,7 @@ class Search {
       interrupted_ = options_.watch && !options_.watch(++products_, settled_);
       if (interrupted_ && size < count) throw Interrupted{};
       if (size < count ||
-          !(size == room || room <= cheap_projection || length == 0 || interrupted_))
+          !(size == room || worth_a_look(size, room) || length == 0 || interrupted_))
         continue;
 
       Ritz ritz = ritz_pairs(projected.topLeftCorner(size, size), length);
@@ -122,6 +134,8 @@ class Search {
       if (ritz.converged || interrupted_ || products >= std::max(options_.patience, 8 * count))
         return ritz;
 
+      // A restart drops the far end of the spectrum, but that comes back.
+      far_end_ = std::max(far_end_, -worth(ritz.values(size - 1)));
       // A restart makes columns of new outliers. Unless the basis is full, it drops nothing.
       const Index outliers = locked() == 0 ? count_outliers(ritz) : 0;
       if (size == room || outliers > krylov_.guide.outliers) {
@@ -171,26 +185,30 @@ class Search {
     Index outliers = 0;
     const Index size = ritz.values.size();
     for (Index at = 0; at < std::min(most_outliers, size - 2); ++at) {
-      if (careful_ || ritz.residuals(at) > least_resolution * krylov_.norm) break;
+      if (careful_ || ritz.residuals(at) > residual_drift * krylov_.norm) break;
       if (std::abs(ritz.values(at)) >
-          outlier_ratio * ritz.values.tail(size - at - 1).cwiseAbs().maxCoeff())
+          outlier_ratio * norm_after(ritz, at + 1))
         outliers = at + 1;
     }
     return outliers;
   }
 
+  /// The largest size of an eigenvalue beside the first `skipped`, as far as it has shown.
+  [[nodiscard]] double norm_after(const Ritz& ritz, Index skipped) const {
+    return std::max(far_end_, ritz.values.tail(ritz.values.size() - skipped).cwiseAbs().maxCoeff());
+  }
+
   void note_inner_norm(const Ritz& ritz) {
     Krylov::Guide& known = krylov_.guide;
-    const double seen = ritz.values.tail(ritz.values.size() - known.outliers).cwiseAbs().maxCoeff();
-    known.inner_norm = known.outliers == 0 ? 0 : std::max(known.inner_norm, seen);
+    known.inner_norm = known.outliers == 0 ? 0 : std::max(known.inner_norm, norm_after(ritz, known.outliers));
   }
 
   /// The merit of the last wanted pair only grows, so `last` bounds the size of them all.
   void guide(double last, bool probing) {
     Krylov::Guide& known = krylov_.guide;
     const double norm = known.inner_norm > 0 ? known.inner_norm : krylov_.norm;
-    const double share = norm > 0 ? std::max(last / norm, least_size) : least_size;
-    known.allowed_overlap = std::min(overlap_share * options_.tolerance * share, semi_orthogonal);
+    const double residual = allowed_residual(std::max(last, 0.0));
+    known.allowed_overlap = norm > 0 ? std::min(overlap_share * residual / norm, semi_orthogonal) : 0;
     known.leak = residuals_.norm();
     if (probing) {
       // All residuals share one direction, of which a random search has about 1/√n. Should it have
@@ -206,12 +224,13 @@ class Search {
     return std::clamp(30 * options_.tolerance, 1e-5, 0.03);
   }
 
-  /// Nothing is at stake if all wanted values are the same.
+  /// A copy matters if it would put some pair outside its error. Nothing is at stake if all wanted
+  /// values are the same within theirs.
   [[nodiscard]] std::optional<Stakes> stakes() const {
     const Index sharp = options_.count - options_.rough;
-    const double resolution =
-        std::max(least_resolution * krylov_.norm, 2 * residuals_.head(sharp).maxCoeff());
-    const double last = worth(values_(sharp - 1)) + resolution;
+    double last = std::numeric_limits<double>::infinity();
+    for (Index at = 0; at < sharp; ++at)
+      last = std::min(last, worth(values_(at)) + residuals_(at) + least_resolution * krylov_.norm);
     for (Index at = sharp - 1; at >= 0; --at) {
       if (worth(values_(at)) > last) return Stakes{last, worth(values_(at))};
     }
@@ -277,7 +296,7 @@ class Search {
     for (Index at = 0; at < options_.count; ++at) {
       const auto [value, residual] = krylov_.measure(at, options_.count);
       const double promised = std::max(residuals_(at), allowed_residual(value));
-      kept_promise &= residual <= 2 * promised + least_resolution * krylov_.norm;
+      kept_promise &= residual <= 2 * promised + residual_drift * krylov_.norm;
       values_(at) = value;
       residuals_(at) = residual;
       // What is left to do is only a check, so the pairs stand as they are.
@@ -293,6 +312,7 @@ class Search {
   Basis& basis_;
   Vector values_;  // Of the locked columns.
   Vector residuals_;
+  double far_end_ = 0;  // The largest size of an eigenvalue at the unwanted end.
   Index products_ = 0;
   Index settled_ = 0;
   bool converged_ = false;

@@ -81,7 +81,7 @@ void EntryStore::move_to_scratch() {
       const Chunk target{file_, file_->extend(source.size()), source.size()};
       writing_ = std::async(std::launch::async, [source, target] {
         target.write(0, source.as<std::byte>());
-        return target;
+        return Chunk{target};
       });
       if (written_ + 1 == sealed_.size()) return;
     }

@@ -67,7 +67,7 @@ TEST_CASE("repeated and negative eigenvalues, and k above the rank, get right an
     }
   }
   add(sketch, blocks);
-  const auto unscaled = [&](PairOptions options) {
+  const auto unscaled = [&](const PairOptions& options) {
     Eigenpairs result = top_eigenpairs(sketch, options);
     for (Eigenpair& pair : result.pairs) pair.value /= scale;
     return result;

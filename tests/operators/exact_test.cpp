@@ -119,6 +119,19 @@ TEST_CASE("a proved answer bounds the exact one, rank by rank") {
   }
 }
 
+TEST_CASE("no proposal stands where a value of the other sign may overtake it") {
+  // The light entries move -99.999 to -100.003.
+  std::vector<Entry> entries{{0, 0, 100}, {1, 1, -99.999}};
+  for (std::uint64_t at = 0; at < 1'000'000; ++at) {
+    const std::uint64_t row = 2 + at % 250'000;
+    entries.push_back(at < 4000 ? Entry{row, 1, 0.01} : Entry{row, 2 + mix(at) % 250'000, 1e-6});
+  }
+  EigenSketch sketch{{.memory = small}};
+  add(sketch, entries);
+  REQUIRE(top_eigenpairs(sketch, {.count = 1}).proved);
+  check_values(top_eigenpairs(sketch, {.count = 1, .which = Which::magnitude}), {-100.003}, 1e-6);
+}
+
 TEST_CASE("no proposal stands above a spread-out eigenvalue that the sketch cannot see") {
   // Beside the planted 1 and 0.5, each of many rows has light entries that add up to 0.7.
   std::vector<Entry> entries = entries_of(planted_matrix({.order = 1000, .rank = 2}).source);

@@ -8,8 +8,7 @@ namespace {
 // With this many vectors beyond the wanted ones, a cluster of eigenvalues converges in far fewer
 // products, and partial reorthogonalisation seldom has to read them.
 constexpr Index generous_spare = 48;
-// Below this order, solving the projected matrix would take longer than the products that it saves.
-constexpr Index least_generous_order = 20'000;
+constexpr Index least_generous_order = 1000;
 constexpr Index most_products = 20'000;
 // The projected matrix, its copy, its eigenvectors, and twice that for LAPACK's work.
 constexpr std::size_t projected_copies = 5;
@@ -24,7 +23,7 @@ Index choose_basis(Index order, Index count, const Workspace& workspace) {
   return basis;
 }
 
-StoredSpectrum solve(StoredMatrix matrix, Index basis, const PairOptions& options,
+StoredSpectrum solve(const StoredMatrix& matrix, Index basis, const PairOptions& options,
                      const Workspace& workspace) {
   const Index count = to_index(options.count);
   const std::size_t overhead = solver_overhead(basis, workspace.lanes());

@@ -216,21 +216,36 @@ std::optional<StoredSpectrum> bound(Partition parts, const HalfRule& rule,
   PairOptions quiet = options;
   quiet.watch = nullptr;
   quiet.tolerance.reset();
+  if (options.which == Which::magnitude) ++quiet.count;
   StoredSpectrum found = solve_tiled(store, rule, RowNumbers{store, workspace}, quiet, workspace);
   LongSpectrum& spectrum = found.spectrum;
   if (!spectrum.converged || to_size(spectrum.values.size()) < options.count) return std::nullopt;
 
   const double e = cross_norm(parts.cross);
+  const auto count = to_index(options.count);
+  const auto upper_bound = [&](Index at) {
+    const bool known = at < spectrum.values.size();
+    const double size = known ? merit(spectrum.values(at), options.which) + spectrum.residuals(at) : 0;
+    const double gap = std::abs(size - parts.outer_norm);
+    return std::max(size, parts.outer_norm) + 2 * e * (e / (gap + std::hypot(gap, 2 * e)));
+  };
   const Vector outside = cross_residuals(parts.cross, found, rule.complex);
   const double allowed = std::min(widest_proved_error, options.tolerance.value_or(1));
-  for (Index at = 0; at < spectrum.values.size(); ++at) {
+  Vector errors(count);
+  for (Index at = 0; at < count; ++at) {
     const double size = merit(spectrum.values(at), options.which);
-    const double gap = size - parts.outer_norm;
-    const double error = spectrum.residuals(at) + 2 * e * (e / (gap + std::hypot(gap, 2 * e)));
     const double residual = std::hypot(spectrum.residuals(at), outside(at));
-    if (!(gap > 0 && std::max(error, residual) <= allowed * size)) return std::nullopt;
-    spectrum.residuals(at) = error;
+    errors(at) = upper_bound(at) - size;
+    if (!(size > parts.outer_norm && errors(at) <= allowed * size && residual <= allowed * size))
+      return std::nullopt;
+    // By magnitude, no later value that may have the other sign must be able to overtake this one.
+    for (Index later = at + 1; options.which == Which::magnitude && later <= count; ++later) {
+      const bool same_sign = later < count && spectrum.values(later) * spectrum.values(at) > 0;
+      if (!same_sign && upper_bound(later) >= size) return std::nullopt;
+    }
   }
+  spectrum.values.conservativeResize(count);
+  spectrum.residuals = errors;
   return found;
 }
 
@@ -245,7 +260,7 @@ std::optional<StoredSpectrum> prove(const EntryStore& store, const HalfRule& rul
   const double last = merit(proposal.back().value, options.which);
   const std::size_t third = workspace.free() / 3;
   const double needed = proposer.core.value().masses().total / (mean_cell_mass * last);
-  if (!(last > 0 && needed <= static_cast<double>(third / (4 * sizeof(double)))))
+  if (!(last > 0 && 4 * sizeof(double) * needed <= static_cast<double>(third)))
     return std::nullopt;
   const std::size_t cells = std::bit_ceil(std::max(least_cells, static_cast<std::size_t>(needed)));
 

@@ -41,6 +41,19 @@ std::vector<std::uint64_t> empty_rows(const EigenState& state, const Chunk& ids,
   return empty;
 }
 
+/// Pairs whose intervals overlap may be mixtures of each other's eigenvectors. Such a cluster has as
+/// many eigenvalues within the norm of all its residuals (Kahan), and that is the error of each.
+Vector cluster_errors(const Vector& values, const Vector& residuals) {
+  Vector errors = residuals;
+  for (Index first = 0, last = 1; first < values.size(); first = last++) {
+    const auto error = [&] { return residuals.segment(first, last - first).stableNorm(); };
+    while (last < values.size() && std::abs(values(last) - values(last - 1)) <= error() + residuals(last))
+      ++last;
+    errors.segment(first, last - first).setConstant(error());
+  }
+  return errors;
+}
+
 class StoreSolver {
  public:
   StoreSolver(const EigenState& state, const EntryStore& store, const PairOptions& options,
@@ -105,23 +118,26 @@ class StoreSolver {
     } catch (const Error&) {
       return false;  // The exact path takes more pairs and larger values than a small sketch.
     }
-    std::optional<StoredSpectrum> proved =
+    const std::optional<StoredSpectrum> proved =
         prove(store_, state_.rule(), *proposer, proposal.pairs, options_, workspace_);
     if (!proved) return false;
     result_.method = "core";
     result_.proved = true;
     result_.sketch_rows = proposer->main.rows();
     state_.keep_proposer(std::move(proposer));
-    conclude(*std::move(proved), Status::resolved);
+    conclude(*proved, Status::resolved);
     return true;
   }
 
-  void conclude(StoredSpectrum found, Status status = Status::exact) {
+  void conclude(const StoredSpectrum& found, Status status = Status::exact) {
     const LongSpectrum& spectrum = found.spectrum;
+    const Vector errors = status == Status::exact && spectrum.converged
+                              ? cluster_errors(spectrum.values, spectrum.residuals)
+                              : spectrum.residuals;
     Pairs pairs;
     std::vector<WholeVectors::Column> columns;
     for (Index at = 0; at < spectrum.values.size(); ++at) {
-      pairs.push_back(judge_residual(spectrum.values, spectrum.residuals(at), at, status,
+      pairs.push_back(judge_residual(spectrum.values, errors(at), at, status,
                                      spectrum.converged, 0,
                                      spectrum.interrupted ? widest_error : widest_stalled_error));
       columns.push_back(
