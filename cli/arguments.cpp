@@ -303,6 +303,7 @@ std::optional<int> parse_arguments(int count, const char* const* words, Argument
     return app.exit(error) == 0 ? 0 : 2;
   }
   arguments.command = app.get_subcommands().front()->get_name();
+  arguments.memory_given = app.get_subcommands().front()->count("--memory") > 0;
   arguments.sketches.eigen.memory = arguments.sketches.pca.memory =
       arguments.sketches.regression.memory = arguments.memory;
   arguments.sketches.eigen.seed = arguments.sketches.pca.seed = arguments.sketches.regression.seed =

@@ -20,6 +20,7 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::string state;  ///< For the commands that start from one.
   std::size_t memory = default_memory;
+  bool memory_given = false;
   int threads = 0;
   std::uint64_t seed = default_seed;
   ScratchOptions scratch;

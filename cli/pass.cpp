@@ -18,6 +18,9 @@ namespace {
 // Fading in steps of a sixteenth keeps every weight within 5% of a smooth decay.
 constexpr double fades_per_half_life = 16;
 
+// What MPI itself keeps resident.
+constexpr std::size_t mpi_library_bytes = 6_MiB;
+
 void check(const Arguments& arguments) {
   if (arguments.inputs.empty() && arguments.listen.empty())
     throw OptionError{"name an input, - for standard input, or use --listen"};
@@ -27,6 +30,19 @@ void check(const Arguments& arguments) {
     throw OptionError{"--checkpoint-every needs --save"};
   if (arguments.connections > 0 && arguments.listen.empty())
     throw OptionError{"--connections needs --listen"};
+}
+
+/// An endless run has no scratch unless it is asked for, or an exact state would be lost without.
+void choose_scratch(Arguments& arguments, const std::optional<State>& earlier) {
+  const bool endless = !arguments.listen.empty() || arguments.every || arguments.half_life;
+  if (endless && arguments.scratch.folder.empty()) {
+    if (earlier && needs_scratch(earlier->sketch, arguments.memory)) {
+      warn(arguments.resume + " holds more entries than fit in memory, so this run uses scratch");
+    } else {
+      arguments.scratch.folder = ScratchOptions::none;
+    }
+  }
+  arguments.sketches.eigen.scratch = arguments.scratch;
 }
 
 class Pass {
@@ -81,8 +97,10 @@ class Pass {
 
   Answer solve(const std::vector<InputRecord>& inputs) const {
     Answer answer;
+    const bool mpi = cluster_.send != nullptr && std::holds_alternative<EigenSketch>(sketch_);
+    const std::size_t workspace = MemoryPlan{arguments_.memory}.workspace - (mpi ? mpi_library_bytes : 0);
     with_threads(arguments_.threads,
-                 [&] { naming_input([&] { answer = presenter_.solve(sketch_, inputs); }); });
+                 [&] { naming_input([&] { answer = presenter_.solve(sketch_, inputs, false, workspace); }); });
     return answer;
   }
 
@@ -207,9 +225,7 @@ void run_pass(Arguments arguments, std::optional<State> earlier, const Cluster& 
     regression.partitions =
         std::max<std::size_t>({arguments.inputs.size(), arguments.connections, cluster.size});
   }
-  const bool endless = !arguments.listen.empty() || arguments.every || arguments.half_life;
-  if (endless && arguments.scratch.folder.empty()) arguments.scratch.folder = ScratchOptions::none;
-  arguments.sketches.eigen.scratch = arguments.scratch;
+  choose_scratch(arguments, earlier);
   if (cluster.size > 1) take_share(cluster, arguments, earlier);
   Pass pass{arguments, std::exchange(earlier, std::nullopt), cluster};
   pass.run();

@@ -28,7 +28,7 @@ int dispatch(int count, const char* const* words, const Cluster& cluster) {
   std::optional<State> earlier;
   if (!arguments.resume.empty()) {
     // The state supplies the defaults. An option that contradicts it fails the merge, by name.
-    earlier = load_state(arguments.resume);
+    earlier = load_state(arguments.resume, physical_memory(), arguments.scratch);
     arguments = Arguments();
     arguments.sketches = options_of(earlier->sketch);
     arguments.memory = arguments.sketches.eigen.memory;

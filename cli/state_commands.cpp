@@ -2,6 +2,7 @@
 
 #include <weir/engine/graph.hpp>
 #include <weir/io/bytes/output.hpp>
+#include <weir/io/input_decoder.hpp>
 #include <weir/io/open.hpp>
 
 #include "commands.hpp"
@@ -36,6 +37,16 @@ Json describe(const State& state) {
                       {"finished", input.finished}});
   }
   return object;
+}
+
+/// An empty sketch for the state to be merged into. A store suits any budget that the user gives, and
+/// a sketch of eigs any larger one.
+AnySketch begin_like(const Snapshot& saved, const Arguments& arguments) {
+  AnyOptions options = options_of(saved);
+  options.eigen.scratch = arguments.scratch;
+  if (arguments.memory_given && (stored_bytes(saved) > 0 || arguments.memory > options.eigen.memory))
+    options.eigen.memory = arguments.memory;
+  return begin_sketch(saved.kind, options);
 }
 
 class Counter final : public Sink {
@@ -87,13 +98,13 @@ void run_merge(const Arguments& arguments) {
   std::optional<AnySketch> total;
   std::vector<InputRecord> inputs;
   Recipe recipe;
+  bool any_store = false;
   const auto take = [&](const std::string& path, bool subtract) {
-    const State state = load_state(path);
+    const State state = load_state(path, physical_memory(), arguments.scratch);
+    any_store |= stored_bytes(state.sketch) > 0;
     try {
       if (!total) {
-        AnyOptions options = options_of(state.sketch);
-        options.eigen.scratch = arguments.scratch;
-        total = begin_sketch(state.sketch.kind, options);
+        total = begin_like(state.sketch, arguments);
         recipe = state.recipe;
       }
       auto* const linear = std::get_if<EigenSketch>(&*total);
@@ -101,24 +112,24 @@ void run_merge(const Arguments& arguments) {
         throw InputError{"only fully linear states of eigs can be subtracted"};
       subtract ? linear->subtract(state.sketch) : sketch_of(*total).merge(state.sketch);
       (subtract ? remove_shared : add_disjoint)(inputs, state.inputs);
-    } catch (const InputError& error) {
-      throw InputError{path + ": " + error.what()};
+    } catch (const Error&) {
+      rethrow_at(std::current_exception(), path);
     }
   };
   for (const std::string& path : arguments.inputs) take(path, false);
   for (const std::string& path : arguments.subtract) take(path, true);
   const State merged{sketch_of(total.value()).snapshot(), inputs, recipe};
   save_state(arguments.save, merged);
-  const auto failure = merged.sketch.facts.find("scratch failure");
-  if (failure != merged.sketch.facts.end() && !to_string(failure->second).empty())
-    warn(to_string(failure->second) + ", so the merged state is a sketch");
+  if (any_store && stored_bytes(merged.sketch) == 0)
+    warn("the merged state is a sketch: one of the states was, or there was no room for all entries");
   if (arguments.json) show(describe(merged), true);
 }
 
 void run_solve(const Arguments& arguments) {
   const Presenter presenter{arguments};
-  State state = load_state(arguments.state);
-  const AnySketch sketch = restore_sketch(std::exchange(state.sketch, {}), arguments.scratch);
+  State state = load_state(arguments.state, physical_memory(), arguments.scratch);
+  AnySketch sketch = begin_like(state.sketch, arguments);
+  sketch_of(sketch).merge(std::exchange(state.sketch, {}));
   presenter.show(presenter.solve(sketch, state.inputs));
 }
 

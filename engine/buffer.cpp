@@ -26,5 +26,7 @@ std::unique_ptr<void, Unmap> map_pages(std::size_t bytes) {
   return {pages, Unmap{bytes}};
 }
 
+void drop_pages(void* pages, std::size_t bytes) { ::madvise(pages, bytes, MADV_DONTNEED); }
+
 }  // namespace detail
 }  // namespace weir

@@ -42,6 +42,7 @@ struct Unmap {
   void operator()(void* pages) const;
 };
 std::unique_ptr<void, Unmap> map_pages(std::size_t bytes);
+void drop_pages(void* pages, std::size_t bytes);
 }  // namespace detail
 
 /// A zeroed array straight from the kernel, on huge pages where there are any. Only the pages
@@ -54,6 +55,9 @@ class PageArray {
  public:
   explicit PageArray(std::size_t size = 0)
       : pages_{detail::map_pages(size * sizeof(T))}, size_{size} {}
+
+  /// Makes it zero again, which frees its pages.
+  void clear() { detail::drop_pages(data(), size_ * sizeof(T)); }
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool empty() const { return size_ == 0; }

@@ -54,7 +54,7 @@ class ShardedUpdates {
   }
 
  private:
-  static constexpr std::size_t most_updates = 65536;
+  static constexpr std::size_t most_updates = 32768;
   using Starts = std::array<std::uint32_t, shards + 1>;
 
   // Shards take the table in turns of 64 cells, so that they hardly ever share a cache line.

@@ -42,7 +42,7 @@ struct Snapshot {
   /// Data that only ever grows at its end, and need not fit in memory.
   struct Log {
     std::vector<Chunk> segments;
-    /// Logs that share it agree as far as the shorter one goes.
+    /// Logs that share one agree as far as the shorter goes.
     std::shared_ptr<const void> identity;
   };
   Log log{};

@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#include <weir/engine/buffer.hpp>
+#include <weir/engine/workspace.hpp>
 #include <weir/io/bytes/digest.hpp>
 #include <weir/io/input_decoder.hpp>
 #include <weir/io/state_description.hpp>
@@ -23,9 +23,11 @@ constexpr std::size_t longest_segment = 64_MiB;
 /// Reads pieces, each of which is checked before its content is looked at.
 class StateReader {
  public:
-  /// If the bytes are those of a `file`, the log stays there.
-  StateReader(const ReadBytes& read, std::size_t most_bytes, std::shared_ptr<const File> file)
-      : read_{read}, most_bytes_{most_bytes}, file_{std::move(file)} {}
+  /// Gives the place of a segment of the log, with its `offset` in the state and its `bytes`.
+  using Keep = std::function<Chunk(std::uint64_t offset, std::span<const char> bytes)>;
+
+  StateReader(const ReadBytes& read, std::size_t most_bytes, Keep keep)
+      : read_{read}, most_bytes_{most_bytes}, keep_{std::move(keep)} {}
 
   State run() {
     if (bytes_of(number<std::uint64_t>()) != state_magic)
@@ -68,25 +70,21 @@ class StateReader {
     if (state_.sketch.version > state_version) throw_damaged("its versions disagree");
     std::size_t room = most_bytes_;
     for (const auto& [name, size] : description.array_bytes) {
-      take_room(size, room);
+      if (size > room) throw BudgetError{"the state is too large for this machine's memory"};
+      room -= size;
       state_.sketch.own(name, section(size));
     }
     for (const std::uint64_t size : description.segment_bytes)
       state_.sketch.log.segments.push_back(segment(size));
   }
 
-  static void take_room(std::uint64_t bytes, std::size_t& room) {
-    if (bytes > room) throw BudgetError{"the state is too large for this machine's memory"};
-    room -= bytes;
-  }
-
   Chunk segment(std::uint64_t size) {
     if (size > longest_segment) throw_damaged("a segment is too long");
-    if (!file_) take_room(size, most_bytes_);
-    const Chunk kept = file_ ? Chunk{file_, offset_, size} : Chunk::allocate(size);
-    raw(kept.blank(0, size, frame_));
+    const std::uint64_t offset = offset_;
+    const std::span<char> bytes = at_least(frame_, size);
+    raw(bytes);
     check();
-    return kept;
+    return keep_(offset, bytes);
   }
 
   template <typename T>
@@ -129,20 +127,26 @@ class StateReader {
 
   const ReadBytes& read_;
   std::size_t most_bytes_;
-  std::shared_ptr<const File> file_;
+  Keep keep_;
   std::uint64_t offset_ = 0;
   Digest digest_;
   Buffer<char> frame_;
   State state_;
 };
 
+StateReader::Keep keep_in(const Workspace& workspace) {
+  return [shelf = Shelf{workspace, 0}](std::uint64_t, std::span<const char> bytes) mutable {
+    return shelf.put(bytes);
+  };
+}
+
 }  // namespace
 
 State read_state(const ReadBytes& read, std::size_t most_bytes) {
-  return StateReader{read, most_bytes, nullptr}.run();
+  return StateReader{read, most_bytes, keep_in(Workspace{most_bytes})}.run();
 }
 
-State load_state(const std::string& path, std::size_t most_bytes) {
+State load_state(const std::string& path, std::size_t most_bytes, const ScratchOptions& scratch) {
   const int descriptor = ::open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) throw_errno(path + ": cannot open it");
   const auto file = std::make_shared<const File>(descriptor, path);
@@ -156,9 +160,15 @@ State load_state(const std::string& path, std::size_t most_bytes) {
     }
     return filled;
   };
-  const bool seekable = ::lseek(descriptor, 0, SEEK_CUR) == 0;
+  StateReader::Keep keep = [&](std::uint64_t offset, std::span<const char> bytes) {
+    return Chunk{file, offset, bytes.size()};
+  };
+  if (::lseek(descriptor, 0, SEEK_CUR) != 0) {
+    const std::shared_ptr<Scratch> space = Scratch::open(scratch);
+    keep = keep_in(Workspace{space ? 0 : most_bytes, space});
+  }
   try {
-    return StateReader{read, most_bytes, seekable ? file : nullptr}.run();
+    return StateReader{read, most_bytes, keep}.run();
   } catch (const Error&) {
     rethrow_at(std::current_exception(), path);
   }

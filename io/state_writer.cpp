@@ -87,7 +87,7 @@ StateWriter::~StateWriter() = default;
 
 void StateWriter::save(const State& state, bool last) {
   const Snapshot::Log& log = state.sketch.log;
-  const bool continues = open_ && log.identity == open_->log_identity &&
+  const bool continues = open_ && log.identity && log.identity == open_->log_identity &&
                          open_->outdated_bytes < open_->size / 3 && open_->is_still(path_);
   // If this save fails, the next one starts afresh.
   std::unique_ptr<Open> open = std::move(open_);

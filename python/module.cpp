@@ -190,6 +190,24 @@ auto look_at(Session& session, const Look& look) {
   return seen;
 }
 
+/// The state, in a tuple if it must stay off the disk. A folder would mean nothing on another machine.
+py::object pickle(Session& session) {
+  bool no_scratch = false;
+  py::bytes state{look_at(session, [&](Sketch& sketch, Inputs& inputs) {
+    const auto* const matrix = dynamic_cast<EigenSketch*>(&sketch);
+    no_scratch = matrix != nullptr && matrix->options().scratch.folder == ScratchOptions::none;
+    return encode_state({sketch.snapshot(), inputs, session.recipe});
+  })};
+  if (no_scratch) return py::make_tuple(state);
+  return state;
+}
+
+std::unique_ptr<Session> unpickle(const py::object& pickled) {
+  const bool no_scratch = py::isinstance<py::tuple>(pickled);
+  const py::bytes state = no_scratch ? py::object{py::tuple{pickled}[0]} : pickled;
+  return Session::restore(decode_state(std::string_view{state}), {no_scratch ? ScratchOptions::none : ""});
+}
+
 void bind_session(py::module_& module) {
   py::class_<Session>{module, "Session"}
       .def_readwrite("threads", &Session::threads)
@@ -214,22 +232,14 @@ void bind_session(py::module_& module) {
                save_state(path, {sketch.snapshot(), inputs, self.recipe});
              });
            })
-      .def(py::pickle(
-          [](Session& self) {
-            return py::bytes{look_at(self, [&](Sketch& sketch, Inputs& inputs) {
-              return encode_state({sketch.snapshot(), inputs, self.recipe});
-            })};
-          },
-          [](const py::bytes& bytes) {
-            return Session::restore(decode_state(std::string_view{bytes}));
-          }));
+      .def(py::pickle(&pickle, &unpickle));
   module.def("begin_eigs", begin_eigs)
       .def("begin_pca", begin_pca)
       .def("begin_regress", begin_regress);
   module.def("load", [](const std::string& path, const py::kwargs& given) {
     ScratchOptions scratch;
     Keywords{given}.take_scratch(scratch).finish();
-    return Session::restore(load_state(path), scratch);
+    return Session::restore(load_state(path, physical_memory(), scratch), scratch);
   });
 }
 

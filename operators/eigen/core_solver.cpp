@@ -10,6 +10,8 @@ namespace {
 // The sine of the largest angle by which the missing entries may have turned a vector.
 constexpr double widest_turn = 0.35;
 
+constexpr Index outer_buckets = 4096;
+
 /// What the entries E that the matrix lacks do to one of its eigenvectors z.
 struct Disturbance {
   double lowest = 0;  ///< An interval for zᴴEz, and the best guess in it.
@@ -108,7 +110,7 @@ class SpilledPart {
 /// ‖Ez‖² for the kept entries that lead out of the matrix, whose rows are hashed into buckets.
 Vector pull_of_outer_entries(const HalfEntries& kept, const CoreMatrix& matrix,
                              const Matrix& vectors) {
-  constexpr Index buckets = 4096;
+  constexpr Index buckets = outer_buckets;
   const Index size = to_index(matrix.rows().size());
   const bool complex = vectors.rows() > size;
   const Matrix by_row = vectors.transpose();
@@ -261,10 +263,17 @@ std::size_t workspace_for_few_rows(const Summary& summary, const PairOptions& op
          options.count * 200_KiB;
 }
 
-CoreAnswer solve_core(const Summary& summary, const PairOptions& options) {
+CoreAnswer solve_core(const Summary& summary, const PairOptions& wanted) {
   const HeavyCore& core = *summary.core;
-  const std::size_t bytes =
-      options.workspace - std::min(options.workspace / 2, core.names().bytes());
+  std::size_t bytes = wanted.workspace - std::min(wanted.workspace / 2, core.names().bytes());
+  // What the pairs take beside their vectors. Those that do not fit stay unresolved.
+  PairOptions options = wanted;
+  const auto bytes_beside = [&] {
+    return projection_bytes(usual_basis(to_index(options.count + spare_pairs))) +
+           options.count * (2 * outer_buckets + 6 * summary.main.rows()) * sizeof(double);
+  };
+  while (options.count > 1 && bytes_beside() > bytes / 3) --options.count;
+  bytes -= std::min(bytes / 3, bytes_beside());
   // The heaviest few rows often hold the answer. That is certain if it stands above the noise
   // floor, and the other kept entries barely touch it.
   const RowRanking ranking{core};

@@ -16,7 +16,7 @@ struct CoreAnswer {
 };
 
 /// Lanczos on the kept entries, with a verdict on what the spilled ones could change.
-CoreAnswer solve_core(const Summary& summary, const PairOptions& options);
+CoreAnswer solve_core(const Summary& summary, const PairOptions& wanted);
 
 /// Enough for solve_core() to take in the heaviest ten thousand rows or so.
 std::size_t workspace_for_few_rows(const Summary& summary, const PairOptions& options);

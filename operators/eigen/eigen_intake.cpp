@@ -24,7 +24,7 @@ void admit(EigenState& state, const std::shared_ptr<const Schema>& schema) {
   state.parts.admit(*schema);
   declare_ids(state, schema->first_id, schema->rows);
   if (!std::exchange(state.started, true)) state.complex = is_complex(state, *schema);
-  if (schema->dense && state.entries == 0) state.expect_dense();
+  if (schema->dense && state.entries == 0) state.expect_dense(state.first_id, state.order);
   if (!state.store && !state.summary)
     state.give_up_store(EigenShape::for_answers(state.options, state.plan.state, state.complex));
   state.admitted = schema;
@@ -50,13 +50,12 @@ HalfEntryList& list_at(PreparedEntries& prepared, std::size_t at) {
 }
 
 void add_to_store(EigenState& state, PreparedEntries& prepared) {
-  EntryStore& store = state.store.value();
   std::erase_if(prepared.new_names,
                 [&](const NamedId& named) { return !state.known_names.add(named.id); });
   encode_names(prepared.new_names, prepared.blocks);
   std::size_t at = 0;
   each_block(prepared.blocks, [&](const Block& block) {
-    store.append(block);
+    state.add_to_store(block);
     if (state.proposer && !block.has_names()) state.proposer->add(prepared.halves[at++]);
   });
   state.make_room();
@@ -66,10 +65,14 @@ void add_to_store(EigenState& state, PreparedEntries& prepared) {
 
 }  // namespace
 
-void declare_ids(EigenState& state, std::uint64_t first_id, std::uint64_t order) {
-  if (order == 0) return;
-  if (state.order > 0 && first_id != state.first_id)
+void require_same_numbering(const EigenState& state, std::uint64_t first_id, std::uint64_t order) {
+  if (order > 0 && state.order > 0 && first_id != state.first_id)
     throw InputError{"one input counts its rows from 0 and another from 1, so they do not add up"};
+}
+
+void declare_ids(EigenState& state, std::uint64_t first_id, std::uint64_t order) {
+  require_same_numbering(state, first_id, order);
+  if (order == 0) return;
   state.first_id = first_id;
   state.order = std::max(state.order, order);
 }

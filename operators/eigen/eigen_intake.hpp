@@ -29,6 +29,8 @@ void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntrie
 
 void apply_entries(EigenState& state, const Batch& batch, PreparedEntries& prepared);
 
+void require_same_numbering(const EigenState& state, std::uint64_t first_id, std::uint64_t order);
+
 /// Takes in the ids that an input or another state declares, if `order` is not 0.
 void declare_ids(EigenState& state, std::uint64_t first_id, std::uint64_t order);
 

@@ -32,9 +32,8 @@ Snapshot blank_snapshot(const EigenState& state) {
   return snapshot;
 }
 
-void merge_store(EigenState& state, const Snapshot& other) {
-  Snapshot::expect(state.options.method != EigenMethod::sketch, "store");
-  if (state.store) state.keep_proposer(nullptr);
+/// Returns whether there were names.
+bool merge_blocks(EigenState& state, const Snapshot& other) {
   bool named = false;
   EntryStore::each_saved_block(other, [&](const Block& block) {
     Snapshot::expect(state.complex || block.header().imaginary == ValueForm::absent, "store");
@@ -44,14 +43,36 @@ void merge_store(EigenState& state, const Snapshot& other) {
       return;
     }
     state.require_room();
-    for (std::size_t at = 0; block.has_names() && at < block.header().count; ++at)
-      state.known_names.add(block.named_id(at));
-    state.store->append(block);
+    state.add_to_store(block);
     state.make_room();
   });
-  if (!state.summary || !named) return;
-  state.summary->name_rows([&](const EntryStore::Visit& visit) {
+  return named;
+}
+
+void merge_store(EigenState& state, const Snapshot& other) {
+  Snapshot::expect(state.options.method != EigenMethod::sketch, "store");
+  if (state.store) state.keep_proposer(nullptr);
+  bool named = false;
+  if (state.options.method == EigenMethod::exact) {
+    // It has no sketch to fall back on, so it may run out of room half way.
+    const bool summable = other.fact("edge lists") == 0 && other.fact("order") > 0 &&
+                          (state.order == 0 || other.fact("order") <= state.order);
+    if (!summable) state.dense_sum.reset();
+    state.store.value().all_or_nothing([&] { named = merge_blocks(state, other); });
+  } else {
+    named = merge_blocks(state, other);
+  }
+  if (!named) return;
+  const auto each_block = [&](const EntryStore::Visit& visit) {
     EntryStore::each_saved_block(other, [&](const Block& block) { visit(block, 0); });
+  };
+  if (state.summary) {
+    state.summary->name_rows(each_block);
+    return;
+  }
+  each_block([&](const Block& block, std::uint64_t) {
+    for (std::size_t at = 0; block.has_names() && at < block.header().count; ++at)
+      state.known_names.add(block.named_id(at));
   });
 }
 
@@ -78,9 +99,8 @@ void require_mergeable(const EigenState& state, const Snapshot& other) {
       "largest id");
   if (state.summary && !EntryStore::saved_in(other) &&
       state.summary->shape != EigenShape::load(other, state.options)) {
-    throw InputError{
-        fmt::format("the states differ in memory, and so in their sketches: {} against {}",
-                    format_bytes(state.options.memory), format_bytes(other.parameter("memory")))};
+    throw InputError{fmt::format("the states were sketched in different memory: {} sketch rows against {}",
+                                 state.summary->main.rows(), other.fact("sketch rows"))};
   }
 }
 
@@ -113,7 +133,11 @@ void EigenSketch::apply(const Batch& batch, std::any& work) {
 void EigenSketch::fade(double factor) {
   EigenState& state = *state_;
   state.parts.scale(factor);
-  if (state.store) state.store->scale(factor);
+  if (state.dense_sum) {
+    state.dense_sum->scale(factor);
+  } else if (state.store) {
+    state.store->scale(factor);
+  }
   if (state.proposer) state.proposer->scale(factor);
   if (state.summary) state.summary->scale(factor);
 }
@@ -159,6 +183,17 @@ EigenSketch EigenSketch::restore(const Snapshot& snapshot, const ScratchOptions&
   return sketch;
 }
 
+std::uint64_t stored_bytes(const Snapshot& snapshot) {
+  return snapshot.facts.contains("store bytes") ? snapshot.fact("store bytes") : 0;
+}
+
+bool needs_scratch(const Snapshot& snapshot, std::size_t memory) {
+  const MemoryPlan plan{memory};
+  if (stored_bytes(snapshot) <= EigenState::store_bytes_without_scratch(plan)) return false;
+  return snapshot.fact("dense") == 0 ||
+         !EigenState::can_sum(plan, snapshot.fact("order"), snapshot.fact("planes") == 2);
+}
+
 void EigenSketch::merge(const Snapshot& other) { combine(migrate(other), 1); }
 
 void EigenSketch::subtract(const Snapshot& other) {
@@ -173,18 +208,22 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   EigenState& state = *state_;
   require_mergeable(state, other);
   if (other.fact("planes") == 0) return;
-  declare_ids(state, other.fact("first id"), other.fact("order"));
-  state.parts.merge(other, factor);
-  state.started = true;
+  require_same_numbering(state, other.fact("first id"), other.fact("order"));
+  HermitianParts(state.parts).merge(other, factor);
+
+  // The entries go first, since nothing else can fail for want of room.
   state.complex = other.fact("planes") == 2;
-  if (other.fact("dense") != 0 && state.entries == 0) state.expect_dense();
-  state.entries += other.fact("entries");
-  state.largest_id = std::max(state.largest_id, other.fact("largest id"));
   if (EntryStore::saved_in(other)) {
+    if (other.fact("dense") != 0 && state.entries == 0) state.expect_dense(other.fact("first id"), other.fact("order"));
     merge_store(state, other);
   } else {
     merge_summary(state, other, factor);
   }
+  state.started = true;
+  declare_ids(state, other.fact("first id"), other.fact("order"));
+  state.parts.merge(other, factor);
+  state.entries += other.fact("entries");
+  state.largest_id = std::max(state.largest_id, other.fact("largest id"));
 }
 
 }  // namespace weir

@@ -48,6 +48,12 @@ class EigenSketch final : public Sketch {
 
 Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& options = {});
 
+/// The size of the store in a snapshot, or 0 if it has none.
+std::uint64_t stored_bytes(const Snapshot& snapshot);
+
+/// Whether that store would have to be given up in that budget, without scratch.
+bool needs_scratch(const Snapshot& snapshot, std::size_t memory);
+
 /// Throws at once what top_eigenpairs() would throw for its options or for a matrix that is empty
 /// or not Hermitian. With `partial`, it can be asked before the pass.
 void require_solvable(const EigenSketch& sketch, const PairOptions& options);

@@ -8,6 +8,8 @@ namespace {
 constexpr std::size_t most_proposer_bytes = 18_MiB;
 // With fewer entries than the state has bytes over this, the exact answer is quick anyway.
 constexpr std::size_t state_bytes_per_quick_entry = 16;
+// A smaller dense matrix fits the core anyway.
+constexpr std::uint64_t least_summed_order = 200;
 constexpr std::size_t most_known_name_bytes = 64_MiB;
 
 std::size_t known_name_bytes(const MemoryPlan& plan) {
@@ -23,8 +25,11 @@ EigenState::EigenState(const EigenOptions& chosen)
     return;
   }
   scratch = Scratch::open(options.scratch);
-  // Without scratch, a summary may have to be filled while the store is still there.
-  store.emplace(scratch ? plan.state - proposer_bytes() : plan.state / 2, scratch);
+  store.emplace(scratch ? plan.state - proposer_bytes() : store_bytes_without_scratch(plan), scratch);
+}
+
+bool EigenState::can_sum(const MemoryPlan& plan, std::uint64_t order, bool complex) {
+  return order >= least_summed_order && DenseSum::bytes_for(order, complex) <= static_cast<double>(plan.state);
 }
 
 std::size_t EigenState::proposer_bytes() const {
@@ -52,16 +57,27 @@ void EigenState::keep_proposer(std::unique_ptr<Summary> made) const {
   intake = proposer ? Intake::store_and_proposer : Intake::store;
 }
 
-void EigenState::expect_dense() {
+void EigenState::expect_dense(std::uint64_t first, std::uint64_t size) {
   dense = true;
-  if (!store) return;
-  keep_proposer(nullptr);
-  store->allow_memory(plan.state);
+  if (!store || store->totals().bytes > 0) return;
+  if (scratch) {
+    store->allow_memory(plan.state);
+  } else if (can_sum(plan, size, complex)) {
+    dense_sum.emplace(first, size, rule(), *store);
+  }
+}
+
+void EigenState::add_to_store(const Block& block) {
+  if (dense_sum && dense_sum->add(block)) return;
+  dense_sum.reset();
+  store.value().append(block);
 }
 
 void EigenState::give_up_store(const EigenShape& shape) {
   summary = std::make_unique<Summary>(shape, plan.state, complex, Keys{options.seed});
   proposer.reset();
+  dense_sum.reset();
+  known_names.clear();
   intake = Intake::summary;
   if (!store) return;
   scratch_failure = store->scratch_failure();
@@ -73,6 +89,7 @@ void EigenState::give_up_store(const EigenShape& shape) {
     summary->name_rows([&](const EntryStore::Visit& visit) { store->each_block(visit); });
   }
   store.reset();
+  Workspace::tidy_after(plan.state);
 }
 
 void EigenState::make_room() {

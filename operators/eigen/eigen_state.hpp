@@ -7,6 +7,7 @@
 
 #include <weir/operators/eigen/hermitian_parts.hpp>
 #include <weir/operators/eigen/summary.hpp>
+#include <weir/operators/store/dense_sum.hpp>
 #include <weir/operators/store/entry_store.hpp>
 #include <weir/operators/store/known_names.hpp>
 
@@ -20,6 +21,10 @@ struct EigenState {
 
   explicit EigenState(const EigenOptions& chosen);
 
+  /// It leaves room for a summary to be filled while the store is still there.
+  static std::size_t store_bytes_without_scratch(const MemoryPlan& plan) { return plan.state / 2; }
+  static bool can_sum(const MemoryPlan& plan, std::uint64_t order, bool complex);
+
   [[nodiscard]] HalfRule rule() const { return parts.rule(complex); }
 
   /// Whether the store is so large that a proposal may save much time.
@@ -30,8 +35,10 @@ struct EigenState {
   void keep_proposer(std::unique_ptr<Summary> summary) const;
   [[nodiscard]] std::size_t proposer_bytes() const;
 
-  /// Lets the store hold a dense matrix of as many bytes as the state has.
-  void expect_dense();
+  /// Readies an empty store for a dense matrix with those ids.
+  void expect_dense(std::uint64_t first, std::uint64_t size);
+
+  void add_to_store(const Block& block);
 
   /// Moves all that the store has into a summary of that shape.
   void give_up_store(const EigenShape& shape);
@@ -54,6 +61,7 @@ struct EigenState {
 
   std::shared_ptr<Scratch> scratch;
   std::optional<EntryStore> store;
+  std::optional<DenseSum> dense_sum;  ///< If set, it has all the blocks of the store.
   KnownNames known_names;
   std::unique_ptr<Summary> summary;
   std::string scratch_failure;  ///< Why scratch could not take the store, if that happened.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <weir/operators/eigen/eigen_sketch.hpp>
-#include <weir/operators/eigen/exact/exact_solver.hpp>
 #include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/exact/store_solver.hpp>
 #include <weir/operators/eigen/sketch_solver.hpp>
@@ -17,6 +16,8 @@ namespace {
 constexpr double exact_bytes_per_entry = 45;
 // Without a declared order, a mean degree of ten is a guess.
 constexpr double guessed_entries_per_row = 5;
+
+const std::string from_the_sketch = ", so the answer is from the sketch";
 
 /// The least of two budgets: for an exact answer without scratch, and for a low enough noise floor.
 std::size_t memory_to_resolve(const EigenState& state, double floor, double value,
@@ -57,65 +58,70 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
   if (options.whole_vectors) gather_vectors(result, sparsity);
 }
 
-/// For a store that cannot be finished: a summary of it, in the memory that the store leaves.
-void answer_from_replay(const EigenState& state, PairOptions options, std::size_t bytes,
-                        Eigenpairs& result) {
-  const EntryStore& store = state.store.value();
-  const std::size_t share = std::min(state.plan.state, bytes / 2);
-  Summary summary{EigenShape::for_answers(state.options, share, state.complex), share,
-                  state.complex, Keys{state.options.seed}};
-  store.each_block([&](const Block& block, std::uint64_t) { summary.add(block, state.rule()); });
-  if (store.totals().names > 0)
-    summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); });
-  options.workspace = bytes - share;
-  answer_from(summary, state, options, result);
-}
-
-/// Returns false, with a note that says why, if the answer has to come from a summary instead.
-bool try_exact(const EigenState& state, const PairOptions& options, std::size_t bytes,
-               Eigenpairs& result) {
+/// Returns false, with a note that says why, if the answer has to come from a sketch instead.
+bool try_exact(const EigenState& state, const PairOptions& options, Eigenpairs& result,
+               const std::function<void()>& solve_exactly) {
   const bool only_exact = state.options.method == EigenMethod::exact;
+  std::string note = std::exchange(result.note, {});
   try {
-    if (state.store) {
-      solve_store(state, options, bytes, result);
-    } else {
-      solve_whole_core(state, options, bytes, result);
-    }
+    solve_exactly();
+    return true;
   } catch (const Interrupted&) {
     result.interrupted = true;
     result.pairs.assign(options.count, {});
     if (options.whole_vectors) gather_vectors(result, options.sparsity);
+    return true;
   } catch (const ScratchError& error) {
     if (only_exact) throw;
-    result.note = std::string{error.what()} + ", so the answer is from the sketch";
-    return false;
+    note = error.what() + from_the_sketch;
   } catch (const BudgetError& error) {
     if (only_exact) throw;
-    if (state.scratch)
-      result.note = std::string{error.what()} + ", so the answer is from the sketch";
-    return false;
+    if (state.scratch && note.empty()) note = error.what() + from_the_sketch;
   }
-  return true;
+  result.note = note;
+  return false;
 }
 
-void solve(const EigenState& state, const PairOptions& options, Eigenpairs& result) {
-  if (state.store) {
-    const std::size_t names = state.store->totals().names > 0 ? state.known_names.bytes() : 0;
-    const std::size_t all = options.workspace + state.plan.state;
-    const std::size_t bytes = all - std::min(all, state.store->resident_bytes() + names);
-    if (!try_exact(state, options, bytes, result))
-      answer_from_replay(state, options, bytes, result);
-    return;
-  }
-  const Summary& summary = *state.summary;
+void solve_without_store(const Summary& summary, const EigenState& state, const PairOptions& options,
+                         Eigenpairs& result) {
   if (summary.core && !summary.core->spilled()) {
     // The sketch's share of the state is still untouched.
     const std::size_t all = options.workspace + summary.main.bytes();
-    if (try_exact(state, options, all - std::min(all / 2, summary.names().bytes()), result)) return;
+    const std::size_t bytes = all - std::min(all / 2, summary.names().bytes());
+    if (try_exact(state, options, result, [&] { solve_whole_core(summary, state, options, bytes, result); }))
+      return;
   }
-  if (!state.scratch_failure.empty())
-    result.note = state.scratch_failure + ", so the answer is from the sketch";
   answer_from(summary, state, options, result);
+}
+
+/// For a store that cannot be finished: a summary of it, in the memory that the store leaves.
+void solve_by_replay(const EigenState& state, PairOptions options, std::size_t bytes, Eigenpairs& result) {
+  const EntryStore& store = state.store.value();
+  const std::size_t share = std::min(state.plan.state, bytes / 5 * 2);
+  Workspace::tidy_after(store.totals().bytes);
+  Summary summary{EigenShape::for_answers(state.options, share, state.complex), share, state.complex,
+                  Keys{state.options.seed}};
+  store.each_block([&](const Block& block, std::uint64_t) { summary.add(block, state.rule()); });
+  if (store.totals().names > 0)
+    summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); });
+  options.workspace = bytes - share;
+  solve_without_store(summary, state, options, result);
+}
+
+void solve(const EigenState& state, const PairOptions& options, Eigenpairs& result) {
+  if (!state.store) {
+    if (!state.scratch_failure.empty()) result.note = state.scratch_failure + from_the_sketch;
+    solve_without_store(*state.summary, state, options, result);
+    return;
+  }
+  // What the store leaves of the state's share is free too. During a pass, where the workspace is
+  // smaller, the sketch that this one was copied from may need some to give its store up.
+  const bool live = options.workspace < state.plan.workspace;
+  const std::size_t share = live ? state.plan.state / 4 * 3 : state.plan.state;
+  const std::size_t names = state.store->totals().names > 0 ? state.known_names.bytes() : 0;
+  const std::size_t bytes = options.workspace + share - std::min(share, state.store->resident_bytes() + names);
+  if (!try_exact(state, options, result, [&] { solve_store(state, options, bytes, result); }))
+    solve_by_replay(state, options, bytes, result);
 }
 
 }  // namespace
@@ -123,7 +129,7 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
 void require_solvable(const EigenSketch& sketch, const PairOptions& options) {
   check_options(options);
   const EigenState& state = sketch.state();
-  const auto bytes = static_cast<double>(solver_overhead(least_basis(to_index(options.count)), 0));
+  const auto bytes = 2 * static_cast<double>(projection_bytes(least_basis(to_index(options.count))));
   if (state.options.method != EigenMethod::sketch &&
       bytes > static_cast<double>(state.plan.workspace)) {
     throw BudgetError{

@@ -34,6 +34,31 @@ void EntryStore::append(const Block& block) {
   count(block);
 }
 
+void EntryStore::adopt(const Chunk& blocks) {
+  seal();
+  sealed_.push_back({blocks, 1, totals_.entries});
+  sealed_memory_ += blocks.size();
+  weir::each_block(blocks.as<std::byte>(), [&](const Block& block) { count(block); });
+  mixed_ = true;
+  identity_.reset();
+}
+
+void EntryStore::all_or_nothing(const std::function<void()>& appending) {
+  seal();
+  const auto before = std::tuple{totals_, uniform_, mixed_, sealed_memory_, outgrown_};
+  const std::size_t segments = sealed_.size();
+  try {
+    appending();
+  } catch (...) {
+    writing_ = {};
+    sealed_.resize(segments);
+    written_ = std::min(written_, segments);
+    filled_ = 0;
+    std::tie(totals_, uniform_, mixed_, sealed_memory_, outgrown_) = before;
+    throw;
+  }
+}
+
 void EntryStore::count(const Block& block) {
   const BlockHeader& header = block.header();
   totals_.bytes += header.bytes;

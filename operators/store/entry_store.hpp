@@ -45,6 +45,13 @@ class EntryStore {
   /// It always takes the block, even if that makes it full().
   void append(const Block& block);
 
+  /// Takes whole blocks as they lie in memory. Their values may go on changing, so it must not be
+  /// able to move them to scratch.
+  void adopt(const Chunk& blocks);
+
+  /// Runs `appending`. If that throws, the store is left as it was.
+  void all_or_nothing(const std::function<void()>& appending);
+
   /// It has outgrown its memory, and scratch cannot take the rest.
   [[nodiscard]] bool full() const { return outgrown_ && (!scratch_ || !failure_.empty()); }
 

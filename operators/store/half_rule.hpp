@@ -36,6 +36,11 @@ struct HalfRule {
     return own / 2.0 + opposite / 2.0;
   }
 
+  /// The entry of a `general` matrix whose half is that.
+  [[nodiscard]] std::complex<double> listed(std::complex<double> half) const {
+    return 2.0 * (times_i ? std::complex{half.imag(), -half.real()} : half);
+  }
+
   /// What half() multiplies by, unless the matrix is complex.
   [[nodiscard]] double factor(Symmetry symmetry, bool diagonal) const {
     return half(1, symmetry, diagonal).real();
@@ -64,7 +69,7 @@ struct HalfRule {
 inline void append_halves(EntryStore& store, const HalfRule& rule, EntryList& half) {
   for (std::size_t at = 0; at < half.entries.size(); ++at) {
     const std::complex<double> value{half.entries[at].value, rule.complex ? half.imaginary[at] : 0};
-    const auto listed = 2.0 * (rule.times_i ? std::complex{value.imag(), -value.real()} : value);
+    const auto listed = rule.listed(value);
     half.entries[at].value = listed.real();
     if (rule.complex) half.imaginary[at] = listed.imag();
   }

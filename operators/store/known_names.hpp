@@ -26,6 +26,9 @@ class KnownNames {
     return false;
   }
 
+  /// Forgets all ids, and gives the memory back.
+  void clear() { slots_.clear(); }
+
   /// Returns false if it was there already. Nothing is replaced, as common names come early.
   bool add(std::uint64_t id) {
     std::uint64_t* const slots = bucket(id);

@@ -20,8 +20,8 @@ struct StoredMatrix {
 StoredMatrix tiled_matrix(const EntryStore& store, const HalfRule& rule, RowNumbers numbers,
                           const Workspace& workspace, std::size_t keep_free);
 
-/// Whether the store lists a real matrix with those ids about once, nearly all of it in runs.
-bool is_dense(const EntryStore& store, const HalfRule& rule, std::uint64_t first_id,
+/// Whether the store lists a matrix with those ids about once, nearly all of it in runs.
+bool is_dense(const EntryStore& store, std::uint64_t first_id,
               std::uint64_t order);
 
 /// Multiplies straight from the blocks of such a store, which must outlive the result.

@@ -189,7 +189,7 @@ TEST_CASE("the product straight from dense blocks equals a plain loop") {
   const Workspace workspace{64_MiB, Scratch::open({})};
   EntryStore store{2_MiB, workspace.scratch()};
   each_block(encoded(list, symmetry), [&](const Block& block) { store.append(block); });
-  REQUIRE(is_dense(store, {}, 1, order));
+  REQUIRE(is_dense(store, 1, order));
   check_product(dense_matrix(store, {}, 1, order, workspace), list, {}, symmetry, workspace);
 }
 

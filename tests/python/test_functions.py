@@ -174,3 +174,9 @@ def test_ctrl_c_ends_a_long_solve():
     threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         sketch.solve(2)
+
+
+def test_a_pickled_sketch_stays_off_the_disk():
+    half = sp.random_array((20_000, 20_000), density=0.002, rng=RANDOM)
+    sketch = pickle.loads(pickle.dumps(weir.EigenSketch(memory="48M", scratch="none")))
+    assert sketch.update(half + half.T).solve(1).scratch_bytes == 0

@@ -10,8 +10,6 @@ namespace {
 constexpr Index generous_spare = 48;
 constexpr Index least_generous_order = 1000;
 constexpr Index most_products = 20'000;
-// The projected matrix, its copy, its eigenvectors, and twice that for LAPACK's work.
-constexpr std::size_t projected_copies = 5;
 // Slabs of vectors, or a piece of the tiles.
 constexpr std::size_t buffer_bytes_per_lane = 1_MiB;
 
@@ -19,7 +17,7 @@ constexpr std::size_t buffer_bytes_per_lane = 1_MiB;
 Index choose_basis(Index order, Index count, const Workspace& workspace) {
   Index basis = usual_basis(count);
   if (order >= least_generous_order) basis = std::max(basis, count + generous_spare);
-  while (basis > least_basis(count) && solver_overhead(basis, 0) > workspace.free() / 2) --basis;
+  while (basis > least_basis(count) && solver_overhead(basis, 0) > workspace.free() / 3) --basis;
   return basis;
 }
 
@@ -57,7 +55,7 @@ StoredSpectrum solve(const StoredMatrix& matrix, Index basis, const PairOptions&
 }  // namespace
 
 std::size_t solver_overhead(Index basis, std::size_t lanes) {
-  return projected_copies * to_size(basis * basis) * sizeof(double) + lanes * buffer_bytes_per_lane;
+  return projection_bytes(basis) + lanes * buffer_bytes_per_lane;
 }
 
 StoredSpectrum solve_tiled(const EntryStore& store, const HalfRule& rule, RowNumbers numbers,

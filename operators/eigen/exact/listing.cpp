@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <map>
 
 #include <weir/engine/parallel.hpp>
@@ -88,7 +89,8 @@ void gather_vectors(Eigenpairs& result, std::size_t sparsity) {
   WholeVectors::Parts parts{.ids = Chunk::allocate(ids.size() * sizeof(std::uint64_t)),
                             .complex = complex,
                             .first_id = result.first_id,
-                            .order = result.order};
+                            .order = result.order,
+      .memory = std::numeric_limits<std::size_t>::max()};
   if (!names->empty()) {
     parts.each_name = [names](const WholeVectors::TakeName& take) {
       for (const auto& [id, name] : *names) take(id, name);

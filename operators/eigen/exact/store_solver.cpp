@@ -79,7 +79,8 @@ class StoreSolver {
   void solve(bool may_propose) {
     may_propose &= state_.options.method == EigenMethod::automatic && !state_.dense &&
                    !options_.whole_vectors && options_.sparsity != all_coordinates;
-    if (is_dense(store_, state_.rule(), state_.first_id, state_.order)) {
+    // Complex runs have no fast product, so tiles are better where there is room for them.
+    if (is_dense(store_, state_.first_id, state_.order) && !(state_.complex && state_.scratch)) {
       conclude(solve_dense_store(store_, state_.rule(), state_.first_id, state_.order, options_,
                                  workspace_));
       return;
@@ -111,7 +112,7 @@ class StoreSolver {
     if (!proposer->core.value().spilled()) return false;
     PairOptions asking = options_;
     asking.sparsity = most_proposed_coordinates;
-    asking.workspace = std::min(workspace_.free(), workspace_for_few_rows(*proposer, asking));
+    asking.workspace = std::min(workspace_.free(), 3 * workspace_for_few_rows(*proposer, asking) / 2);
     CoreAnswer proposal;
     try {
       proposal = solve_core(*proposer, asking);
@@ -189,11 +190,11 @@ void solve_store(const EigenState& state, const PairOptions& options, std::size_
   StoreSolver{state, state.store.value(), options, bytes, result}.run(true);
 }
 
-void solve_whole_core(const EigenState& state, const PairOptions& options, std::size_t bytes,
+void solve_whole_core(const Summary& summary, const EigenState& state, const PairOptions& options, std::size_t bytes,
                       Eigenpairs& result) {
-  const HeavyCore& core = state.summary->core.value();
+  const HeavyCore& core = summary.core.value();
   EntryStore store{bytes, nullptr};
-  store_core(core.kept(), core.names(), state.rule(), state.summary->keys, store);
+  store_core(core.kept(), core.names(), state.rule(), summary.keys, store);
   StoreSolver{state, store, options, bytes - std::min(bytes, store.resident_bytes()), result}.run(
       false);
 }

@@ -11,6 +11,7 @@ namespace weir {
 namespace {
 
 constexpr std::size_t stretch_rows = 8192;
+constexpr std::size_t least_listed_at_once = 64;
 constexpr std::size_t no_place = std::numeric_limits<std::size_t>::max();
 // Declared ids all get rows if they are this few, or if at least one in `most_padding` has entries.
 constexpr std::uint64_t always_padded = 1U << 20U;
@@ -115,7 +116,7 @@ void WholeVectors::spell(std::span<const std::uint64_t> ids, const TakeName& vis
 }
 
 void WholeVectors::each_row(const TakeName& visit) const {
-  const std::size_t at_once = std::max(parts_.memory / bytes_per_coordinate(), stretch_rows);
+  const std::size_t at_once = std::max(parts_.memory / bytes_per_coordinate(), least_listed_at_once);
   std::vector<std::uint64_t> ids;
   each_id([&](std::uint64_t id, std::size_t) {
     ids.push_back(id);
@@ -182,7 +183,7 @@ void WholeVectors::each_largest(std::size_t column, std::size_t count, bool spel
     visit({*unit, std::to_string(*unit), 1});
     return;
   }
-  const std::size_t at_once = std::max(parts_.memory / bytes_per_coordinate(), stretch_rows);
+  const std::size_t at_once = std::max(parts_.memory / bytes_per_coordinate(), least_listed_at_once);
   Sized last{};
   for (std::size_t done = 0; done < count;) {
     const std::size_t wanted = std::min(at_once, count - done);
