@@ -98,9 +98,11 @@ class Pass {
   Answer solve(const std::vector<InputRecord>& inputs) const {
     Answer answer;
     const bool mpi = cluster_.send != nullptr && std::holds_alternative<EigenSketch>(sketch_);
-    const std::size_t workspace = MemoryPlan{arguments_.memory}.workspace - (mpi ? mpi_library_bytes : 0);
-    with_threads(arguments_.threads,
-                 [&] { naming_input([&] { answer = presenter_.solve(sketch_, inputs, false, workspace); }); });
+    const std::size_t workspace =
+        MemoryPlan{arguments_.memory}.workspace - (mpi ? mpi_library_bytes : 0);
+    with_threads(arguments_.threads, [&] {
+      naming_input([&] { answer = presenter_.solve(sketch_, inputs, false, workspace); });
+    });
     return answer;
   }
 

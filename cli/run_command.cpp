@@ -37,6 +37,10 @@ int dispatch(int count, const char* const* words, const Cluster& cluster) {
     if (earlier->recipe.half_life > 0) arguments.half_life = Seconds{earlier->recipe.half_life};
     parse_arguments(count, words, arguments);
   }
+#ifdef __GLIBC__
+  // Each heap keeps some freed memory, which a small budget cannot afford for every thread.
+  if (arguments.memory < 128_MiB) ::mallopt(M_ARENA_MAX, 3);
+#endif
   run_pass(std::move(arguments), std::move(earlier), cluster);
   return 0;
 }

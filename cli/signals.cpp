@@ -25,7 +25,10 @@ StopOnSignal::StopOnSignal(Graph* graph) {
   if (graph != nullptr) std::signal(SIGPIPE, SIG_IGN);
 }
 
-StopOnSignal::~StopOnSignal() { graph_to_stop = nullptr; }
+StopOnSignal::~StopOnSignal() {
+  graph_to_stop = nullptr;
+  for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
+}
 
 bool StopOnSignal::stopped() { return signalled; }
 

@@ -39,12 +39,13 @@ Json describe(const State& state) {
   return object;
 }
 
-/// An empty sketch for the state to be merged into. A store suits any budget that the user gives, and
-/// a sketch of eigs any larger one.
+/// An empty sketch for the state to be merged into. A store suits any budget that the user gives,
+/// and a sketch of eigs any larger one.
 AnySketch begin_like(const Snapshot& saved, const Arguments& arguments) {
   AnyOptions options = options_of(saved);
   options.eigen.scratch = arguments.scratch;
-  if (arguments.memory_given && (stored_bytes(saved) > 0 || arguments.memory > options.eigen.memory))
+  if (arguments.memory_given &&
+      (stored_bytes(saved) > 0 || arguments.memory > options.eigen.memory))
     options.eigen.memory = arguments.memory;
   return begin_sketch(saved.kind, options);
 }
@@ -121,7 +122,9 @@ void run_merge(const Arguments& arguments) {
   const State merged{sketch_of(total.value()).snapshot(), inputs, recipe};
   save_state(arguments.save, merged);
   if (any_store && stored_bytes(merged.sketch) == 0)
-    warn("the merged state is a sketch: one of the states was, or there was no room for all entries");
+    warn(
+        "the merged state is a sketch: one of the states was, or there was no room for all "
+        "entries");
   if (arguments.json) show(describe(merged), true);
 }
 

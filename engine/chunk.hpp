@@ -31,6 +31,9 @@ class Chunk {
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] bool in_memory() const { return file_ == nullptr; }
 
+  /// Whether no other chunk keeps its bytes alive.
+  [[nodiscard]] bool unique() const { return owner_.use_count() == 1; }
+
   [[nodiscard]] Chunk slice(std::size_t first_byte, std::size_t bytes) const;
 
   /// `target` has the same size.

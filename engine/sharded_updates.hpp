@@ -20,6 +20,10 @@ class ShardedUpdates {
  public:
   static constexpr std::size_t shards = 32;
 
+  /// Shards take the table in turns of this many cells, so that they hardly ever share a cache
+  /// line.
+  static constexpr std::size_t cells_per_turn = 64;
+
   struct Update {
     std::uint32_t place;
     std::uint32_t tag;  ///< For the caller.
@@ -57,8 +61,9 @@ class ShardedUpdates {
   static constexpr std::size_t most_updates = 32768;
   using Starts = std::array<std::uint32_t, shards + 1>;
 
-  // Shards take the table in turns of 64 cells, so that they hardly ever share a cache line.
-  static std::size_t shard_of(const Update& update) { return update.place / 64 % shards; }
+  static std::size_t shard_of(const Update& update) {
+    return update.place / cells_per_turn % shards;
+  }
 
   void sort_by_shard(std::span<const Update> updates, std::size_t offset, Starts& starts) {
     Starts next{static_cast<std::uint32_t>(offset)};

@@ -54,7 +54,8 @@ class StateWriter {
 };
 
 /// The log of the state stays in the file, which is kept open. From a pipe it goes to scratch.
-State load_state(const std::string& path, std::size_t most_bytes = physical_memory(), const ScratchOptions& scratch = {});
+State load_state(const std::string& path, std::size_t most_bytes = physical_memory(),
+                 const ScratchOptions& scratch = {});
 
 /// The same in memory.
 std::string encode_state(const State& state);

@@ -190,7 +190,8 @@ auto look_at(Session& session, const Look& look) {
   return seen;
 }
 
-/// The state, in a tuple if it must stay off the disk. A folder would mean nothing on another machine.
+/// The state, in a tuple if it must stay off the disk. A folder would mean nothing on another
+/// machine.
 py::object pickle(Session& session) {
   bool no_scratch = false;
   py::bytes state{look_at(session, [&](Sketch& sketch, Inputs& inputs) {
@@ -205,7 +206,8 @@ py::object pickle(Session& session) {
 std::unique_ptr<Session> unpickle(const py::object& pickled) {
   const bool no_scratch = py::isinstance<py::tuple>(pickled);
   const py::bytes state = no_scratch ? py::object{py::tuple{pickled}[0]} : pickled;
-  return Session::restore(decode_state(std::string_view{state}), {no_scratch ? ScratchOptions::none : ""});
+  return Session::restore(decode_state(std::string_view{state}),
+                          {no_scratch ? ScratchOptions::none : ""});
 }
 
 void bind_session(py::module_& module) {

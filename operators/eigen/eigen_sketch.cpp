@@ -99,8 +99,9 @@ void require_mergeable(const EigenState& state, const Snapshot& other) {
       "largest id");
   if (state.summary && !EntryStore::saved_in(other) &&
       state.summary->shape != EigenShape::load(other, state.options)) {
-    throw InputError{fmt::format("the states were sketched in different memory: {} sketch rows against {}",
-                                 state.summary->main.rows(), other.fact("sketch rows"))};
+    throw InputError{
+        fmt::format("the states were sketched in different memory: {} sketch rows against {}",
+                    state.summary->main.rows(), other.fact("sketch rows"))};
   }
 }
 
@@ -214,7 +215,8 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   // The entries go first, since nothing else can fail for want of room.
   state.complex = other.fact("planes") == 2;
   if (EntryStore::saved_in(other)) {
-    if (other.fact("dense") != 0 && state.entries == 0) state.expect_dense(other.fact("first id"), other.fact("order"));
+    if (other.fact("dense") != 0 && state.entries == 0)
+      state.expect_dense(other.fact("first id"), other.fact("order"));
     merge_store(state, other);
   } else {
     merge_summary(state, other, factor);

@@ -5,7 +5,7 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t most_proposer_bytes = 18_MiB;
+constexpr std::size_t most_proposer_bytes = 8_MiB;
 // With fewer entries than the state has bytes over this, the exact answer is quick anyway.
 constexpr std::size_t state_bytes_per_quick_entry = 16;
 // A smaller dense matrix fits the core anyway.
@@ -25,11 +25,13 @@ EigenState::EigenState(const EigenOptions& chosen)
     return;
   }
   scratch = Scratch::open(options.scratch);
-  store.emplace(scratch ? plan.state - proposer_bytes() : store_bytes_without_scratch(plan), scratch);
+  store.emplace(scratch ? plan.state - proposer_bytes() : store_bytes_without_scratch(plan),
+                scratch);
 }
 
 bool EigenState::can_sum(const MemoryPlan& plan, std::uint64_t order, bool complex) {
-  return order >= least_summed_order && DenseSum::bytes_for(order, complex) <= static_cast<double>(plan.state);
+  return order >= least_summed_order &&
+         DenseSum::bytes_for(order, complex) <= static_cast<double>(plan.state);
 }
 
 std::size_t EigenState::proposer_bytes() const {
@@ -61,7 +63,7 @@ void EigenState::expect_dense(std::uint64_t first, std::uint64_t size) {
   dense = true;
   if (!store || store->totals().bytes > 0) return;
   if (scratch) {
-    store->allow_memory(plan.state);
+    store->keep_in_memory(plan.state);
   } else if (can_sum(plan, size, complex)) {
     dense_sum.emplace(first, size, rule(), *store);
   }

@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstdint>
 
-#include <weir/engine/buffer.hpp>
+#include <weir/engine/sharded_updates.hpp>
 #include <weir/operators/eigen/measurement.hpp>
 
 namespace weir {
@@ -46,9 +46,12 @@ class EntryTable {
     const std::size_t at = (slot & place_mask_) - 1;
     entries_[at] = {entry.row, entry.column, entry.value + (fresh ? 0 : entries_[at].value)};
     if (!imaginary_.empty()) imaginary_[at] = imaginary + (fresh ? 0 : imaginary_[at]);
-    if (2 * size_ > slots_ && slots_ < index_.size()) reindex();
+    if (2 * size_ > slots_ && slots_ < index_.size()) reindex(size_);
     return fresh;
   }
+
+  /// The same for those entries of `half`, shard by shard. The table must have room for them all.
+  void add_by_shards(const HalfEntries& half, std::span<const std::uint32_t> chosen);
 
   /// Keeps the entries at whose position in view() `keep` is true. It is asked in order, and may
   /// look at that entry and later ones.
@@ -62,7 +65,7 @@ class EntryTable {
       kept += stays ? 1 : 0;
     }
     size_ = kept;
-    reindex();
+    reindex(size_);
   }
 
   void scale(double factor);
@@ -72,11 +75,20 @@ class EntryTable {
     return (entry.row + std::rotl(entry.column, 21)) * 0x9e3779b97f4a7c15U;
   }
 
+  static constexpr std::size_t slots_per_round =
+      ShardedUpdates::cells_per_turn * ShardedUpdates::shards;
+
+  // A search keeps to the slots of one shard.
+  [[nodiscard]] std::size_t next_slot(std::size_t at) const {
+    if (++at % ShardedUpdates::cells_per_turn != 0) return at;
+    return (at + slots_per_round - ShardedUpdates::cells_per_turn) % slots_;
+  }
+
   // A slot holds a place from 1 and, in its spare bits, a tag that saves most looks at entries.
   std::size_t find(const Entry& entry, std::uint32_t& tag) const {
     const std::uint64_t bits = hash(entry);
     tag = static_cast<std::uint32_t>(bits) & ~place_mask_;
-    for (std::size_t at = scale_bits(bits >> 32U, slots_);; at = at + 1 == slots_ ? 0 : at + 1) {
+    for (std::size_t at = scale_bits(bits >> 32U, slots_);; at = next_slot(at)) {
       const std::uint32_t slot = index_[at];
       if (slot == 0) return at;
       if ((slot & ~place_mask_) != tag) continue;
@@ -85,7 +97,12 @@ class EntryTable {
     }
   }
 
-  void reindex();
+  /// Makes the index anew, large enough for `expected` entries.
+  void reindex(std::size_t expected);
+
+  /// Calls `visit(place)` for the entries at places `first` to `last` - 1, shard by shard.
+  template <typename Visit>
+  void by_shards(std::size_t first, std::size_t last, const Visit& visit);
 
   PageArray<Entry> entries_;
   PageArray<double> imaginary_;
@@ -93,6 +110,8 @@ class EntryTable {
   std::uint32_t place_mask_;
   std::size_t slots_;  // The part of the index in use, which grows with the entries.
   std::size_t size_ = 0;
+  ShardedUpdates shards_;
+  Buffer<std::uint32_t> new_slots_;
 };
 
 }  // namespace weir

@@ -9,6 +9,7 @@ namespace {
 
 constexpr std::size_t sample_size = 8192;
 constexpr std::size_t spill_block = 16384;
+constexpr std::size_t least_sharded = 128;
 
 }  // namespace
 
@@ -25,19 +26,30 @@ void HeavyCore::add(HalfEntryList& half, std::span<const std::string_view> names
   spilled_mass_ += light.mass;
   spilled_squares_ += light.squares;
   const std::span<const std::uint32_t> heavy = weighing_.heavy();
-  for (std::size_t step = 0; step < heavy.size(); ++step) {
-    if (step + prefetch_lead < heavy.size())
-      table_.prefetch_held(view.entries[heavy[step + prefetch_lead]]);
-    if (step + 2 * prefetch_lead < heavy.size())
-      table_.prefetch(view.entries[heavy[step + 2 * prefetch_lead]]);
-    const std::size_t at = heavy[step];
-    admit(view, at, [&](std::size_t side) {
-      return names.empty() ? std::string_view{} : names[2 * at + side];
-    });
+  const bool fit = table_.size() + heavy.size() <= table_.capacity();
+  const bool named = !names.empty() || names_.bytes() > 0;
+  if (ShardedUpdates::worthwhile() && heavy.size() >= least_sharded && fit && !named) {
+    table_.add_by_shards(view, heavy);
+  } else {
+    admit_in_turn(view, heavy, names);
   }
   // Few enter, as a rule, so it is cheaper to take them out than to copy the others.
   for (std::size_t left = heavy.size(); left > 0; --left) half.remove(heavy[left - 1]);
   spill_(half.view());
+}
+
+void HeavyCore::admit_in_turn(const HalfEntries& half, std::span<const std::uint32_t> heavy,
+                              std::span<const std::string_view> names) {
+  for (std::size_t step = 0; step < heavy.size(); ++step) {
+    if (step + prefetch_lead < heavy.size())
+      table_.prefetch_held(half.entries[heavy[step + prefetch_lead]]);
+    if (step + 2 * prefetch_lead < heavy.size())
+      table_.prefetch(half.entries[heavy[step + 2 * prefetch_lead]]);
+    const std::size_t at = heavy[step];
+    admit(half, at, [&](std::size_t side) {
+      return names.empty() ? std::string_view{} : names[2 * at + side];
+    });
+  }
 }
 
 void HeavyCore::name_rows(const std::function<void(const TakeName&)>& each_name) {

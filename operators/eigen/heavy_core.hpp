@@ -45,6 +45,8 @@ class HeavyCore {
   void merge(const Snapshot& snapshot);
 
  private:
+  void admit_in_turn(const HalfEntries& half, std::span<const std::uint32_t> heavy,
+                     std::span<const std::string_view> names);
   template <typename NameOf>
   void admit(const HalfEntries& half, std::size_t at, const NameOf& name_of);
   void evict();

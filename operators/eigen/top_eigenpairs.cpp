@@ -44,9 +44,7 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
   result.sketch_rows = summary.main.rows();
   result.pairs = std::move(answer.pairs);
   for (Eigenpair& pair : result.pairs) {
-    const bool too_rough = options.tolerance && pair.value != 0 &&
-                           pair.value_error > *options.tolerance * std::abs(pair.value);
-    if (pair.status == Status::unresolved || too_rough)
+    if (!is_reported(pair, options))
       pair = {.memory_to_resolve =
                   memory_to_resolve(state, result.noise_floor, pair.value, options)};
     for (std::uint64_t& id : pair.ids) {
@@ -82,25 +80,27 @@ bool try_exact(const EigenState& state, const PairOptions& options, Eigenpairs& 
   return false;
 }
 
-void solve_without_store(const Summary& summary, const EigenState& state, const PairOptions& options,
-                         Eigenpairs& result) {
+void solve_without_store(const Summary& summary, const EigenState& state,
+                         const PairOptions& options, Eigenpairs& result) {
   if (summary.core && !summary.core->spilled()) {
     // The sketch's share of the state is still untouched.
     const std::size_t all = options.workspace + summary.main.bytes();
     const std::size_t bytes = all - std::min(all / 2, summary.names().bytes());
-    if (try_exact(state, options, result, [&] { solve_whole_core(summary, state, options, bytes, result); }))
+    if (try_exact(state, options, result,
+                  [&] { solve_whole_core(summary, state, options, bytes, result); }))
       return;
   }
   answer_from(summary, state, options, result);
 }
 
 /// For a store that cannot be finished: a summary of it, in the memory that the store leaves.
-void solve_by_replay(const EigenState& state, PairOptions options, std::size_t bytes, Eigenpairs& result) {
+void solve_by_replay(const EigenState& state, PairOptions options, std::size_t bytes,
+                     Eigenpairs& result) {
   const EntryStore& store = state.store.value();
   const std::size_t share = std::min(state.plan.state, bytes / 5 * 2);
   Workspace::tidy_after(store.totals().bytes);
-  Summary summary{EigenShape::for_answers(state.options, share, state.complex), share, state.complex,
-                  Keys{state.options.seed}};
+  Summary summary{EigenShape::for_answers(state.options, share, state.complex), share,
+                  state.complex, Keys{state.options.seed}};
   store.each_block([&](const Block& block, std::uint64_t) { summary.add(block, state.rule()); });
   if (store.totals().names > 0)
     summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); });
@@ -119,7 +119,8 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
   const bool live = options.workspace < state.plan.workspace;
   const std::size_t share = live ? state.plan.state / 4 * 3 : state.plan.state;
   const std::size_t names = state.store->totals().names > 0 ? state.known_names.bytes() : 0;
-  const std::size_t bytes = options.workspace + share - std::min(share, state.store->resident_bytes() + names);
+  const std::size_t bytes =
+      options.workspace + share - std::min(share, state.store->resident_bytes() + names);
   if (!try_exact(state, options, result, [&] { solve_store(state, options, bytes, result); }))
     solve_by_replay(state, options, bytes, result);
 }
@@ -129,7 +130,8 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
 void require_solvable(const EigenSketch& sketch, const PairOptions& options) {
   check_options(options);
   const EigenState& state = sketch.state();
-  const auto bytes = 2 * static_cast<double>(projection_bytes(least_basis(to_index(options.count))));
+  const auto bytes =
+      2 * static_cast<double>(projection_bytes(least_basis(to_index(options.count))));
   if (state.options.method != EigenMethod::sketch &&
       bytes > static_cast<double>(state.plan.workspace)) {
     throw BudgetError{

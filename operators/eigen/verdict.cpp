@@ -103,6 +103,12 @@ void add_unexplained(Pairs& pairs, const Hermitian& remainder, double norm,
   rank_pairs(pairs, options);
 }
 
+bool is_reported(const Eigenpair& pair, const PairOptions& options) {
+  if (pair.status != Status::resolved) return pair.status == Status::exact;
+  return !options.tolerance || pair.value == 0 ||
+         pair.value_error <= *options.tolerance * std::abs(pair.value);
+}
+
 void rank_pairs(Pairs& pairs, const PairOptions& options) {
   std::ranges::stable_sort(pairs, std::greater{},
                            [&](const Eigenpair& pair) { return merit(pair.value, options.which); });

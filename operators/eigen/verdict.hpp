@@ -53,6 +53,9 @@ double remove_inflation(double seen, double floor);
 void add_unexplained(Pairs& pairs, const Hermitian& remainder, double norm,
                      const PairOptions& options);
 
+/// Whether it is resolved, and an estimate meets any tolerance that was given.
+bool is_reported(const Eigenpair& pair, const PairOptions& options);
+
 /// Sorts the pairs, and keeps the first `options.count`.
 void rank_pairs(Pairs& pairs, const PairOptions& options);
 

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t most_held = 3;
 // Slabs of a few columns stay in the second cache, and are worth a call to the system.
 constexpr std::size_t slab_rows = 8192;
+constexpr std::size_t least_mix_rows = 192;
 constexpr std::size_t most_task_rows = 131072;
 constexpr std::size_t least_task_cells = 1U << 18U;
 
@@ -198,7 +199,7 @@ double Basis::largest_magnitude(Index at) const {
 void Basis::mix(Index first, const Matrix& weights) {
   const Matrix by_row = weights.transpose();
   const std::size_t rows = std::max<std::size_t>(
-      mix_bytes_ / sizeof(double) / to_size(weights.rows() + weights.cols()), 32);
+      mix_bytes_ / sizeof(double) / to_size(weights.rows() + weights.cols()), least_mix_rows);
   each_slab(rows, range(first, weights.rows()), [&] {
     return [&, before = Matrix(rows, weights.rows()),
             after = Matrix(rows, weights.cols())](const Slab& slab) mutable {

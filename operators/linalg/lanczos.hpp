@@ -36,7 +36,9 @@ constexpr Index usual_basis(Index count) { return std::max(2 * count + 1, count 
 
 /// The projected matrix, its eigenvectors in two orders, twice that for LAPACK's work, and the
 /// copies that a restart and BLAS make.
-constexpr std::size_t projection_bytes(Index basis) { return 8 * to_size(basis * basis) * sizeof(double); }
+constexpr std::size_t projection_bytes(Index basis) {
+  return 8 * to_size(basis * basis) * sizeof(double);
+}
 
 struct LanczosOptions {
   Index count;

@@ -59,8 +59,7 @@ class Search {
     basis_.mix(0, first.vectors.leftCols(locked()));
     while (options_.find_repeats && !interrupted_ && add_repeat()) {
     }
-    if (exact() && !interrupted_ && !measure_pairs())
-      return std::nullopt;
+    if (exact() && !interrupted_ && !measure_pairs()) return std::nullopt;
     return LongSpectrum{krylov_.scale() * values_.head(count),
                         krylov_.scale() * residuals_.head(count), std::move(basis_).release(count),
                         converged_ && !interrupted_, interrupted_};
@@ -98,7 +97,8 @@ class Search {
     return std::max(tolerance * std::abs(value), least * krylov_.norm);
   }
 
-  /// Solving the projected matrix takes about size³ operations, which should not outweigh the steps.
+  /// Solving the projected matrix takes about size³ operations, which should not outweigh the
+  /// steps.
   [[nodiscard]] bool worth_a_look(Index size, Index room) const {
     return room <= cheap_projection && size % (1 + size * size * size / (2 * length_)) == 0;
   }
@@ -186,9 +186,7 @@ class Search {
     const Index size = ritz.values.size();
     for (Index at = 0; at < std::min(most_outliers, size - 2); ++at) {
       if (careful_ || ritz.residuals(at) > residual_drift * krylov_.norm) break;
-      if (std::abs(ritz.values(at)) >
-          outlier_ratio * norm_after(ritz, at + 1))
-        outliers = at + 1;
+      if (std::abs(ritz.values(at)) > outlier_ratio * norm_after(ritz, at + 1)) outliers = at + 1;
     }
     return outliers;
   }
@@ -200,7 +198,8 @@ class Search {
 
   void note_inner_norm(const Ritz& ritz) {
     Krylov::Guide& known = krylov_.guide;
-    known.inner_norm = known.outliers == 0 ? 0 : std::max(known.inner_norm, norm_after(ritz, known.outliers));
+    known.inner_norm =
+        known.outliers == 0 ? 0 : std::max(known.inner_norm, norm_after(ritz, known.outliers));
   }
 
   /// The merit of the last wanted pair only grows, so `last` bounds the size of them all.
@@ -208,7 +207,8 @@ class Search {
     Krylov::Guide& known = krylov_.guide;
     const double norm = known.inner_norm > 0 ? known.inner_norm : krylov_.norm;
     const double residual = allowed_residual(std::max(last, 0.0));
-    known.allowed_overlap = norm > 0 ? std::min(overlap_share * residual / norm, semi_orthogonal) : 0;
+    known.allowed_overlap =
+        norm > 0 ? std::min(overlap_share * residual / norm, semi_orthogonal) : 0;
     known.leak = residuals_.norm();
     if (probing) {
       // All residuals share one direction, of which a random search has about 1/√n. Should it have
@@ -324,7 +324,6 @@ class Search {
 LongSpectrum lanczos_search(const LongHermitian& matrix, const LanczosOptions& options,
                             const Workspace& workspace) {
   if (auto found = Search{matrix, options, workspace, false}.run()) return *std::move(found);
-  if (getenv("LD")) fprintf(stderr, "REDO\n");
   return Search{matrix, options, workspace, true}.run().value();
 }
 

@@ -72,6 +72,9 @@ Components principal_components(const PcaSketch& sketch, const PairOptions& chos
   if (options.whole_vectors) options.sparsity = all_coordinates;
   StageAnswer answer = state.stage->solve(count, options);
   result.pairs = std::move(answer.pairs);
+  for (Eigenpair& pair : result.pairs) {
+    if (!is_reported(pair, options)) pair.status = Status::unresolved;
+  }
   result.total_variance = answer.total_variance;
   result.noise_floor = answer.noise_floor;
   result.sketch_rows = answer.sketch_rows;

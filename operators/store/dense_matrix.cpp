@@ -9,7 +9,8 @@ namespace {
 /// y += (L + Lᴴ) x, for the entries of L in one block.
 class BlockProduct {
  public:
-  BlockProduct(const HalfRule& rule, std::uint64_t first_id, std::size_t order, const double* x, double* y)
+  BlockProduct(const HalfRule& rule, std::uint64_t first_id, std::size_t order, const double* x,
+               double* y)
       : rule_{rule}, first_id_{first_id}, order_{order}, x_{x}, y_{y} {}
 
   void operator()(const Block& block, std::uint64_t /*first_entry*/) {
@@ -67,15 +68,13 @@ class BlockProduct {
 
 }  // namespace
 
-bool is_dense(const EntryStore& store, std::uint64_t first_id,
-              std::uint64_t order) {
+bool is_dense(const EntryStore& store, std::uint64_t first_id, std::uint64_t order) {
   const EntryStore::Totals& totals = store.totals();
   const auto entries = static_cast<double>(totals.entries);
   const double filled = entries / square(static_cast<double>(order));
   // Tiles add repeats up, and leave out rows that have no entries.
-  return totals.lowest_id >= first_id && totals.highest_id - first_id < order &&
-         filled >= 0.25 && filled <= 2 &&
-         static_cast<double>(totals.entries_in_runs) >= 0.9 * entries;
+  return totals.lowest_id >= first_id && totals.highest_id - first_id < order && filled >= 0.25 &&
+         filled <= 2 && static_cast<double>(totals.entries_in_runs) >= 0.9 * entries;
 }
 
 StoredMatrix dense_matrix(const EntryStore& store, const HalfRule& rule, std::uint64_t first_id,
@@ -87,12 +86,14 @@ StoredMatrix dense_matrix(const EntryStore& store, const HalfRule& rule, std::ui
   // Lanczos checks in between its products, where it has something to show.
   Workspace sweeping = workspace;
   sweeping.proceed = nullptr;
-  const auto multiply = [&store, rule, first_id, order, room, sweeping](const Chunk& x, const Chunk& y) {
+  const auto multiply = [&store, rule, first_id, order, room, sweeping](const Chunk& x,
+                                                                        const Chunk& y) {
     const auto lanes = to_index(std::min(sweeping.lanes(), store.segment_count()));
     Eigen::Map<Matrix> sums{room.as<double>().data(), std::ssize(y.as<double>()), lanes};
     sums.setZero();
     store.sweep(sweeping, [&](std::size_t lane) {
-      return BlockProduct{rule, first_id, order, x.as<double>().data(), sums.col(to_index(lane)).data()};
+      return BlockProduct{rule, first_id, order, x.as<double>().data(),
+                          sums.col(to_index(lane)).data()};
     });
     Eigen::Map<Vector> product = as_vector(y.as<double>());
     product = sums.col(0);

@@ -15,7 +15,8 @@ double DenseSum::bytes_for(std::uint64_t order, bool complex) {
   return (complex ? 2 : 1) * square(static_cast<double>(order) + 1) / 2 * sizeof(double);
 }
 
-DenseSum::DenseSum(std::uint64_t first_id, std::uint64_t order, const HalfRule& rule, EntryStore& store)
+DenseSum::DenseSum(std::uint64_t first_id, std::uint64_t order, const HalfRule& rule,
+                   EntryStore& store)
     : first_id_{first_id}, order_{order}, rule_{rule} {
   EntryList list;
   Buffer<std::byte> blocks;
@@ -45,8 +46,9 @@ void DenseSum::adopt(const Buffer<std::byte>& blocks, EntryStore& store) {
   each_block(blocks, [&](const Block& block) {
     const BlockLayout layout{block.header()};
     const std::size_t bytes = block.header().count * sizeof(double);
-    blocks_.push_back({segment.slice(offset + layout.real, bytes).as<double>(),
-                       segment.slice(offset + layout.imaginary, rule_.complex ? bytes : 0).as<double>()});
+    blocks_.push_back(
+        {segment.slice(offset + layout.real, bytes).as<double>(),
+         segment.slice(offset + layout.imaginary, rule_.complex ? bytes : 0).as<double>()});
     offset += block.bytes().size();
   });
   store.adopt(segment);
@@ -62,9 +64,11 @@ bool DenseSum::add(const Block& block) {
   for (std::size_t at = 0; at < decoded_.entries.size(); ++at) {
     const Entry& entry = decoded_.entries[at];
     const std::uint64_t high = std::max(entry.row, entry.column) - first_id_;
-    const std::uint64_t cell = high * (high + 1) / 2 + std::min(entry.row, entry.column) - first_id_;
+    const std::uint64_t cell =
+        high * (high + 1) / 2 + std::min(entry.row, entry.column) - first_id_;
     const double imaginary = rule_.complex ? decoded_.imaginary[at] : 0;
-    const std::complex listed = rule_.listed({entry.value, entry.row < entry.column ? -imaginary : imaginary});
+    const std::complex listed =
+        rule_.listed({entry.value, entry.row < entry.column ? -imaginary : imaginary});
     const Values& values = blocks_[cell / most_block_entries];
     values.real[cell % most_block_entries] += listed.real();
     if (rule_.complex) values.imaginary[cell % most_block_entries] += listed.imag();

@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include <weir/engine/memory.hpp>
-#include <weir/engine/parallel.hpp>
+#include <weir/engine/sharded_updates.hpp>
 #include <weir/operators/store/entry_store.hpp>
 
 namespace weir {
@@ -12,6 +12,7 @@ namespace {
 constexpr std::size_t segment_overhead = 256;
 // A sweep checks in after each lane has had this many.
 constexpr std::size_t segments_per_task = 8;
+constexpr std::size_t copied_at_once = 8_KiB;
 constexpr std::size_t segments_per_part = 2;
 
 }  // namespace
@@ -26,10 +27,16 @@ void EntryStore::append(const Block& block) {
   const std::span<const std::byte> bytes = block.bytes();
   if (filled_ + bytes.size() > segment_bytes_ || block.weight() != tail_.weight) seal();
   if (filled_ == 0) {
-    tail_ = {tail_.bytes.size() > 0 ? tail_.bytes : Chunk::allocate(segment_bytes_), block.weight(),
-             totals_.entries};
+    if (tail_.bytes.size() == 0) tail_.bytes = Chunk::allocate(segment_bytes_);
+    tail_ = {tail_.bytes, block.weight(), totals_.entries};
   }
-  tail_.bytes.write(filled_, bytes);
+  // With many threads, even this copy would be much of what has to keep order.
+  const std::size_t pieces =
+      ShardedUpdates::worthwhile() ? pieces_in(bytes.size(), copied_at_once) : 1;
+  parallel_for(pieces, [&](std::size_t piece) {
+    const Share share{bytes.size(), piece, pieces};
+    tail_.bytes.write(filled_ + share.begin, bytes.subspan(share.begin, share.size()));
+  });
   filled_ += bytes.size();
   count(block);
 }
@@ -45,7 +52,8 @@ void EntryStore::adopt(const Chunk& blocks) {
 
 void EntryStore::all_or_nothing(const std::function<void()>& appending) {
   seal();
-  const auto before = std::tuple{totals_, uniform_, mixed_, sealed_memory_, outgrown_};
+  const auto before =
+      std::tuple{totals_, uniform_, mixed_, sealed_memory_, kept_memory_, outgrown_};
   const std::size_t segments = sealed_.size();
   try {
     appending();
@@ -54,7 +62,7 @@ void EntryStore::all_or_nothing(const std::function<void()>& appending) {
     sealed_.resize(segments);
     written_ = std::min(written_, segments);
     filled_ = 0;
-    std::tie(totals_, uniform_, mixed_, sealed_memory_, outgrown_) = before;
+    std::tie(totals_, uniform_, mixed_, sealed_memory_, kept_memory_, outgrown_) = before;
     throw;
   }
 }
@@ -88,24 +96,28 @@ void EntryStore::seal() {
     tail_.bytes.read(0, sealed.bytes.as<std::byte>());
     sealed_memory_ += filled_ + segment_overhead;
   } else {
-    tail_.bytes = {};
+    sealed.whole = std::exchange(tail_.bytes, {});
     sealed_memory_ += segment_bytes_ + segment_overhead;
   }
   sealed_.push_back(std::move(sealed));
   filled_ = 0;
-  outgrown_ |= sealed_memory_ + segment_bytes_ > memory_;
+  outgrown_ |= sealed_memory_ + (moves_all_ ? 1 : 3) * segment_bytes_ > memory_;
+  if (!outgrown_ && !moves_all_) {
+    written_ = sealed_.size();
+    kept_memory_ = sealed_memory_;
+  }
   if (outgrown_ && !full()) move_to_scratch();
 }
 
-// All of it goes, since the solver will have better uses for the memory.
+// As a rule all of it goes, since the solver will have better uses for the memory.
 void EntryStore::move_to_scratch() {
   try {
     if (!file_) file_ = scratch_->create_file();
     for (finish_write(); written_ < sealed_.size(); finish_write()) {
-      const Chunk source = sealed_[written_].bytes;
+      const std::span source = sealed_[written_].bytes.as<std::byte>();
       const Chunk target{file_, file_->extend(source.size()), source.size()};
       writing_ = std::async(std::launch::async, [source, target] {
-        target.write(0, source.as<std::byte>());
+        target.write(0, source);
         return Chunk{target};
       });
       if (written_ + 1 == sealed_.size()) return;
@@ -117,8 +129,12 @@ void EntryStore::move_to_scratch() {
 
 void EntryStore::finish_write() {
   if (!writing_.valid()) return;
-  sealed_[written_].bytes = writing_.get();
+  Segment& segment = sealed_[written_];
+  segment.bytes = writing_.get();
   ++written_;
+  // Its memory serves again, unless a snapshot still has it.
+  const Chunk memory = std::exchange(segment.whole, {});
+  if (memory.unique()) tail_.bytes = memory;
 }
 
 EntryStore::Segment EntryStore::segment(std::size_t at) const {
@@ -128,7 +144,8 @@ EntryStore::Segment EntryStore::segment(std::size_t at) const {
 
 std::size_t EntryStore::resident_bytes() const {
   if (written_ == 0) return sealed_memory_ + tail_.bytes.size();
-  return (sealed_.size() - written_ + 1) * segment_bytes_ + sealed_.size() * sizeof(Segment);
+  return kept_memory_ + (sealed_.size() - written_ + 1) * segment_bytes_ +
+         sealed_.size() * sizeof(Segment);
 }
 
 // Block by block, so that what is read stays in the cache. Each read brings the next header along.

@@ -58,7 +58,11 @@ class EntryStore {
   /// Why scratch took no more, if that happened.
   [[nodiscard]] const std::string& scratch_failure() const { return failure_; }
 
-  void allow_memory(std::size_t bytes) { memory_ = std::max(memory_, bytes); }
+  /// For a solver that needs little memory: that many bytes stay there, and only the rest moves.
+  void keep_in_memory(std::size_t bytes) {
+    memory_ = bytes;
+    moves_all_ = false;
+  }
 
   [[nodiscard]] const Totals& totals() const { return totals_; }
   [[nodiscard]] std::optional<Uniform> uniform() const { return mixed_ ? std::nullopt : uniform_; }
@@ -105,6 +109,7 @@ class EntryStore {
     Chunk bytes;
     double weight;
     std::uint64_t first_entry;
+    Chunk whole{};  // The memory that `bytes` lies in, if it has the full size.
   };
 
   void count(const Block& block);
@@ -127,10 +132,12 @@ class EntryStore {
   std::size_t filled_ = 0;
   std::size_t sealed_memory_ = 0;
   bool outgrown_ = false;
+  bool moves_all_ = true;
+  std::size_t kept_memory_ = 0;  // Of the segments that were passed over.
 
   std::shared_ptr<ScratchFile> file_;
   std::string failure_;
-  std::size_t written_ = 0;  // The sealed segments before this one are in scratch.
+  std::size_t written_ = 0;  // The sealed segments before this one have their last place.
   // The next one is written while the pass goes on. It is read from memory until that is done.
   std::future<Chunk> writing_;
 };

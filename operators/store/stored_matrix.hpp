@@ -21,8 +21,7 @@ StoredMatrix tiled_matrix(const EntryStore& store, const HalfRule& rule, RowNumb
                           const Workspace& workspace, std::size_t keep_free);
 
 /// Whether the store lists a matrix with those ids about once, nearly all of it in runs.
-bool is_dense(const EntryStore& store, std::uint64_t first_id,
-              std::uint64_t order);
+bool is_dense(const EntryStore& store, std::uint64_t first_id, std::uint64_t order);
 
 /// Multiplies straight from the blocks of such a store, which must outlive the result.
 StoredMatrix dense_matrix(const EntryStore& store, const HalfRule& rule, std::uint64_t first_id,

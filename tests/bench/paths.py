@@ -1,11 +1,12 @@
 """Every command and format through every compression and interface, at three sizes.
 
 Beside each is `weir info` on the same file, which only decompresses and parses. The tables show
-the largest size, and all times go to paths.csv in the benchmarks' folder.
+the largest size, and all times go to paths.csv in the benchmarks' folder. Usage: paths.py [COMMAND...]
 """
 
 import csv
 import shlex
+import sys
 import time
 from collections.abc import Callable
 from functools import partial
@@ -85,6 +86,7 @@ def main() -> None:
     weir("regress", table(1000), "--save", WORK / "predict.state")
     weir("pca", table(1000), "--save", WORK / "transform.state")
     jobs = [(command, form) for command, forms in JOBS.items() for form in forms]
+    jobs = [job for job in jobs if job[0] in (sys.argv[1:] or JOBS)]
     times = {}
     for (command, form), size, suffix in product(jobs, SIZES, SUFFIXES):
         make, usual = FORMATS[form]

@@ -103,13 +103,11 @@ void timed_loop(std::size_t count, const Task& task) {
     real_loop(count, task);
     return;
   }
-  double total = 0;
   double longest = 0;
-  for (std::size_t at = 0; at < count; ++at) {
-    const double span = span_of([&] { task(at); });
-    total += span;
-    longest = std::max(longest, span);
-  }
+  const double total = span_of([&] {
+    for (std::size_t at = 0; at < count; ++at)
+      longest = std::max(longest, span_of([&] { task(at); }));
+  });
   overlapped += total - std::max(longest, total / pretended_threads);
 }
 

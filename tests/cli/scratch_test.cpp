@@ -97,10 +97,12 @@ TEST_CASE("a terminal shows the solve, and a signal gives the pairs so far") {
 TEST_CASE("an exact state stays exact in an endless run and through a pipe, or weir says so") {
   const Folder folder;
   folder.output(make_graph + "weir eigs graph.txt -k 1 --memory 48M --save state");
-  CHECK(answer(folder, "echo 1 2 | weir eigs - -k 1 --every 1h --resume state --json")["method"] == "exact");
+  CHECK(answer(folder, "echo 1 2 | weir eigs - -k 1 --every 1h --resume state --json")["method"] ==
+        "exact");
   CHECK(answer(folder, "cat state | weir solve /dev/stdin -k 1 --json")["method"] == "exact");
   CHECK(answer(folder, "weir solve state -k 1 --memory 512M --json")["scratch_bytes"] == 0);
-  CHECK(folder.output("weir merge state --scratch none --save less 2>&1").find("is a sketch") != std::string::npos);
+  CHECK(folder.output("weir merge state --scratch none --save less 2>&1").find("is a sketch") !=
+        std::string::npos);
 }
 
 TEST_CASE("a resumed pass reads as the first one did") {

@@ -129,6 +129,17 @@ TEST_CASE("a checkpoint adds only what is new, and one that is cut short leaves 
   CHECK_THROWS_AS(decode_state(last), InputError);
 }
 
+TEST_CASE("states of version 2 load, update and merge") {
+  const std::string name = GENERATE(as<std::string>{}, "eigs", "eigs-sketch", "eigs-appended");
+  const Snapshot saved =
+      load_state(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/v2/" + name + ".state").sketch;
+  EigenSketch sketch = EigenSketch::restore(saved);
+  sketch.merge(saved);
+  const Eigenpair top = top_eigenpairs(sketch, {.count = 1}).pairs.at(0);
+  CHECK(top.value == near(2 * 7));
+  CHECK(top.indices == std::vector<std::string>{"ash", "17", "cedar", "birch"});
+}
+
 TEST_CASE("regress states of version 1 load, update and merge") {
   const std::string name = GENERATE(as<std::string>{}, "regress", "regress-cluster",
                                     "regress-stacked", "regress-multilevel");

@@ -57,7 +57,8 @@ inline void check_values(const Eigenpairs& result, const std::vector<double>& va
   }
 }
 
-inline Eigenpairs solved(std::string_view text, const EigenOptions& options = {}, const PairOptions& pairs = {}) {
+inline Eigenpairs solved(std::string_view text, const EigenOptions& options = {},
+                         const PairOptions& pairs = {}) {
   EigenSketch sketch{options};
   feed(sketch, "matrix", text);
   return top_eigenpairs(sketch, pairs);

@@ -192,6 +192,26 @@ TEST_CASE("the core and the sketch add up to the whole matrix, and the answer su
   }
   CHECK(result.pairs[4].status == Status::unresolved);
   CHECK(result.pairs[4].memory_to_resolve > small);
+  CHECK(top_eigenpairs(sketch, {.count = 1, .tolerance = 1e-9}).pairs.at(0).status ==
+        Status::unresolved);
+}
+
+TEST_CASE("updates by shards leave the very state that one thread leaves") {
+  const bool complex = GENERATE(false, true);
+  const EigenMethod method = GENERATE(EigenMethod::automatic, EigenMethod::sketch);
+  std::vector<Entry> entries = entries_of(kronecker_graph({.scale = 16, .edges = 800'000}));
+  std::vector<double> imaginary;
+  for (std::size_t at = 0; at < entries.size(); ++at) {
+    entries[at].value = Random{1}.uniform(at);
+    if (complex) imaginary.push_back(Random{2}.uniform(at));
+  }
+  const auto state_on = [&](int threads) {
+    EigenSketch sketch{{.memory = small, .method = method, .scratch = no_scratch}};
+    with_threads(threads, [&] { add(sketch, entries, {.complex = complex}, imaginary); });
+    REQUIRE(!sketch.state().summary->main.empty());
+    return encode_state({sketch.snapshot()});
+  };
+  CHECK((state_on(1) == state_on(8)));
 }
 
 TEST_CASE("zeros do not crowd out an exact answer") {

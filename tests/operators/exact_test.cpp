@@ -203,17 +203,21 @@ TEST_CASE("a merge that runs out of room leaves the sketch as it was") {
   const EigenMethod method = EigenMethod::exact;
   EigenSketch sketch = graph(20'000, {.memory = small, .method = method, .scratch = no_scratch});
   const double before = top_eigenpairs(sketch, {.count = 1}).pairs.at(0).value;
-  const EigenSketch larger = graph(2'000'000, {.memory = 256_MiB, .method = method, .scratch = no_scratch});
+  const EigenSketch larger =
+      graph(2'000'000, {.memory = 256_MiB, .method = method, .scratch = no_scratch});
   CHECK_THROWS_AS(sketch.merge(larger.snapshot()), BudgetError);
   const Eigenpairs after = top_eigenpairs(EigenSketch::restore(sketch.snapshot()), {.count = 1});
   CHECK(after.entries == 20'000);
   CHECK(after.pairs.at(0).value == near(before));
 }
 
-TEST_CASE("without scratch, a dense matrix whose triangle fits stays exact however often it comes") {
+TEST_CASE(
+    "without scratch, a dense matrix whose triangle fits stays exact however often it comes") {
   const bool complex = GENERATE(false, true);
   const std::uint64_t order = complex ? 1100 : 1600;
-  const auto mode = [&](std::uint64_t at) { return std::polar(1.0, complex ? static_cast<double>(at) : 0); };
+  const auto mode = [&](std::uint64_t at) {
+    return std::polar(1.0, complex ? static_cast<double>(at) : 0);
+  };
   std::vector<Entry> entries;
   std::vector<double> imaginary;
   for (std::uint64_t at = 0; at < order * order; ++at) {
@@ -222,15 +226,19 @@ TEST_CASE("without scratch, a dense matrix whose triangle fits stays exact howev
     if (complex) imaginary.push_back(value.imag());
   }
   EigenSketch sketch{{.memory = small, .scratch = no_scratch}};
-  add(sketch, entries, {.complex = complex, .dense = true, .rows = order, .width = order}, imaginary);
+  add(sketch, entries, {.complex = complex, .dense = true, .rows = order, .width = order},
+      imaginary);
   sketch.fade(0.5);
   sketch = EigenSketch::restore(sketch.snapshot(), no_scratch);
-  add(sketch, entries, {.complex = complex, .dense = true, .rows = order, .width = order}, imaginary);
+  add(sketch, entries, {.complex = complex, .dense = true, .rows = order, .width = order},
+      imaginary);
   const Eigenpairs result = top_eigenpairs(sketch, {.count = 2});
   CHECK(result.method == "exact");
   check_values(result, {0.15 * static_cast<double>(order), 0});
   const Eigenpair& top = result.pairs[0];
-  if (complex) CHECK(top.weights_imag[1] == near(top.weights[0] * (mode(top.ids[1]) / mode(top.ids[0])).imag()));
+  if (complex)
+    CHECK(top.weights_imag[1] ==
+          near(top.weights[0] * (mode(top.ids[1]) / mode(top.ids[0])).imag()));
 }
 
 TEST_CASE("without scratch, a stream that repeats its positions stays exact for ever") {

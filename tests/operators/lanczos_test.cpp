@@ -63,10 +63,12 @@ TEST_CASE("Lanczos finds repeats inside a cluster, below an outlier, with its ba
 }
 
 TEST_CASE("neither a loose tolerance nor a dominant eigenvalue hides a repeated one") {
-  const auto [largest, tolerance] = GENERATE(table<double, double>({{1.01, 3e-3}, {1e5, 1e-3}, {1e11, 1e-11}}));
+  const auto [largest, tolerance] =
+      GENERATE(table<double, double>({{1.01, 3e-3}, {1e5, 1e-3}, {1e11, 1e-11}}));
   Vector diagonal = Vector::LinSpaced(5000, 0, 0.9);
   diagonal.head(8) << largest, 1, 1, 1, 1, 0.995, 0.995, 0.99;
-  const Hermitian matrix{5000, 1, [&](const VectorIn& x, VectorOut y) { y = diagonal.cwiseProduct(x); }};
+  const Hermitian matrix{5000, 1,
+                         [&](const VectorIn& x, VectorOut y) { y = diagonal.cwiseProduct(x); }};
   const Spectrum found = extreme_eigenpairs(matrix, {.count = 5, .tolerance = tolerance});
   for (Index at = 1; at < 5; ++at) {
     CHECK(std::abs(found.values(at) - 1) <= found.residuals(at) + 1e-14 * largest);
@@ -78,7 +80,8 @@ TEST_CASE("dominant eigenvalues at either end, or repeated, do not spoil the bas
   Vector diagonal = Vector::LinSpaced(6000, -1, 1);
   const double other = GENERATE(-1e7, 1e7, -3e6);
   diagonal.head(5) << 1e7, other, 1.2, 1.2, 1.1;
-  const Hermitian matrix{6000, 1, [&](const VectorIn& x, VectorOut y) { y = diagonal.cwiseProduct(x); }};
+  const Hermitian matrix{6000, 1,
+                         [&](const VectorIn& x, VectorOut y) { y = diagonal.cwiseProduct(x); }};
   const Spectrum found = extreme_eigenpairs(matrix, {.count = 4, .tolerance = 1e-6, .basis = 50});
   std::ranges::sort(std::span{diagonal.data(), 6000}, std::greater{});
   CHECK((found.values - diagonal.head(4)).norm() < 1e-6);

@@ -90,7 +90,7 @@ void gather_vectors(Eigenpairs& result, std::size_t sparsity) {
                             .complex = complex,
                             .first_id = result.first_id,
                             .order = result.order,
-      .memory = std::numeric_limits<std::size_t>::max()};
+                            .memory = std::numeric_limits<std::size_t>::max()};
   if (!names->empty()) {
     parts.each_name = [names](const WholeVectors::TakeName& take) {
       for (const auto& [id, name] : *names) take(id, name);

@@ -225,7 +225,8 @@ std::optional<StoredSpectrum> bound(Partition parts, const HalfRule& rule,
   const auto count = to_index(options.count);
   const auto upper_bound = [&](Index at) {
     const bool known = at < spectrum.values.size();
-    const double size = known ? merit(spectrum.values(at), options.which) + spectrum.residuals(at) : 0;
+    const double size =
+        known ? merit(spectrum.values(at), options.which) + spectrum.residuals(at) : 0;
     const double gap = std::abs(size - parts.outer_norm);
     return std::max(size, parts.outer_norm) + 2 * e * (e / (gap + std::hypot(gap, 2 * e)));
   };
@@ -260,8 +261,7 @@ std::optional<StoredSpectrum> prove(const EntryStore& store, const HalfRule& rul
   const double last = merit(proposal.back().value, options.which);
   const std::size_t third = workspace.free() / 3;
   const double needed = proposer.core.value().masses().total / (mean_cell_mass * last);
-  if (!(last > 0 && 4 * sizeof(double) * needed <= static_cast<double>(third)))
-    return std::nullopt;
+  if (!(last > 0 && 4 * sizeof(double) * needed <= static_cast<double>(third))) return std::nullopt;
   const std::size_t cells = std::bit_ceil(std::max(least_cells, static_cast<std::size_t>(needed)));
 
   // Each lane has cells of its own, so the more cells, the fewer lanes.

@@ -41,13 +41,14 @@ std::vector<std::uint64_t> empty_rows(const EigenState& state, const Chunk& ids,
   return empty;
 }
 
-/// Pairs whose intervals overlap may be mixtures of each other's eigenvectors. Such a cluster has as
-/// many eigenvalues within the norm of all its residuals (Kahan), and that is the error of each.
+/// Pairs whose intervals overlap may be mixtures of each other's eigenvectors. Such a cluster has
+/// as many eigenvalues within the norm of all its residuals (Kahan), and that is the error of each.
 Vector cluster_errors(const Vector& values, const Vector& residuals) {
   Vector errors = residuals;
   for (Index first = 0, last = 1; first < values.size(); first = last++) {
     const auto error = [&] { return residuals.segment(first, last - first).stableNorm(); };
-    while (last < values.size() && std::abs(values(last) - values(last - 1)) <= error() + residuals(last))
+    while (last < values.size() &&
+           std::abs(values(last) - values(last - 1)) <= error() + residuals(last))
       ++last;
     errors.segment(first, last - first).setConstant(error());
   }
@@ -112,7 +113,8 @@ class StoreSolver {
     if (!proposer->core.value().spilled()) return false;
     PairOptions asking = options_;
     asking.sparsity = most_proposed_coordinates;
-    asking.workspace = std::min(workspace_.free(), 3 * workspace_for_few_rows(*proposer, asking) / 2);
+    asking.workspace =
+        std::min(workspace_.free(), 3 * workspace_for_few_rows(*proposer, asking) / 2);
     CoreAnswer proposal;
     try {
       proposal = solve_core(*proposer, asking);
@@ -138,8 +140,7 @@ class StoreSolver {
     Pairs pairs;
     std::vector<WholeVectors::Column> columns;
     for (Index at = 0; at < spectrum.values.size(); ++at) {
-      pairs.push_back(judge_residual(spectrum.values, errors(at), at, status,
-                                     spectrum.converged, 0,
+      pairs.push_back(judge_residual(spectrum.values, errors(at), at, status, spectrum.converged, 0,
                                      spectrum.interrupted ? widest_error : widest_stalled_error));
       columns.push_back(
           {pairs.back().status == Status::unresolved ? Chunk{} : spectrum.vectors[to_size(at)]});
@@ -190,8 +191,8 @@ void solve_store(const EigenState& state, const PairOptions& options, std::size_
   StoreSolver{state, state.store.value(), options, bytes, result}.run(true);
 }
 
-void solve_whole_core(const Summary& summary, const EigenState& state, const PairOptions& options, std::size_t bytes,
-                      Eigenpairs& result) {
+void solve_whole_core(const Summary& summary, const EigenState& state, const PairOptions& options,
+                      std::size_t bytes, Eigenpairs& result) {
   const HeavyCore& core = summary.core.value();
   EntryStore store{bytes, nullptr};
   store_core(core.kept(), core.names(), state.rule(), summary.keys, store);

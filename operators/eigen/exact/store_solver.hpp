@@ -12,7 +12,7 @@ void solve_store(const EigenState& state, const PairOptions& options, std::size_
                  Eigenpairs& result);
 
 /// The same from a summary whose core has let nothing go.
-void solve_whole_core(const Summary& summary, const EigenState& state, const PairOptions& options, std::size_t bytes,
-                      Eigenpairs& result);
+void solve_whole_core(const Summary& summary, const EigenState& state, const PairOptions& options,
+                      std::size_t bytes, Eigenpairs& result);
 
 }  // namespace weir

@@ -116,7 +116,8 @@ void WholeVectors::spell(std::span<const std::uint64_t> ids, const TakeName& vis
 }
 
 void WholeVectors::each_row(const TakeName& visit) const {
-  const std::size_t at_once = std::max(parts_.memory / bytes_per_coordinate(), least_listed_at_once);
+  const std::size_t at_once =
+      std::max(parts_.memory / bytes_per_coordinate(), least_listed_at_once);
   std::vector<std::uint64_t> ids;
   each_id([&](std::uint64_t id, std::size_t) {
     ids.push_back(id);
@@ -183,7 +184,8 @@ void WholeVectors::each_largest(std::size_t column, std::size_t count, bool spel
     visit({*unit, std::to_string(*unit), 1});
     return;
   }
-  const std::size_t at_once = std::max(parts_.memory / bytes_per_coordinate(), least_listed_at_once);
+  const std::size_t at_once =
+      std::max(parts_.memory / bytes_per_coordinate(), least_listed_at_once);
   Sized last{};
   for (std::size_t done = 0; done < count;) {
     const std::size_t wanted = std::min(at_once, count - done);
