@@ -13,6 +13,8 @@ namespace {
 constexpr std::size_t most_held = 3;
 // Slabs of a few columns stay in the second cache, and are worth a call to the system.
 constexpr std::size_t slab_rows = 8192;
+// Without such calls they can stay in the first.
+constexpr std::size_t slab_rows_in_memory = 1024;
 constexpr std::size_t least_mix_rows = 192;
 constexpr std::size_t most_task_rows = 131072;
 constexpr std::size_t least_task_cells = 1U << 18U;
@@ -66,6 +68,12 @@ std::size_t Basis::tasks() const {
   return std::max(pieces_in(order_, most_task_rows), std::min(by_cells, order_ / 2048));
 }
 
+std::size_t Basis::slab_rows_for(const Columns& read) const {
+  const bool in_memory =
+      std::ranges::all_of(read, [&](Index at) { return column(at).in_memory(); });
+  return in_memory ? slab_rows_in_memory : slab_rows;
+}
+
 /// Each task calls `make_visit()` once, and its result on slabs of up to `rows` rows. The task is
 /// going to `read` those columns.
 template <typename MakeVisit>
@@ -101,7 +109,7 @@ std::vector<Matrix> Basis::products(const Columns& others, Index at, Index targe
   const Index count = std::ssize(others);
   const auto planes = to_index(planes_);
   std::vector<Matrix> sums(tasks(), Matrix::Zero(count + 1, planes * targets));
-  each_slab(slab_rows, others, [&] {
+  each_slab(slab_rows_for(others), others, [&] {
     return [&, buffers = std::array<PlaneBuffers, 3>{}](const Slab& slab) mutable {
       Matrix& sum = sums[slab.task];
       std::array<Planes, 2> own;
@@ -134,7 +142,7 @@ std::vector<Matrix> Basis::products(const Columns& others, Index at, Index targe
 double Basis::subtract(const Columns& others, const std::vector<Matrix>& multiples, Index at) {
   const Index count = multiples.front().rows();
   Vector squares = Vector::Zero(to_index(tasks()));
-  each_slab(slab_rows, others, [&] {
+  each_slab(slab_rows_for(others), others, [&] {
     return [&, buffers = std::array<PlaneBuffers, 3>{}](const Slab& slab) mutable {
       std::array<Planes, 2> own;
       for (std::size_t target = 0; target < multiples.size(); ++target)

@@ -69,6 +69,7 @@ class Basis {
   void store(Index at, const Slab& slab, const Planes& planes) const;
   [[nodiscard]] const Chunk& column(Index at) const { return columns_[to_size(at)].data(); }
   [[nodiscard]] std::size_t tasks() const;
+  [[nodiscard]] std::size_t slab_rows_for(const Columns& read) const;
   template <typename MakeVisit>
   void each_slab(std::size_t rows, const Columns& read, const MakeVisit& make_visit) const;
   void put_back(Column& column);

@@ -8,7 +8,7 @@
 namespace weir {
 namespace {
 
-constexpr double step_rounding = 4 * std::numeric_limits<double>::epsilon();
+constexpr double step_rounding = 2 * std::numeric_limits<double>::epsilon();
 // What is new in a product is mere rounding below this share of the matrix's norm.
 constexpr double closed_length = 1e-15;
 // A vector that Gram-Schmidt leaves less of than this needs it again (Daniel, Gragg, Kaufman and

@@ -20,8 +20,9 @@ constexpr double least_size = 0x1p-10;
 constexpr double rough_tolerance = 0.04;
 // Up to this overlap the projected matrix is right to working precision (Simon, 1984).
 constexpr double semi_orthogonal = 1e-8;
-// An overlap w of the basis adds about w ‖A‖ to a residual. It may use up this share of it.
-constexpr double overlap_share = 0.05;
+// An overlap w of the basis adds up to w ‖A‖ to a residual. Its bound, which is far above the true
+// overlap, may use up this share of it.
+constexpr double overlap_share = 0.5;
 // The overlap of a search that only has to tell whether an eigenvalue is there.
 constexpr double probing_overlap = 1e-3;
 // Locking rough pairs may lower a missed eigenvalue by this share of its lead over the last value.

@@ -105,7 +105,7 @@ void RowNumbers::count_by_table(Census& census) {
   const std::uint64_t lowest = store_.totals().lowest_id;
   constexpr std::uint64_t largest_sample = 1U << 29U;
   const std::uint64_t stride =
-      1 + store_.totals().entries / std::min<std::uint64_t>(2 * cells.size(), largest_sample);
+      1 + store_.totals().entries / std::min<std::uint64_t>(cells.size(), largest_sample);
   std::ranges::fill(cells, 0);
   store_.sweep_entries(workspace_, [&](std::size_t, EntryList& list, Symmetry, std::uint64_t) {
     const std::span<const Entry> entries = list.entries;

@@ -44,8 +44,8 @@ TileLayout::TileLayout(std::size_t rows, std::uint64_t entries, std::size_t plan
 TileLayout::Tile TileLayout::tile_of(std::uint64_t key) const {
   const std::uint64_t tile = key >> 33U;
   const std::uint64_t own_task = tile / (slabs_ * slabs_);
-  const std::uint64_t row_slab = tile / slabs_ % slabs_;
-  const std::uint64_t column_slab = tile % slabs_;
+  const std::uint64_t column_slab = tile / slabs_ % slabs_;
+  const std::uint64_t row_slab = tile % slabs_;
   // The pair of stripe s with itself has the number s (s + 3) / 2.
   const std::uint64_t stripe_pair = own_task >> (2 * group_bits_);
   const auto stripe =

@@ -65,7 +65,7 @@ class TileLayout {
     const Place column = place(column_number);
     const std::uint64_t own_task = task(row.stripe, column.stripe, row.group, column.group);
     const std::uint64_t tile =
-        (own_task * slabs_ + (row.index >> slab_bits)) * slabs_ + (column.index >> slab_bits);
+        (own_task * slabs_ + (column.index >> slab_bits)) * slabs_ + (row.index >> slab_bits);
     const std::uint64_t cell = (row.index & 0xe000U) << 16U | (column.index & 0xe000U) << 13U |
                                (row.index & 0x1c00U) << 13U | (column.index & 0x1c00U) << 10U |
                                ((row.index ^ column.index) & 0x3ffU) << 10U | (row.index & 0x3ffU);

@@ -2,13 +2,14 @@
 
 import os
 import warnings
-from typing import Any, Literal, TypeVar, cast
+from typing import Any, Generic, Literal, TypeVar, cast
 
 from . import _core
 from ._inputs import feed
 
 Path = str | os.PathLike[str]
 Sparsity = int | Literal["all"]
+Pairs = TypeVar("Pairs", bound=_core.Eigenpairs)
 AnySketch = TypeVar("AnySketch", bound="Sketch")
 
 
@@ -54,7 +55,27 @@ class Sketch:
         return self._session.solve(**options)
 
 
-class EigenSketch(Sketch):
+class _PairSketch(Sketch, Generic[Pairs]):
+    def solve(
+        self,
+        k: int = 6,
+        *,
+        sparsity: Sparsity = 100,
+        which: str = "largest",
+        tolerance: float | None = None,
+        vectors: bool = False,
+    ) -> Pairs:
+        """With `vectors`, the result has the whole eigenvectors as the columns of an array."""
+        solved = self._solve(
+            k=k, sparsity=sparsity, which=which, tolerance=tolerance, vectors=vectors
+        )
+        result = cast(Pairs, solved)
+        if result.note:
+            warnings.warn(result.note, stacklevel=2)
+        return result
+
+
+class EigenSketch(_PairSketch[_core.Eigenpairs]):
     """A symmetric or Hermitian matrix, as the sum of all that it is given.
 
     A data frame is an edge list. Options: memory, scratch, scratch_limit, method, locator, edges,
@@ -64,26 +85,8 @@ class EigenSketch(Sketch):
     def __init__(self, *, threads: int = 0, **options: Any) -> None:
         super().__init__(_core.begin_eigs(**options), threads)
 
-    def solve(
-        self,
-        k: int = 6,
-        *,
-        sparsity: Sparsity = 100,
-        which: str = "largest",
-        tolerance: float | None = None,
-        vectors: bool = False,
-    ) -> _core.Eigenpairs:
-        """With `vectors`, the result has the whole eigenvectors as the columns of an array."""
-        solved = self._solve(
-            k=k, sparsity=sparsity, which=which, tolerance=tolerance, vectors=vectors
-        )
-        result = cast(_core.Eigenpairs, solved)
-        if result.note:
-            warnings.warn(result.note, stacklevel=2)
-        return result
 
-
-class PcaSketch(Sketch):
+class PcaSketch(_PairSketch[_core.Components]):
     """The covariance of rows.
 
     Options: memory, method, center, scale, features, normalize, log1p, samples, seed.
@@ -91,20 +94,6 @@ class PcaSketch(Sketch):
 
     def __init__(self, *, threads: int = 0, **options: Any) -> None:
         super().__init__(_core.begin_pca(**options), threads)
-
-    def solve(
-        self,
-        k: int = 6,
-        *,
-        sparsity: Sparsity = 100,
-        which: str = "largest",
-        tolerance: float | None = None,
-        vectors: bool = False,
-    ) -> _core.Components:
-        solved = self._solve(
-            k=k, sparsity=sparsity, which=which, tolerance=tolerance, vectors=vectors
-        )
-        return cast(_core.Components, solved)
 
 
 class RegressionSketch(Sketch):
