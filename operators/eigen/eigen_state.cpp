@@ -49,7 +49,7 @@ std::unique_ptr<Summary> EigenState::take_proposer() const {
   if (proposer) return std::move(proposer);
   auto made = std::make_unique<Summary>(EigenShape::for_proposals(proposer_bytes(), complex),
                                         proposer_bytes(), complex, Keys{options.seed});
-  store.value().each_block([&](const Block& block, std::uint64_t) { made->add(block, rule()); });
+  made->add(store.value(), rule(), plan.state / 8);
   return made;
 }
 

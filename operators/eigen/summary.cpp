@@ -62,6 +62,34 @@ void Summary::add(const Block& block, const HalfRule& rule) {
   add(decoded_);
 }
 
+void Summary::add(const EntryStore& store, const HalfRule& rule, std::size_t bytes) {
+  struct Waiting {
+    Buffer<std::byte> block;
+    double weight;
+    HalfEntryList half;
+  };
+  const std::size_t fitting =
+      std::clamp<std::size_t>(bytes / (2 * most_block_bytes), 1, ShardedUpdates::shards);
+  std::vector<Waiting> waiting(ShardedUpdates::worthwhile() ? fitting : 1,
+                               {{}, 1, HalfEntryList{complex}});
+  std::size_t count = 0;
+  const auto add_waiting = [&] {
+    parallel_for(count, [&](std::size_t at) {
+      waiting[at].half.read(Block{waiting[at].block, waiting[at].weight}, rule, keys);
+    });
+    for (std::size_t at = 0; at < count; ++at) add(waiting[at].half);
+    count = 0;
+  };
+  store.each_block([&](const Block& block, std::uint64_t /*first_entry*/) {
+    if (block.has_names()) return;
+    waiting[count].block.resize(block.bytes().size());
+    std::ranges::copy(block.bytes(), waiting[count].block.data());
+    waiting[count].weight = block.weight();
+    if (++count == waiting.size()) add_waiting();
+  });
+  add_waiting();
+}
+
 void Summary::name_rows(const std::function<void(const EntryStore::Visit&)>& each_block) {
   core.value().name_rows([&](const HeavyCore::TakeName& take) {
     each_block([&](const Block& block, std::uint64_t /*first_entry*/) {

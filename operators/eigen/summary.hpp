@@ -27,6 +27,9 @@ class Summary {
   /// Adds the entries of a block, without names.
   void add(const Block& block, const HalfRule& rule);
 
+  /// The same for all blocks of a store. Up to `bytes` of them are decoded side by side.
+  void add(const EntryStore& store, const HalfRule& rule, std::size_t bytes);
+
   /// Gives the core the names of its rows, from the blocks of names that `each_block` visits.
   void name_rows(const std::function<void(const EntryStore::Visit&)>& each_block);
 

@@ -101,7 +101,7 @@ void solve_by_replay(const EigenState& state, PairOptions options, std::size_t b
   Workspace::tidy_after(store.totals().bytes);
   Summary summary{EigenShape::for_answers(state.options, share, state.complex), share,
                   state.complex, Keys{state.options.seed}};
-  store.each_block([&](const Block& block, std::uint64_t) { summary.add(block, state.rule()); });
+  summary.add(store, state.rule(), share / 4);
   if (store.totals().names > 0)
     summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); });
   options.workspace = bytes - share;

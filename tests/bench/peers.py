@@ -21,10 +21,10 @@ def from_gram(gram: np.ndarray) -> np.ndarray:
     return np.linalg.solve(gram[:-1, :-1] + 1e-9 * np.eye(len(gram) - 1), gram[:-1, -1])
 
 
-def top_values(matrix: Any, count: int = 4, tolerance: float = 0.01) -> np.ndarray:
+def top_values(matrix: Any) -> np.ndarray:
     from scipy.sparse.linalg import eigsh
 
-    return np.sort(eigsh(matrix, count, which="LA", tol=tolerance)[0].real)[::-1]
+    return np.sort(eigsh(matrix, 4, which="LA", tol=0.01)[0].real)[::-1]
 
 
 def read_mtx(path: str) -> Any:
@@ -43,7 +43,8 @@ def scipy_eigsh(path: str) -> np.ndarray:
     return top_values(np.load(path) if path.endswith(".npy") else read_mtx(path))
 
 
-def read_edges(path: str) -> Any:
+@peer
+def polars_eigsh(path: str) -> np.ndarray:
     import polars as pl
     import scipy.sparse as sp
 
@@ -52,17 +53,21 @@ def read_edges(path: str) -> Any:
     ends = ends.cast(pl.Categorical).to_physical() if ends.dtype == pl.String else ends
     order = int(ends.to_numpy().max()) + 1
     half = sp.csr_array((np.ones(len(edges)), tuple(np.split(ends.to_numpy(), 2))), (order, order))
-    return half + half.T
-
-
-@peer
-def polars_eigsh(path: str) -> np.ndarray:
-    return top_values(read_edges(path))
+    return top_values(half + half.T)
 
 
 @peer
 def polars_eigsh_exact(path: str) -> np.ndarray:
-    return top_values(read_edges(path), 10, 1e-8)
+    import polars as pl
+    import scipy.sparse as sp
+    from scipy.sparse.linalg import eigsh
+
+    types = {"i": pl.Int32, "j": pl.Int32, "weight": pl.Int8}
+    edges = pl.read_csv(path, separator=" ", has_header=False, schema=types)
+    ends = (edges["i"].to_numpy(), edges["j"].to_numpy())
+    order = int(max(end.max() for end in ends)) + 1
+    half = sp.csr_array((np.ones(len(edges)), ends), (order, order))
+    return np.sort(eigsh(half + half.T, 10, which="LA", tol=1e-8, return_eigenvectors=False))[::-1]
 
 
 @peer
