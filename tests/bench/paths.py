@@ -1,7 +1,9 @@
 """Every command and format through every compression and interface, at three sizes.
 
 Beside each is `weir info` on the same file, which only decompresses and parses. The tables show
-the largest size, and all times go to paths.csv in the benchmarks' folder. Usage: paths.py [COMMAND...]
+the largest size, and all times go to paths.csv in the benchmarks' folder.
+
+Usage: paths.py [COMMAND...]
 """
 
 import csv

@@ -165,7 +165,7 @@ def streams() -> None:
         "eigs, pipe": lambda: measure(
             ["sh", "-c", f"cat {matrix()} | {WEIR} {' '.join(map(str, eigen))} -"]
         ),
-        "eigs, one producer": lambda: over_sockets([matrix()], *eigen),
+        "eigs, one producer, without scratch": lambda: over_sockets([matrix()], *eigen),
         "eigs, zstd text": lambda: weir(*eigen, packed(matrix(), ".zst")),
         "eigs, weir stream": lambda: weir(*eigen, binary),
         "regress, file": lambda: weir("regress", table(ROWS)),
