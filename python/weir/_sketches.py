@@ -114,7 +114,11 @@ class RegressionSketch(Sketch):
 def load(path: Path, **options: Any) -> Sketch:
     """A sketch from a state file. Options: scratch, scratch_limit."""
     session = _core.load(os.fspath(path), **options)
-    kind = {"eigs": EigenSketch, "pca": PcaSketch, "regress": RegressionSketch}[session.kind]
-    sketch: Sketch = object.__new__(kind)
+    kinds: dict[str, type[Sketch]] = {
+        "eigs": EigenSketch,
+        "pca": PcaSketch,
+        "regress": RegressionSketch,
+    }
+    sketch = object.__new__(kinds[session.kind])
     sketch._session = session
     return sketch
