@@ -3,7 +3,9 @@
 
 #include <malloc.h>
 
+#include <weir/engine/graph.hpp>
 #include <weir/engine/memory.hpp>
+#include <weir/engine/parallel.hpp>
 #include <weir/engine/workspace.hpp>
 
 namespace weir {
@@ -39,6 +41,10 @@ void Workspace::tidy_after([[maybe_unused]] std::uint64_t bytes) {
   // It walks the host's whole heap, which a small solve should not wait for.
   if (bytes > 1_MiB) ::malloc_trim(0);
 #endif
+}
+
+void Workspace::on_lanes(const std::function<void()>& work) const {
+  with_threads(thread_count() > lanes_ ? static_cast<int>(lanes_) : 0, work);
 }
 
 Workspace Workspace::with_lanes(std::size_t most) const {

@@ -42,6 +42,10 @@ class Workspace {
   /// buffers in the heap.
   static void tidy_after(std::uint64_t bytes);
 
+  /// Runs `work` on no more threads than there are lanes, since each has buffers and a heap of its
+  /// own.
+  void on_lanes(const std::function<void()>& work) const;
+
   /// The same account with at most that many lanes, and at least one.
   [[nodiscard]] Workspace with_lanes(std::size_t most) const;
 

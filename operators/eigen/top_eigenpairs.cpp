@@ -38,7 +38,8 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
                  Eigenpairs& result) {
   const std::size_t sparsity = options.sparsity;
   if (options.whole_vectors) options.sparsity = all_coordinates;
-  SummaryAnswer answer = solve_summary(summary, state, options);
+  SummaryAnswer answer;
+  Workspace{options.workspace}.on_lanes([&] { answer = solve_summary(summary, state, options); });
   result.method = answer.method;
   result.noise_floor = answer.noise_floor;
   result.sketch_rows = summary.main.rows();
@@ -97,7 +98,7 @@ void solve_without_store(const Summary& summary, const EigenState& state,
 void solve_by_replay(const EigenState& state, PairOptions options, std::size_t bytes,
                      Eigenpairs& result) {
   const EntryStore& store = state.store.value();
-  const std::size_t share = std::min(state.plan.state, bytes / 5 * 2);
+  const std::size_t share = std::min(state.plan.state, bytes / 2);
   Workspace::tidy_after(store.totals().bytes);
   Summary summary{EigenShape::for_answers(state.options, share, state.complex), share,
                   state.complex, Keys{state.options.seed}};
@@ -121,8 +122,10 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
   const std::size_t names = state.store->totals().names > 0 ? state.known_names.bytes() : 0;
   const std::size_t bytes =
       options.workspace + share - std::min(share, state.store->resident_bytes() + names);
-  if (!try_exact(state, options, result, [&] { solve_store(state, options, bytes, result); }))
-    solve_by_replay(state, options, bytes, result);
+  if (try_exact(state, options, result, [&] { solve_store(state, options, bytes, result); }))
+    return;
+  // Part of the pool, which is empty after a pass, makes up for what the store takes.
+  solve_by_replay(state, options, bytes + (live ? 0 : state.plan.pool / 2), result);
 }
 
 }  // namespace

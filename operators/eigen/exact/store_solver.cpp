@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include <weir/engine/graph.hpp>
 #include <weir/operators/eigen/core_solver.hpp>
 #include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/exact/proof.hpp>
@@ -71,9 +70,7 @@ class StoreSolver {
 
   /// Only the state's own store has a proposer.
   void run(bool may_propose) {
-    // Each thread has buffers and a heap of its own, so a small budget can afford only a few.
-    const std::size_t lanes = workspace_.lanes();
-    with_threads(thread_count() > lanes ? static_cast<int>(lanes) : 0, [&] { solve(may_propose); });
+    workspace_.on_lanes([&] { solve(may_propose); });
   }
 
  private:
