@@ -17,6 +17,8 @@ constexpr double exact_bytes_per_entry = 45;
 // Without a declared order, a mean degree of ten is a guess.
 constexpr double guessed_entries_per_row = 5;
 
+constexpr std::size_t few_pairs = 16;
+
 const std::string from_the_sketch = ", so the answer is from the sketch";
 
 /// The least of two budgets: for an exact answer without scratch, and for a low enough noise floor.
@@ -124,8 +126,10 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
       options.workspace + share - std::min(share, state.store->resident_bytes() + names);
   if (try_exact(state, options, result, [&] { solve_store(state, options, bytes, result); }))
     return;
-  // Part of the pool, which is empty after a pass, makes up for what the store takes.
-  solve_by_replay(state, options, bytes + (live ? 0 : state.plan.pool / 2), result);
+  // Part of the pool, which is empty after a pass, makes up for what the store takes. Many pairs
+  // need that slack for their own temporaries.
+  const bool borrows = !live && options.count <= few_pairs;
+  solve_by_replay(state, options, bytes + (borrows ? state.plan.pool / 2 : 0), result);
 }
 
 }  // namespace
