@@ -28,7 +28,8 @@ std::vector<std::string> headline(const Answer& answer);
 std::vector<std::string> footnotes(const Answer& answer);
 
 /// What might resolve a pair.
-std::string advice(const Eigenpair& unresolved);
+/// The pair's rank, or a mark that it has none.
+std::string rank_label(const Eigenpair& pair);
 
 /// The eigenpairs of an answer of `eigs` or `pca`, or null.
 inline const Eigenpairs* eigenpairs_of(const Answer& answer) {

@@ -43,13 +43,16 @@ void write_pairs(Json& object, const Eigenpairs& result, const Components* compo
   if (result.sketch_rows > 0) object["sketch_rows"] = result.sketch_rows;
   object["noise_floor"] = result.noise_floor;
   object["scratch_bytes"] = result.scratch_bytes;
+  if (result.exact_needs.memory > 0) object["memory_for_exact"] = result.exact_needs.memory;
+  if (result.exact_needs.scratch > 0) object["scratch_for_exact"] = result.exact_needs.scratch;
   if (result.proved) object["proved"] = true;
   if (result.interrupted) object["interrupted"] = true;
   if (!result.note.empty()) object["note"] = result.note;
   out.print("{},\"pairs\":[", left_open(object));
   for (std::size_t number = 0; number < result.pairs.size(); ++number) {
     const Eigenpair& pair = result.pairs[number];
-    Json row{{"status", name_of(pair.status)}, {"value", nullptr}};
+    Json row{{"status", name_of(pair.status)}, {"rank", nullptr}, {"value", nullptr}};
+    if (pair.rank > 0) row["rank"] = pair.rank;
     if (pair.status == Status::unresolved) {
       if (pair.memory_to_resolve > 0) row["memory_to_resolve"] = pair.memory_to_resolve;
     } else {

@@ -101,19 +101,20 @@ std::string vector_section(const Eigenpair& pair, std::size_t number) {
 
 std::string spectrum_sections(const Eigenpairs& result) {
   Axis axis;
-  axis.include(result.noise_floor);
+  const double noise = std::isfinite(result.noise_floor) ? result.noise_floor : 0;
+  axis.include(noise);
   for (const Eigenpair& pair : result.pairs)
     axis.include(pair.value + std::copysign(pair.value_error, pair.value));
-  const std::string floor = axis.band(-result.noise_floor, result.noise_floor, "floor", -1);
+  const std::string floor = axis.band(-noise, noise, "floor", -1);
   std::string html =
-      "<table><tr><th>pair<th>status<th>value<th>error<th>captured<th>spectrum; the noise floor is "
+      "<table><tr><th>rank<th>status<th>value<th>error<th>captured<th>spectrum; the noise floor is "
       "grey\n";
   std::string vectors;
   for (std::size_t at = 0; at < result.pairs.size(); ++at) {
     const Eigenpair& pair = result.pairs[at];
-    html += fmt::format("<tr><td>{}<td>{}", at + 1, name_of(pair.status));
+    html += fmt::format("<tr><td>{}<td>{}", rank_label(pair), name_of(pair.status));
     if (pair.status == Status::unresolved) {
-      html += fmt::format("<td colspan=\"3\">{}{}\n", advice(pair), axis.cell(floor));
+      html += fmt::format("<td colspan=\"3\">{}\n", axis.cell(floor));
       continue;
     }
     html += fmt::format(

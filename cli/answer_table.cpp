@@ -25,12 +25,12 @@ std::string largest_coordinates(const Eigenpair& pair) {
 }
 
 std::string pair_table(const Eigenpairs& result, const Components* components) {
-  Cells rows{{"", "status", components != nullptr ? "variance" : "value", "error", "captured",
+  Cells rows{{"rank", "status", components != nullptr ? "variance" : "value", "error", "captured",
               "largest coordinates"}};
   for (const Eigenpair& pair : result.pairs) {
-    const std::string number = std::to_string(rows.size());
+    const std::string number = rank_label(pair);
     if (pair.status == Status::unresolved) {
-      rows.push_back({number, "unresolved", "-", "-", "-", advice(pair)});
+      rows.push_back({number, "unresolved", "-", "-", "-"});
       continue;
     }
     std::string value = figure(pair.value, pair.value_error < 1e-8 * std::abs(pair.value) ? 10 : 5);
@@ -97,11 +97,37 @@ std::vector<std::string> fit_footnotes(const Fit& fit) {
   return lines;
 }
 
+bool lacks_ranks(const Eigenpairs& result) {
+  return std::ranges::count(result.pairs, 0, &Eigenpair::rank) > 0;
+}
+
+std::string what_may_be_missing(const Eigenpairs& result) {
+  const std::string floor = figure(result.noise_floor, 3);
+  if (!lacks_ranks(result))
+    return fmt::format("No eigenvalue is missing before these. The noise floor is {}.", floor);
+  std::string text =
+      fmt::format("Eigenvalues up to {} in size may be missing from this list.", floor);
+  const auto is_unranked = [](const Eigenpair& pair) {
+    return pair.status != Status::unresolved && pair.rank == 0;
+  };
+  if (std::ranges::any_of(result.pairs, is_unranked))
+    text += " A pair marked ? is an eigenpair, but others may come before it.";
+  return text;
+}
+
+std::string advice(const Eigenpairs& result) {
+  const auto [memory, scratch] = result.exact_needs;
+  std::string text =
+      fmt::format("--method auto gives the exact answer with --memory {}", format_bytes(memory));
+  if (scratch > 0) text += fmt::format(", or with {} of --scratch", format_bytes(scratch));
+  return text + ".";
+}
+
 }  // namespace
 
-std::string advice(const Eigenpair& unresolved) {
-  if (unresolved.memory_to_resolve == 0) return "not converged";
-  return "may resolve with about --memory " + format_bytes(unresolved.memory_to_resolve);
+std::string rank_label(const Eigenpair& pair) {
+  if (pair.rank > 0) return std::to_string(pair.rank);
+  return pair.status == Status::unresolved ? "-" : "?";
 }
 
 std::vector<std::string> headline(const Answer& answer) {
@@ -141,11 +167,12 @@ std::vector<std::string> footnotes(const Answer& answer) {
   const Eigenpairs* const result = eigenpairs_of(answer);
   if (result == nullptr) return fit_footnotes(std::get<Fit>(answer.result));
   std::vector<std::string> lines;
-  if (result->noise_floor > 0) {
-    lines.push_back(fmt::format(
-        "Noise floor {}: a smaller eigenvalue whose vector is spread out may have been missed.",
-        figure(result->noise_floor, 3)));
-  }
+  if (result->noise_floor > 0 && std::isfinite(result->noise_floor))
+    lines.push_back(what_may_be_missing(*result));
+  if (std::isinf(result->noise_floor) && result->note.empty())
+    lines.emplace_back(
+        "The solve has not converged, so any eigenvalue may be missing from this list.");
+  if (result->exact_needs.memory > 0) lines.push_back(advice(*result));
   if (!result->note.empty()) lines.push_back("Note: " + result->note + ".");
   if (const auto* const components = std::get_if<Components>(&answer.result);
       components != nullptr && !components->ignored_columns.empty()) {

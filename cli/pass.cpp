@@ -90,6 +90,12 @@ class Pass {
  private:
   Sketch& sketch() { return sketch_of(sketch_); }
 
+  /// MAM* alone takes so much of the budget that a copy of it does not fit.
+  [[nodiscard]] bool has_one_copy() const {
+    const auto* const eigs = std::get_if<EigenSketch>(&sketch_);
+    return eigs != nullptr && eigs->options().method == EigenMethod::sketch;
+  }
+
   State state(const std::vector<InputRecord>& inputs) {
     return {sketch().snapshot(), inputs,
             Recipe::of(arguments_.read, arguments_.half_life.value_or(Seconds{0}).count())};
@@ -98,8 +104,9 @@ class Pass {
   Answer solve(const std::vector<InputRecord>& inputs) const {
     Answer answer;
     const bool mpi = cluster_.send != nullptr && std::holds_alternative<EigenSketch>(sketch_);
+    const MemoryPlan plan{arguments_.memory};
     const std::size_t workspace =
-        MemoryPlan{arguments_.memory}.workspace - (mpi ? mpi_library_bytes : 0);
+        (has_one_copy() ? plan.for_one_copy() : plan).workspace - (mpi ? mpi_library_bytes : 0);
     with_threads(arguments_.threads, [&] {
       naming_input([&] { answer = presenter_.solve(sketch_, inputs, false, workspace); });
     });
@@ -175,9 +182,16 @@ class Pass {
     sketch().fade(std::exp2(-(now - std::exchange(faded_at_, now)) / half_life));
   }
 
-  // The intake waits only for the copy, not for the solve.
-  void answer_now(Graph& graph) {
+  // The intake waits only for the copy, if there is one, and not for its solve.
+  Answer solve_now(Graph& graph) {
     const MemoryPlan plan{arguments_.memory, true};
+    if (has_one_copy()) {
+      const std::size_t workspace =
+          MemoryPlan{arguments_.memory}.for_one_copy().workspace - plan.window;
+      Answer answer;
+      graph.pause([&] { answer = presenter_.solve(sketch_, ledger_.records(), true, workspace); });
+      return answer;
+    }
     std::optional<AnySketch> copy;
     std::vector<InputRecord> inputs;
     graph.pause([&] {
@@ -187,7 +201,11 @@ class Pass {
       copy = restore_sketch(sketch().snapshot(), arguments_.scratch);
       inputs = ledger_.records();
     });
-    const Answer answer = presenter_.solve(copy.value(), inputs, true, plan.workspace);
+    return presenter_.solve(copy.value(), inputs, true, plan.workspace);
+  }
+
+  void answer_now(Graph& graph) {
+    const Answer answer = solve_now(graph);
     try {
       presenter_.show(answer);
     } catch (const IoError&) {

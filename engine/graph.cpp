@@ -68,6 +68,7 @@ class Graph::Flow final : public Outlet {
     demand_ = sinks.empty() ? Demand{} : sinks.front()->demand();
     for (std::size_t at = 1; at < sinks.size(); ++at) demand_.include(sinks[at]->demand());
     if (chosen_demand) demand_ = *chosen_demand;
+    for (const Sink* sink : sinks) plan_.make_room_for(sink->memory());
 
     const auto sequence = [](const Slot* slot) { return slot->sequence; };
     const auto stage = [this](void (Flow::*step)(Parcel&)) {

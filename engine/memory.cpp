@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -14,6 +15,9 @@ namespace {
 
 // Code, shared libraries, thread stacks and BLAS packing buffers.
 constexpr std::size_t program_bytes = 12_MiB;
+// The temporaries of a solver, and the windows of common decompressors, do not shrink with a
+// budget.
+constexpr std::size_t small_solver_bytes = 32_MiB;
 constexpr std::size_t largest_budget = std::size_t{1} << 60U;
 constexpr std::string_view units = "BKMGTPE";
 
@@ -56,6 +60,26 @@ std::size_t MemoryPlan::budget_for(std::size_t MemoryPlan::* share, double bytes
     candidate *= 2;
   }
   return candidate;
+}
+
+MemoryPlan MemoryPlan::for_one_copy() const {
+  MemoryPlan plan = *this;
+  plan.workspace = std::max(working / 3, std::min(working / 20 * 11, small_solver_bytes));
+  plan.state = working - plan.workspace;
+  plan.make_room_for(plan.state);
+  return plan;
+}
+
+void MemoryPlan::make_room_for(std::size_t state_bytes) {
+  if (!live_) window = std::clamp(working - std::min(working, state_bytes), working / 3, window);
+}
+
+std::size_t MemoryPlan::least_budget(const std::function<bool(const MemoryPlan&)>& suffices) {
+  for (std::size_t budget = least_memory; budget < largest_budget;
+       budget += std::bit_floor(budget) / 4) {
+    if (suffices(MemoryPlan{budget})) return budget;
+  }
+  return 0;
 }
 
 std::size_t physical_memory() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -38,6 +39,15 @@ struct MemoryPlan {
 
   /// A round budget whose `share` is at least `bytes`.
   [[nodiscard]] std::size_t budget_for(std::size_t MemoryPlan::* share, double bytes) const;
+
+  /// The same budget for a state that is never held twice, and so can have most of it.
+  [[nodiscard]] MemoryPlan for_one_copy() const;
+
+  /// Makes the window smaller if the states take more than their usual share.
+  void make_room_for(std::size_t state_bytes);
+
+  /// The least budget that `suffices`, in steps of a quarter or less, or 0 if none does.
+  static std::size_t least_budget(const std::function<bool(const MemoryPlan&)>& suffices);
 
  private:
   bool live_;

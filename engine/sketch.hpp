@@ -28,6 +28,9 @@ class Sink {
   virtual void apply(const Batch& batch, std::any& /*work*/) { update(batch); }
 
   [[nodiscard]] virtual Demand demand() const { return {}; }
+
+  /// The most bytes that its state can take, as far as the data so far shows.
+  [[nodiscard]] virtual std::size_t memory() const { return 0; }
 };
 
 /// A sink that sums up all that it has seen in bounded memory. Solvers are free functions on a
@@ -46,9 +49,6 @@ class Sketch : public Sink {
 
   /// Multiplies the weight of all data so far by `factor`, which is between 0 and 1.
   virtual void fade(double factor) = 0;
-
-  /// The most bytes that the state can take, as far as the data so far shows.
-  [[nodiscard]] virtual std::size_t memory() const = 0;
 };
 
 }  // namespace weir

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,7 +21,7 @@
 namespace weir {
 
 /// The state format that this release writes.
-inline constexpr std::uint32_t state_version = 2;
+inline constexpr std::uint32_t state_version = 3;
 
 /// The state of a sketch as plain data: the one form for files, merging, MPI and pickling.
 ///
@@ -28,8 +30,23 @@ struct Snapshot {
   using Value = std::variant<std::uint64_t, double, std::string, std::vector<std::string>>;
 
   struct Array {
-    std::span<const std::byte> bytes;
-    std::shared_ptr<const void> owner;  ///< Null for a view.
+    using TakePiece = std::function<void(std::span<const std::byte>)>;
+
+    /// A large array of a loaded state stays in its file until array() asks for it.
+    struct InFile {
+      std::size_t size;
+      std::function<void(const TakePiece&)> read;
+    };
+
+    mutable std::span<const std::byte> bytes;
+    mutable std::shared_ptr<const void> owner;  ///< Null for a view.
+    mutable std::optional<InFile> in_file{};
+
+    [[nodiscard]] std::size_t size() const { return in_file ? in_file->size : bytes.size(); }
+
+    /// All pieces but the last have a size that is a power of two.
+    void each_piece(const TakePiece& take) const;
+    [[nodiscard]] std::span<const std::byte> whole() const;
   };
 
   std::string kind;
@@ -82,13 +99,14 @@ struct Snapshot {
     return field<T>(facts, name);
   }
 
+  [[nodiscard]] const Array& stored_array(const std::string& name) const;
+
   template <typename T = double>
   [[nodiscard]] std::span<const T> array(const std::string& name,
                                          std::size_t size = std::dynamic_extent) const {
     static_assert(std::is_trivially_copyable_v<T>);
-    const auto found = arrays.find(name);
-    expect(found != arrays.end() && found->second.bytes.size() % sizeof(T) == 0, name);
-    const std::span<const std::byte> bytes = found->second.bytes;
+    const std::span<const std::byte> bytes = stored_array(name).whole();
+    expect(bytes.size() % sizeof(T) == 0, name);
     expect(size == std::dynamic_extent || bytes.size() / sizeof(T) == size, name);
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
   }

@@ -72,7 +72,7 @@ void throw_damaged(std::string_view cause) {
 std::string pack_description(const State& state, std::size_t first_segment) {
   const Snapshot& sketch = state.sketch;
   json sizes = json::object();
-  for (const auto& [name, array] : sketch.arrays) sizes[name] = array.bytes.size();
+  for (const auto& [name, array] : sketch.arrays) sizes[name] = array.size();
   json log = json::array();
   for (const Chunk& segment : std::span{sketch.log.segments}.subspan(first_segment))
     log.push_back(segment.size());

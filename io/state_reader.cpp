@@ -20,14 +20,25 @@ using ReadBytes = std::function<std::size_t(std::span<char>)>;
 constexpr std::size_t longest_description = 1_GiB;
 constexpr std::size_t longest_segment = 64_MiB;
 
+constexpr std::size_t least_array_in_file = 4_MiB;
+
+void unpack(std::span<const char> frame, std::span<std::byte> piece) {
+  if (ZSTD_decompress(piece.data(), piece.size(), frame.data(), frame.size()) != piece.size())
+    throw_damaged("a block has a wrong size");
+}
+
 /// Reads pieces, each of which is checked before its content is looked at.
 class StateReader {
  public:
-  /// Gives the place of a segment of the log, with its `offset` in the state and its `bytes`.
+  /// Gives the place of a part of the state, with its `offset` there and its `bytes`.
   using Keep = std::function<Chunk(std::uint64_t offset, std::span<const char> bytes)>;
 
-  StateReader(const ReadBytes& read, std::size_t most_bytes, Keep keep)
-      : read_{read}, most_bytes_{most_bytes}, keep_{std::move(keep)} {}
+  /// The log always goes to `keep`, and large arrays do if that takes no memory.
+  StateReader(const ReadBytes& read, std::size_t most_bytes, Keep keep, bool keeps_in_file)
+      : read_{read},
+        most_bytes_{most_bytes},
+        keep_{std::move(keep)},
+        keeps_in_file_{keeps_in_file} {}
 
   State run() {
     if (bytes_of(number<std::uint64_t>()) != state_magic)
@@ -72,7 +83,11 @@ class StateReader {
     for (const auto& [name, size] : description.array_bytes) {
       if (size > room) throw BudgetError{"the state is too large for this machine's memory"};
       room -= size;
-      state_.sketch.own(name, section(size));
+      if (keeps_in_file_ && size >= least_array_in_file) {
+        state_.sketch.arrays[name] = {.in_file = section_in_file(size)};
+      } else {
+        state_.sketch.own(name, section(size));
+      }
     }
     for (const std::uint64_t size : description.segment_bytes)
       state_.sketch.log.segments.push_back(segment(size));
@@ -105,29 +120,51 @@ class StateReader {
     if (number<std::uint64_t>() != expected) throw_damaged("a checksum is wrong");
   }
 
+  /// Reads the next compressed piece into `frame_`, and returns its offset.
+  std::uint64_t next_frame() {
+    const auto stored = number<std::uint32_t>();
+    if (stored > ZSTD_compressBound(state_piece_bytes)) throw_damaged("a block is too long");
+    const std::uint64_t offset = offset_;
+    frame_.resize(stored);
+    raw(frame_);
+    check();
+    return offset;
+  }
+
   /// Takes memory only as blocks arrive.
   Buffer<std::byte> section(std::size_t size) {
     Buffer<std::byte> bytes;
     while (bytes.size() < size) {
-      const auto stored = number<std::uint32_t>();
-      if (stored > ZSTD_compressBound(state_piece_bytes)) throw_damaged("a block is too long");
-      frame_.resize(stored);
-      raw(frame_);
-      check();
+      next_frame();
       bytes.reserve(size);
       const std::size_t start = bytes.size();
       bytes.resize(std::min(size, start + state_piece_bytes));
-      if (ZSTD_decompress(bytes.data() + start, bytes.size() - start, frame_.data(), stored) !=
-          bytes.size() - start) {
-        throw_damaged("a block has a wrong size");
-      }
+      unpack(frame_, std::span{bytes}.subspan(start));
     }
     return bytes;
+  }
+
+  Snapshot::Array::InFile section_in_file(std::size_t size) {
+    std::vector<Chunk> frames;
+    while (frames.size() * state_piece_bytes < size) {
+      const std::uint64_t offset = next_frame();
+      frames.push_back(keep_(offset, frame_));
+    }
+    return {size, [size, frames = std::move(frames)](const Snapshot::Array::TakePiece& take) {
+              Buffer<char> buffer;
+              Buffer<std::byte> piece;
+              for (std::size_t at = 0; at < frames.size(); ++at) {
+                piece.resize(std::min(state_piece_bytes, size - at * state_piece_bytes));
+                unpack(frames[at].view(0, frames[at].size(), buffer), piece);
+                take(piece);
+              }
+            }};
   }
 
   const ReadBytes& read_;
   std::size_t most_bytes_;
   Keep keep_;
+  bool keeps_in_file_;
   std::uint64_t offset_ = 0;
   Digest digest_;
   Buffer<char> frame_;
@@ -143,7 +180,7 @@ StateReader::Keep keep_in(const Workspace& workspace) {
 }  // namespace
 
 State read_state(const ReadBytes& read, std::size_t most_bytes) {
-  return StateReader{read, most_bytes, keep_in(Workspace{most_bytes})}.run();
+  return StateReader{read, most_bytes, keep_in(Workspace{most_bytes}), false}.run();
 }
 
 State load_state(const std::string& path, std::size_t most_bytes, const ScratchOptions& scratch) {
@@ -163,12 +200,14 @@ State load_state(const std::string& path, std::size_t most_bytes, const ScratchO
   StateReader::Keep keep = [&](std::uint64_t offset, std::span<const char> bytes) {
     return Chunk{file, offset, bytes.size()};
   };
+  bool in_file = true;
   if (::lseek(descriptor, 0, SEEK_CUR) != 0) {
     const std::shared_ptr<Scratch> space = Scratch::open(scratch);
     keep = keep_in(Workspace{space ? 0 : most_bytes, space});
+    in_file = space != nullptr;
   }
   try {
-    return StateReader{read, most_bytes, keep}.run();
+    return StateReader{read, most_bytes, keep, in_file}.run();
   } catch (const Error&) {
     rethrow_at(std::current_exception(), path);
   }

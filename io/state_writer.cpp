@@ -44,7 +44,7 @@ std::uint64_t write_save(const State& state, std::size_t first_segment, Digest& 
   put(bytes_of(digest.value()));
   put_section(description);
   for (const auto& [name, array] : state.sketch.arrays)
-    put_section({reinterpret_cast<const char*>(array.bytes.data()), array.bytes.size()});
+    put_section({reinterpret_cast<const char*>(array.whole().data()), array.size()});
 
   const std::uint64_t before_log = written;
   Buffer<char> buffer;

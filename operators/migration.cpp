@@ -1,12 +1,16 @@
 #include <limits>
 
 #include <weir/operators/eigen/eigen_sketch.hpp>
+#include <weir/operators/eigen/listing_size.hpp>
 #include <weir/operators/eigen/summary.hpp>
 #include <weir/operators/migration.hpp>
 #include <weir/operators/pca/pca_sketch.hpp>
 
+// Each step takes a snapshot to the next format. The numbers here are those of the old formats.
+//
 // Format 1 worked the sizes of its tables out from the budget, and kept an exact matrix in the core
-// or as a dense triangle. The sizes here are read off its arrays, and the numbers are its own.
+// or as a dense triangle. Format 2 had the diagonal inside its sketches, where it stays, and did
+// not count its rows.
 namespace weir {
 namespace {
 
@@ -15,7 +19,7 @@ constexpr std::size_t bytes_per_bit_bucket = std::size_t{3} * 32 * 65 * 8;
 constexpr std::size_t blocks_of_scan = 12;
 
 std::uint64_t count_in(const Snapshot& snapshot, const std::string& array, std::size_t bytes_each) {
-  return snapshot.arrays.contains(array) ? snapshot.arrays.at(array).bytes.size() / bytes_each : 0;
+  return snapshot.arrays.contains(array) ? snapshot.arrays.at(array).size() / bytes_each : 0;
 }
 
 /// The real parts of L's lower triangle row by row, and then any imaginary parts.
@@ -47,7 +51,7 @@ void move_to_store(Snapshot& snapshot, const EigenOptions& options) {
   store.save(snapshot);
 }
 
-void migrate_eigs(Snapshot& snapshot) {
+void eigs_from_format_1(Snapshot& snapshot) {
   const EigenOptions options = EigenSketch::options_of(snapshot);
   const bool alone = options.method == EigenMethod::sketch;
   snapshot.facts["dense"] = std::uint64_t{snapshot.arrays.contains("dense matrix")};
@@ -65,20 +69,67 @@ void migrate_eigs(Snapshot& snapshot) {
       .save(snapshot);
 }
 
-void migrate_pca(Snapshot& snapshot) {
+void pca_from_format_1(Snapshot& snapshot) {
   if (!snapshot.arrays.contains("sketch")) return;
   snapshot.facts["sketch width"] = count_in(snapshot, "sketch sums", sizeof(double)) / 2;
   snapshot.facts["check width"] = count_in(snapshot, "check sketch sums", sizeof(double)) / 2;
   snapshot.facts["mass cells"] = count_in(snapshot, "row masses", bytes_per_mass_cell);
 }
 
+constexpr std::size_t mass_cells_per_core_diagonal_cell = 8;
+constexpr std::size_t most_diagonal_cells = std::size_t{1} << 22U;
+
+void add_empty_diagonal(Snapshot& snapshot) {
+  snapshot.arrays["diagonal"] = {};
+  snapshot.facts["trace"] = 0.0;
+}
+
+/// Counts that were not kept are taken to be as large as they can be.
+void add_count(Snapshot& snapshot, const std::string& name, std::uint64_t most) {
+  snapshot.own(name, DistinctCount::of_unknown(static_cast<double>(most), Random{most}).ranks());
+}
+
+void eigs_from_format_2(Snapshot& snapshot) {
+  const std::uint64_t entries = snapshot.fact("entries");
+  const bool stored = EntryStore::saved_in(snapshot);
+  ListingSize{.entries = stored ? entries : 0, .bytes = stored_bytes(snapshot), .mixed = true}.save(
+      snapshot);
+  if (stored || snapshot.fact("planes") == 0) return;
+
+  // A core gets the table that a new one of its shape has, so that the two still merge.
+  const EigenOptions options = EigenSketch::options_of(snapshot);
+  const bool apart = options.method != EigenMethod::sketch && options.locator != Locator::scan;
+  snapshot.facts["diagonal cells"] =
+      apart ? std::min(snapshot.fact("mass cells") / mass_cells_per_core_diagonal_cell,
+                       most_diagonal_cells)
+            : 0;
+  add_empty_diagonal(snapshot);
+  const std::uint64_t order = snapshot.fact("order");
+  add_count(snapshot, "distinct rows", order > 0 ? std::min(order, 2 * entries) : 2 * entries);
+  add_count(snapshot, "distinct positions", entries);
+}
+
+void pca_from_format_2(Snapshot& snapshot) {
+  if (!snapshot.arrays.contains("sketch")) return;
+  add_empty_diagonal(snapshot);
+  const std::uint64_t entries = snapshot.fact("entries");
+  const std::uint64_t width = snapshot.fact("width");
+  add_count(snapshot, "distinct rows", width > 0 ? std::min(width, entries) : entries);
+}
+
 }  // namespace
 
 Snapshot migrate(const Snapshot& saved) {
   Snapshot snapshot = saved;
-  if (std::exchange(snapshot.version, state_version) == state_version) return snapshot;
-  if (snapshot.kind == EigenSketch::kind) migrate_eigs(snapshot);
-  if (snapshot.kind == PcaSketch::kind) migrate_pca(snapshot);
+  const std::uint32_t version = std::exchange(snapshot.version, state_version);
+  if (snapshot.kind == EigenSketch::kind) {
+    if (version <= 1) eigs_from_format_1(snapshot);
+    if (version <= 2) eigs_from_format_2(snapshot);
+  }
+  if (snapshot.kind == PcaSketch::kind) {
+    if (version <= 1) pca_from_format_1(snapshot);
+    if (version <= 2) pca_from_format_2(snapshot);
+  }
   return snapshot;
 }
 

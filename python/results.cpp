@@ -42,6 +42,10 @@ auto if_resolved(double Eigenpair::* field) {
 void bind_pairs(py::module_& module) {
   py::class_<Eigenpair> pair{module, "Eigenpair"};
   pair.def_property_readonly("status", [](const Eigenpair& self) { return name_of(self.status); })
+      .def_property_readonly("rank",
+                             [](const Eigenpair& self) {
+                               return self.rank > 0 ? std::optional{self.rank} : std::nullopt;
+                             })
       .def_property_readonly("value", if_resolved(&Eigenpair::value))
       .def_property_readonly("value_error", if_resolved(&Eigenpair::value_error))
       .def_readonly("captured", &Eigenpair::captured)
@@ -59,7 +63,7 @@ void bind_pairs(py::module_& module) {
           return std::complex{self.weights[at], self.weights_imag[at]};
         });
       });
-  add_repr(pair, {"status", "value", "value_error", "captured"});
+  add_repr(pair, {"status", "rank", "value", "value_error", "captured"});
 
   py::class_<Eigenpairs> pairs{module, "Eigenpairs", py::dynamic_attr{}};
   for (const char* const name : {"vectors", "vector_ids", "vector_names"})
@@ -68,6 +72,10 @@ void bind_pairs(py::module_& module) {
       .def_readonly("entries", &Eigenpairs::entries)
       .def_readonly("noise_floor", &Eigenpairs::noise_floor)
       .def_readonly("scratch_bytes", &Eigenpairs::scratch_bytes)
+      .def_property_readonly("memory_for_exact",
+                             [](const Eigenpairs& self) { return self.exact_needs.memory; })
+      .def_property_readonly("scratch_for_exact",
+                             [](const Eigenpairs& self) { return self.exact_needs.scratch; })
       .def_readonly("proved", &Eigenpairs::proved)
       .def_readonly("note", &Eigenpairs::note)
       .def_readonly("pairs", &Eigenpairs::pairs)

@@ -74,13 +74,17 @@ void BitTests::merge(const Snapshot& snapshot, double factor) {
 std::vector<Candidate> BitTests::locate(const MatrixIn& vectors) const {
   const Index rows = to_index(measurement_.rows());
   const Index planes = vectors.rows() / rows;
-  std::vector<std::vector<Candidate>> found(to_size(vectors.cols() * planes));
+  // A heavy diagonal entry has no eigenvector in the sketch, but it is all in one fold.
+  Matrix probes = Matrix::Zero(folds, vectors.cols() * planes + to_index(folds));
+  probes.rightCols(folds).setIdentity();
+  for (Index at = 0; at < vectors.cols() * planes; ++at) {
+    const auto y = vectors.col(at / planes).segment(at % planes * rows, rows);
+    for (Index row = 0; row < to_index(measurement_.width()); ++row)
+      probes(row % to_index(folds), at) += y(row);
+  }
+  std::vector<std::vector<Candidate>> found(to_size(probes.cols()));
   parallel_for(found.size(), [&](std::size_t task) {
-    const auto y =
-        vectors.col(to_index(task) / planes).segment(to_index(task) % planes * rows, rows);
-    Vector folded = Vector::Zero(folds);
-    for (std::size_t row = 0; row < measurement_.width(); ++row)
-      folded(to_index(row % folds)) += y(to_index(row));
+    const auto folded = probes.col(to_index(task));
     Matrix readings(tests, repeats * buckets_);
     for (Index bucket = 0; bucket < readings.cols(); ++bucket) {
       readings.col(bucket) =
@@ -106,7 +110,8 @@ std::vector<Candidate> BitTests::peel(Matrix readings) const {
   constexpr int most_rounds = 16;
   const double negligible = 1e-11 * readings.cwiseAbs().maxCoeff();
   std::map<std::uint64_t, double> amounts;
-  for (int round = 0; round < most_rounds; ++round) {
+  bool progress = true;
+  for (int round = 0; round < most_rounds && std::exchange(progress, false); ++round) {
     for (Index bucket = 0; bucket < readings.cols(); ++bucket) {
       const auto reading = readings.col(bucket);
       const double plain = reading(tests - 1);
@@ -132,6 +137,7 @@ std::vector<Candidate> BitTests::peel(Matrix readings) const {
         readings.col(at.bucket) -= at.sign * amount * signs;
       }
       amounts[key] += amount;
+      progress = true;
     }
   }
   std::vector<Candidate> candidates;

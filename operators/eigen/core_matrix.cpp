@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t entries_per_task = 65536;
 // How far ahead a product asks for the coordinates that it will need.
 constexpr std::size_t lead = 32;
+constexpr Index most_outer_images = 32;
 
 double bytes_per_row(bool complex, std::size_t vectors) {
   return static_cast<double>(KeyIndex::bytes_per_key + 8 +
@@ -135,15 +136,37 @@ void CoreMatrix::fill(const HalfEntries& kept) {
   });
 }
 
-Vector CoreMatrix::row_masses(const HalfEntries& kept) const {
-  // Absent rows share a last cell, which spares a branch that could not be predicted.
-  const auto absent = static_cast<std::uint32_t>(rows_.size());
-  Vector masses = Vector::Zero(absent + 1);
-  for (std::size_t at = 0; at < kept.size(); ++at) {
-    for (const std::uint32_t row : {places_[at].row, places_[at].column})
-      masses(std::min(row, absent)) += kept.magnitude(at);
-  }
-  return masses.head(absent);
+// A CountSketch of the outer rows gives each length to √(2 / buckets), which is 2%.
+Vector CoreMatrix::outer_residuals(const HalfEntries& kept, const Matrix& vectors) const {
+  constexpr Index buckets = outer_buckets;
+  const Index size = to_index(rows_.size());
+  const Matrix by_row = vectors.transpose();
+  const std::size_t tasks =
+      std::min<std::size_t>(kept.size() / entries_per_task + 1,
+                            to_size(most_outer_images / std::max<Index>(vectors.cols(), 1)) + 1);
+  std::vector<Matrix> sums(tasks, Matrix::Zero(vectors.cols(), 2 * buckets));
+  parallel_for(tasks, [&](std::size_t task) {
+    Matrix& images = sums[task];
+    const Share share{kept.size(), task, tasks};
+    for (std::size_t at = share.begin; at < share.end; ++at) {
+      const auto [row, column] = places_[at];
+      if ((row == KeyIndex::absent) == (column == KeyIndex::absent)) continue;
+      const bool row_outside = row == KeyIndex::absent;
+      const std::uint64_t key = row_outside ? kept.entries[at].row : kept.entries[at].column;
+      const Index inside = row_outside ? column : row;
+      const double sign = (key & buckets) != 0 ? -1 : 1;
+      const double real = sign * kept.entries[at].value;
+      const auto bucket = to_index(key % buckets);
+      images.col(bucket) += real * by_row.col(inside);
+      if (!complex_) continue;
+      const double imaginary = (row_outside ? sign : -sign) * kept.imaginary[at];
+      images.col(bucket) -= imaginary * by_row.col(size + inside);
+      images.col(buckets + bucket) +=
+          real * by_row.col(size + inside) + imaginary * by_row.col(inside);
+    }
+  });
+  for (std::size_t task = 1; task < tasks; ++task) sums[0] += sums[task];
+  return sums[0].rowwise().squaredNorm();
 }
 
 void CoreMatrix::multiply_real(Share rows, const double* x, double* y) const {

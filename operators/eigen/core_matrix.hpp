@@ -49,8 +49,9 @@ class CoreMatrix {
   [[nodiscard]] const KeyIndex& rows() const { return rows_; }
   [[nodiscard]] Hermitian as_operator() const;
 
-  /// Of all kept entries in each row, those that lead out of the matrix too.
-  [[nodiscard]] Vector row_masses(const HalfEntries& kept) const;
+  /// ‖Oz‖² for each column z, where O has the kept entries that lead out of the matrix.
+  [[nodiscard]] Vector outer_residuals(const HalfEntries& kept, const Matrix& vectors) const;
+  static constexpr Index outer_buckets = 4096;
 
   [[nodiscard]] double mean_diagonal() const {
     return rows_.size() == 0 ? 0 : trace_ / static_cast<double>(rows_.size());

@@ -3,14 +3,26 @@
 #include <optional>
 
 #include <weir/operators/eigen/summary.hpp>
-#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/eigen/verdicts/judge.hpp>
 
 namespace weir {
 
+/// The eigenpairs of the kept entries, with all that is known of them.
+struct CoreTrials {
+  std::vector<std::uint64_t> keys;
+  Spectrum spectrum;
+  Readings readings;
+  Surroundings surroundings;
+  std::size_t count;  ///< How many of the wanted pairs fit the memory.
+
+  /// `ceilings` from elsewhere lower its own.
+  [[nodiscard]] Verdicts verdicts(PairOptions options, const Vector& ceilings = {}) const;
+};
+
 struct CoreAnswer {
-  Pairs pairs;
-  double noise_floor = 0;
-  /// Unless all pairs are sharp: the sketch of the whole matrix, and the rows to look for in it.
+  CoreTrials trials;
+  /// Unless all pairs are sharp and ranked: the sketch of the whole matrix, and the rows to look
+  /// for in it.
   std::optional<LinearSketch> whole{};
   std::vector<Candidate> candidates{};
 };

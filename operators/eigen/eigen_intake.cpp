@@ -8,6 +8,9 @@ namespace {
 
 using Intake = EigenState::Intake;
 
+// Without a store, this few batches are encoded to tell what one would take.
+constexpr std::uint64_t batches_per_sample = 16;
+
 bool is_complex(const EigenState& state, const Schema& schema) {
   return schema.complex || state.options.times_i;
 }
@@ -42,6 +45,21 @@ void list_new_names(const KnownNames& known, const Batch& batch, std::vector<Nam
     if (!batch.names[end].empty() && !known.contains(id_at(end)))
       listed.push_back({id_at(end), batch.names[end]});
   }
+}
+
+/// `blocks` are the batch's, or empty.
+ListingSize measure(const Batch& batch, const Buffer<std::byte>& blocks) {
+  if (batch.entries.empty()) return {};
+  const double first = batch.entries.front().value;
+  const auto differs = [&](const Entry& entry) { return entry.value != first; };
+  return {blocks.empty() ? 0 : batch.entries.size(), blocks.size(), first,
+          std::ranges::any_of(batch.entries, differs)};
+}
+
+bool is_sampled(const Batch& batch) {
+  if (batch.entries.empty()) return false;
+  return mix(mix(batch.entries.front().row) + batch.entries.back().column) % batches_per_sample ==
+         0;
 }
 
 HalfEntryList& list_at(PreparedEntries& prepared, std::size_t at) {
@@ -87,6 +105,13 @@ void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntrie
   if (state.options.locator != Locator::energy && !batch.entries.empty())
     prepared.largest_id = larger_id(std::ranges::max(batch.entries, {}, larger_id));
 
+  prepared.blocks.clear();
+  if (prepared.intake != Intake::summary || is_sampled(batch)) {
+    encode_entries(batch.entries, schema.complex ? batch.imaginary : std::span<const double>{},
+                   schema.symmetry, prepared.blocks);
+  }
+  prepared.listing = measure(batch, prepared.blocks);
+
   const HalfRule rule = state.parts.rule(complex);
   const Keys keys{state.options.seed};
   if (prepared.intake == Intake::summary) {
@@ -95,9 +120,6 @@ void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntrie
     return;
   }
   list_new_names(state.known_names, batch, prepared.new_names);
-  prepared.blocks.clear();
-  encode_entries(batch.entries, schema.complex ? batch.imaginary : std::span<const double>{},
-                 schema.symmetry, prepared.blocks);
   if (prepared.intake == Intake::store) return;
   // From the blocks, so that the proposer sees just what a later replay of the store would show it.
   std::size_t at = 0;
@@ -128,6 +150,7 @@ void apply_entries(EigenState& state, const Batch& batch, PreparedEntries& prepa
   }
   state.parts.add(prepared.sums);
   state.largest_id = std::max(state.largest_id, prepared.largest_id);
+  state.listing.add(prepared.listing);
   state.entries += batch.entries.size();
 }
 

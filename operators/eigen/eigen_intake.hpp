@@ -14,6 +14,7 @@ struct PreparedEntries {
 
   HermitianParts::Sums sums{};
   std::uint64_t largest_id = 0;
+  ListingSize listing;
 
   // For the store.
   Buffer<std::byte> blocks;

@@ -15,11 +15,15 @@ struct EigenShape {
   std::size_t check_width = 0;  ///< The same for the check sketch, or 0 if there is none.
   std::size_t bit_buckets = 0;  ///< Of the `bits` locator.
   std::size_t mass_cells = 0;
+  std::size_t diagonal_cells = 0;  ///< Or 0 if the diagonal is in the sketch itself.
 
   bool operator==(const EigenShape&) const = default;
 
   /// For a summary of that many bytes that is all there is to answer from.
   static EigenShape for_answers(const EigenOptions& options, std::size_t bytes, bool complex);
+
+  /// What a summary of that many bytes and without a core gives its heavy rows.
+  static std::size_t row_counter_bytes(std::size_t bytes);
 
   /// For one that only proposes. Its tables stay in the cache.
   static EigenShape for_proposals(std::size_t bytes, bool complex);

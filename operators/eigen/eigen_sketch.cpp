@@ -10,6 +10,8 @@
 namespace weir {
 namespace {
 
+constexpr std::size_t cells_per_part = 1_MiB / sizeof(double);
+
 /// The snapshot of a state like this one that has no entries.
 Snapshot blank_snapshot(const EigenState& state) {
   const EigenOptions& options = state.options;
@@ -29,6 +31,7 @@ Snapshot blank_snapshot(const EigenState& state) {
                     {"order", state.order},
                     {"largest id", state.largest_id}};
   state.parts.save(snapshot, {});
+  ListingSize{}.save(snapshot);
   return snapshot;
 }
 
@@ -100,7 +103,8 @@ void require_mergeable(const EigenState& state, const Snapshot& other) {
   if (state.summary && !EntryStore::saved_in(other) &&
       state.summary->shape != EigenShape::load(other, state.options)) {
     throw InputError{
-        fmt::format("the states were sketched in different memory: {} sketch rows against {}",
+        fmt::format("the states were sketched in different memory, or by releases that share it "
+                    "out differently: {} sketch rows against {}",
                     state.summary->main.rows(), other.fact("sketch rows"))};
   }
 }
@@ -148,6 +152,7 @@ Snapshot EigenSketch::snapshot() const {
   Snapshot snapshot = blank_snapshot(state);
   if (!state.started) return snapshot;
   snapshot.facts["entries"] = state.entries;
+  state.listing.save(snapshot);
   state.parts.save(snapshot, state.parts.sums());
   if (state.store) {
     state.store->save(snapshot);
@@ -159,10 +164,25 @@ Snapshot EigenSketch::snapshot() const {
 }
 
 void EigenSketch::each_part(const std::function<void(const Snapshot&)>& take) const {
-  if (state_->started && state_->store) {
-    EntryStore::each_saved_part(snapshot(), blank_snapshot(*state_), take);
-  } else {
-    take(snapshot());
+  const EigenState& state = *state_;
+  if (state.started && state.store) {
+    EntryStore::each_saved_part(snapshot(), blank_snapshot(state), take);
+    return;
+  }
+  // The sketch may take most of the budget, so it follows the rest, a stretch at a time.
+  Snapshot rest = snapshot();
+  if (!state.started) {
+    take(rest);
+    return;
+  }
+  const std::span<const double> cells = rest.array("sketch");
+  rest.arrays["sketch"] = {};
+  take(rest);
+  for (std::size_t first = 0; first < cells.size(); first += cells_per_part) {
+    Snapshot part = blank_snapshot(state);
+    part.facts["first cell"] = std::uint64_t{first};
+    part.view("sketch", cells.subspan(first, std::min(cells_per_part, cells.size() - first)));
+    take(part);
   }
 }
 
@@ -207,10 +227,16 @@ void EigenSketch::subtract(const Snapshot& other) {
 
 void EigenSketch::combine(const Snapshot& other, double factor) {
   EigenState& state = *state_;
+  if (other.facts.contains("first cell")) {
+    Snapshot::expect(state.summary != nullptr, "first cell");
+    state.summary->main.add_cells(other.fact("first cell"), other.array("sketch"), factor);
+    return;
+  }
   require_mergeable(state, other);
   if (other.fact("planes") == 0) return;
   require_same_numbering(state, other.fact("first id"), other.fact("order"));
   HermitianParts(state.parts).merge(other, factor);
+  const ListingSize listing = ListingSize::load(other);
 
   // The entries go first, since nothing else can fail for want of room.
   state.complex = other.fact("planes") == 2;
@@ -224,6 +250,7 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   state.started = true;
   declare_ids(state, other.fact("first id"), other.fact("order"));
   state.parts.merge(other, factor);
+  state.listing.add(listing);
   state.entries += other.fact("entries");
   state.largest_id = std::max(state.largest_id, other.fact("largest id"));
 }

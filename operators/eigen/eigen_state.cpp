@@ -21,6 +21,7 @@ std::size_t known_name_bytes(const MemoryPlan& plan) {
 EigenState::EigenState(const EigenOptions& chosen)
     : options{chosen}, plan{chosen.memory}, parts{chosen}, known_names{known_name_bytes(plan)} {
   if (options.method == EigenMethod::sketch) {
+    plan = plan.for_one_copy();
     intake = Intake::summary;
     return;
   }
@@ -49,6 +50,7 @@ std::unique_ptr<Summary> EigenState::take_proposer() const {
   if (proposer) return std::move(proposer);
   auto made = std::make_unique<Summary>(EigenShape::for_proposals(proposer_bytes(), complex),
                                         proposer_bytes(), complex, Keys{options.seed});
+  made->census.reset();
   made->add(store.value(), rule(), plan.state / 8);
   return made;
 }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <weir/operators/eigen/hermitian_parts.hpp>
+#include <weir/operators/eigen/listing_size.hpp>
 #include <weir/operators/eigen/summary.hpp>
 #include <weir/operators/store/dense_sum.hpp>
 #include <weir/operators/store/entry_store.hpp>
@@ -54,6 +55,7 @@ struct EigenState {
   bool dense = false;
   std::atomic<bool> complex = false;
   std::uint64_t entries = 0;
+  ListingSize listing;
   /// The ids that exist even without an entry, from the sizes that inputs declare.
   std::uint64_t first_id = 0;
   std::uint64_t order = 0;

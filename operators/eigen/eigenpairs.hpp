@@ -31,8 +31,16 @@ struct Eigenpair {
   std::vector<std::string> indices{};  ///< The same as the input spells them.
   std::vector<double> weights{};
   std::vector<double> weights_imag{};  ///< Empty for a real matrix.
-  std::size_t memory_to_resolve = 0;   ///< A rough budget for an unresolved pair, if one helps.
+  std::size_t memory_to_resolve = 0;   ///< A budget that gives an unresolved pair, or 0.
   std::size_t more_coordinates = 0;    ///< Left out by PairOptions::bounded_lists.
+  /// Its place in the spectrum, from 1. It is 0 if a larger eigenvalue may have been missed.
+  std::size_t rank = 0;
+};
+
+/// What the method `automatic` needs for the exact answer. Either is enough, and 0 is not known.
+struct ExactNeeds {
+  std::size_t memory = 0;     ///< A budget, without scratch.
+  std::uint64_t scratch = 0;  ///< Bytes of scratch, at any budget.
 };
 
 struct Eigenpairs {
@@ -40,7 +48,7 @@ struct Eigenpairs {
   std::uint64_t entries = 0;
   std::uint64_t order = 0;  ///< As declared, or 0. Ids then run from `first_id`.
   std::uint64_t first_id = 0;
-  /// An eigenvalue below this whose vector is spread out may have been missed.
+  /// No eigenvalue above it is missing from the ranks that are listed, whatever its vector is.
   double noise_floor = 0;
   std::size_t sketch_rows = 0;
   std::optional<Edges> edges{};  ///< How edge lists were read.
@@ -49,6 +57,7 @@ struct Eigenpairs {
   /// they may hold on to scratch.
   std::shared_ptr<const WholeVectors> vectors{};
   std::uint64_t scratch_bytes = 0;  ///< The most that has been in use at once.
+  ExactNeeds exact_needs{};         ///< Set if a pair is unresolved or has no rank.
   bool proved = false;  ///< The errors of a sketched answer are bounds, and its ranks are certain.
   bool interrupted = false;  ///< PairOptions::watch ended the solve.
   std::string note{};        ///< Why the answer is not exact, where it should have been.

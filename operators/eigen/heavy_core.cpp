@@ -22,7 +22,7 @@ HeavyCore::HeavyCore(const Sizes& sizes, Spill spill)
 
 void HeavyCore::add(HalfEntryList& half, std::span<const std::string_view> names) {
   const HalfEntries view = half.view();
-  const Weighing::Sums light = weighing_.weigh(view, threshold_, masses_);
+  const Weighing::Sums light = weighing_.weigh(view, {threshold_, typical_spill()}, masses_);
   spilled_mass_ += light.mass;
   spilled_squares_ += light.squares;
   const std::span<const std::uint32_t> heavy = weighing_.heavy();

@@ -4,6 +4,14 @@
 
 namespace weir {
 
+void keep_heaviest(std::vector<Candidate>& candidates, std::size_t count) {
+  const auto last =
+      candidates.begin() + static_cast<std::ptrdiff_t>(std::min(count, candidates.size()));
+  std::ranges::partial_sort(candidates, last, std::greater{},
+                            [](const Candidate& c) { return std::pair{c.weight, c.key}; });
+  candidates.erase(last, candidates.end());
+}
+
 void HeavyRows::add(std::uint64_t key, double mass, std::string_view name) {
   ShortSum& shared = masses_.cell(key).all;
   shared.add(mass, ++masses_.turns);

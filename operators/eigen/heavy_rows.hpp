@@ -14,6 +14,9 @@ struct Candidate {
   double weight;
 };
 
+/// Keeps that many, by falling weight.
+void keep_heaviest(std::vector<Candidate>& candidates, std::size_t count);
+
 /// The energy locator: a mergeable summary of the heaviest rows. A row gets a counter of its own
 /// once its shared cell is heavy enough, and the lightest counters make room.
 class HeavyRows {

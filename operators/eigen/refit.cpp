@@ -5,16 +5,19 @@ namespace weir {
 namespace {
 
 constexpr int probes = 4;
+// What is left of a sketch that is explained whole, and what a solve leaves of its own, as shares
+// of its norm. Both are sums of many roundings.
 constexpr double rounding = 1e-11;
-// The most of a vector's energy that may be noise, or lie outside the support.
-constexpr double most_stray_energy = 0.12;
+constexpr double solve_rounding = 1e-13;
+constexpr Index exhaustive_patience = 1000;
 
 }  // namespace
 
 Refit::Refit(const LinearSketch& sketch, std::vector<std::uint64_t> support)
     : sketch_{sketch},
       fit_{sketch.measurement(), std::move(support)},
-      planes_{to_index(sketch.matrix().planes())} {
+      planes_{to_index(sketch.matrix().planes())},
+      amplification_{fit_.amplification()} {
   // Random vectors at right angles to M_S see only what the support does not explain.
   const auto rows = to_index(sketch.rows());
   Matrix outside(planes_ * rows, probes);
@@ -23,17 +26,10 @@ Refit::Refit(const LinearSketch& sketch, std::vector<std::uint64_t> support)
     const Vector random = random_vector(planes_ * rows, Random{to_size(probe)});
     outside.col(probe) = fit_.residual(random);
     images.col(probe) = sketch.matrix().times(outside.col(probe));
-    amplification_ += fit_.fit(random).squaredNorm() / static_cast<double>(planes_ * probes);
   }
   const double length = outside.squaredNorm();
   bias_ = outside.cwiseProduct(images).sum() / length;
   noise_ = (images - bias_ * outside).norm() / std::sqrt(length * static_cast<double>(rows));
-  exhaustive_ =
-      std::hypot(noise_, bias_) * static_cast<double>(rows) <= rounding * sketch.matrix().norm();
-}
-
-double Refit::noise_floor() const {
-  return weir::noise_floor(noise_ * static_cast<double>(sketch_.rows()), sketch_.rows());
 }
 
 // M_Sᵀ (Ã - bias) M_S
@@ -63,62 +59,35 @@ PackedHermitian Refit::projected() const {
   return product;
 }
 
-Pairs Refit::pairs(const PairOptions& options) const {
+Spectrum Refit::spectrum(const VectorIn& diagonal, const LanczosOptions& options) const {
   const PackedHermitian inner = projected();
-  const Hermitian on_support{fit_.size(), planes_, [&](const VectorIn& x, VectorOut y) {
-                               y = fit_.unmix(inner.times(fit_.unmix(x)));
-                             }};
-  const Spectrum spectrum = extreme_eigenpairs(on_support, {.count = to_index(options.count),
-                                                            .which = options.which,
-                                                            .tolerance = exhaustive_ ? 1e-11 : 1e-6,
-                                                            .patience = exhaustive_ ? 1000 : 200});
-  if (exhaustive_) {
-    const double error = 1e-13 * amplification_ / std::max(1.0, static_cast<double>(fit_.size())) *
-                         sketch_.matrix().norm();
-    return exact_pairs(spectrum, support(), options, Status::resolved,
-                       error + 4 * noise_ * amplification_);
-  }
-  Pairs found;
-  for (Index at = 0; at < spectrum.values.size(); ++at) {
-    found.push_back(
-        judge(spectrum.values(at), spectrum.vectors.col(at), spectrum.residuals(at), options));
-  }
-  // Seen from outside the support, the sketch has fewer rows, and shows eigenvalues shrunk by as
-  // much.
-  const auto rows = static_cast<double>(sketch_.rows());
-  const double stretch = rows / (rows - static_cast<double>(fit_.size()));
-  const Hermitian outside{to_index(sketch_.rows()), planes_, [&](const VectorIn& x, VectorOut y) {
-                            const Vector beside = fit_.residual(x);
-                            y = stretch *
-                                fit_.residual(sketch_.matrix().times(beside) - bias_ * beside);
-                          }};
-  add_unexplained(found, outside, noise_ * rows * std::sqrt(stretch), options);
-  return found;
+  const Vector entries = diagonal.head(fit_.size()).replicate(planes_, 1);
+  return extreme_eigenpairs({fit_.size(), planes_,
+                             [&](const VectorIn& x, VectorOut y) {
+                               y = fit_.unmix(inner.times(fit_.unmix(x))) + entries.cwiseProduct(x);
+                             }},
+                            options);
 }
 
-Eigenpair Refit::judge(double value, const VectorIn& vector, double residual,
-                       const PairOptions& options) const {
-  const auto rows = static_cast<double>(sketch_.rows());
-  const double free_rows = rows - static_cast<double>(fit_.size());
-  const Vector reader = fit_.measure(fit_.unmix(vector));
-  const double noise = square(noise_) * reader.squaredNorm();
-  // Whatever of A u lies outside the support is the tail that the refit has cut off.
-  const double outside =
-      fit_.residual(sketch_.matrix().times(reader)).squaredNorm() - noise * free_rows;
-  const double doubt = 3 * noise * std::sqrt(2 * free_rows);
-  const double tail = std::max(0.0, outside) * rows / free_rows / square(value);
-  const double most_tail = tail + doubt * rows / free_rows / square(value);
-  // The tail shares buckets with the support, and so comes back as false weight on it.
-  const double leak = most_tail * amplification_ / rows;
-  const double error = 4 * std::sqrt(noise * reader.squaredNorm()) + residual +
-                       std::abs(value) * (2 * (most_tail + leak) +
-                                          4 * std::sqrt(most_tail * reader.squaredNorm() / rows));
-  const double stray = most_tail + leak + noise * amplification_ / square(value);
-  const bool resolved = merit(value, options.which) > 0 && stray <= most_stray_energy &&
-                        error <= widest_error * std::abs(value);
-  const double restored = value * (1 + (outside > doubt ? std::min(tail, 1.0) : 0));
-  return sparse_pair(resolved ? Status::resolved : Status::unresolved, restored, error, support(),
-                     vector, options.sparsity);
+std::optional<Pairs> Refit::exhaustive_pairs(const PairOptions& options) const {
+  const DiagonalFit diagonal{sketch_.diagonal(), support()};
+  const double norm = std::hypot(sketch_.matrix().norm(), sketch_.diagonal().norm());
+  const double unexplained = std::hypot(noise_, bias_) * static_cast<double>(sketch_.rows());
+  if (std::max(unexplained, diagonal.residual_norm()) > rounding * norm) return std::nullopt;
+  const Spectrum found = spectrum(
+      diagonal.values(),
+      {.count = to_index(options.count), .which = options.which, .patience = exhaustive_patience});
+  // By Weyl, no eigenvalue moves by more than the norms of the errors in the entries.
+  const double error =
+      solve_rounding * norm * amplification_ / std::max(1.0, static_cast<double>(fit_.size())) +
+      noise_ * amplification_ + unexplained + diagonal.residual_norm();
+  return exact_pairs(found, support(), options, Status::resolved, error);
+}
+
+// N = M_S⁺ W M_S⁺ᴴ for noise W with entries of spread σ, so ‖Nz‖ = σ ‖M_S⁺ᴴz‖ √tr(G⁻¹) for a z that
+// is given. One that is chosen to suit N gets up to twice that, as at the edge of the semicircle.
+double Refit::fitted_noise(const VectorIn& z) const {
+  return 2 * noise_ * fit_.measure(fit_.unmix(z)).norm() * std::sqrt(amplification_);
 }
 
 }  // namespace weir

@@ -5,6 +5,10 @@ namespace {
 
 constexpr int reweightings = 4;
 constexpr int most_steps = 60;
+// For a unit y. The noise in y is far larger.
+constexpr double settled_residual = 1e-7;
+// It lets a coordinate come back that one round has missed.
+constexpr double prior_share = 0.1;
 
 /// Conjugate gradients on M V Mᵀ + ridge, preconditioned by its diagonal, starting from `x`.
 void solve(const SparseMatrix& columns, const Vector& variances, double ridge, const MatrixIn& y,
@@ -17,7 +21,7 @@ void solve(const SparseMatrix& columns, const Vector& variances, double ridge, c
   Matrix residual = y - times(x);
   Matrix direction = scaling.asDiagonal() * residual;
   double size = residual.cwiseProduct(direction).sum();
-  for (int step = 0; step < most_steps && residual.squaredNorm() > 1e-7; ++step) {
+  for (int step = 0; step < most_steps && residual.squaredNorm() > settled_residual; ++step) {
     const Matrix image = times(direction);
     const double length = size / direction.cwiseProduct(image).sum();
     x += length * direction;
@@ -32,11 +36,12 @@ void solve(const SparseMatrix& columns, const Vector& variances, double ridge, c
 
 RidgeDecoder::RidgeDecoder(const Measurement& measurement, std::span<const Candidate> candidates)
     : prior_(candidates.size()) {
+  std::vector<std::uint64_t> keys;
   for (const Candidate& candidate : candidates) {
-    prior_(std::ssize(keys_)) = candidate.weight;
-    keys_.push_back(candidate.key);
+    prior_(std::ssize(keys)) = candidate.weight;
+    keys.push_back(candidate.key);
   }
-  columns_ = columns_of(measurement, keys_);
+  columns_ = columns_of(measurement, keys);
   prior_ = prior_.stableNormalized().cwiseAbs2();
 }
 
@@ -53,7 +58,7 @@ Vector RidgeDecoder::decode(const VectorIn& y, double noise) const {
     const Vector sharpened = x.rowwise().norm().cwiseProduct(
         prior_.cwiseSqrt().cwiseSqrt().cwiseProduct(x.rowwise().norm().cwiseSqrt()));
     if (sharpened.sum() == 0) break;
-    variances = 0.9 * sharpened / sharpened.sum() + 0.1 * prior_;
+    variances = (1 - prior_share) * sharpened / sharpened.sum() + prior_share * prior_;
   }
   return x.reshaped();
 }

@@ -11,13 +11,10 @@ class RidgeDecoder {
  public:
   RidgeDecoder(const Measurement& measurement, std::span<const Candidate> candidates);
 
-  [[nodiscard]] const std::vector<std::uint64_t>& keys() const { return keys_; }
-
   /// `y` is a unit vector, and `noise` the share of its energy that no x explains.
   [[nodiscard]] Vector decode(const VectorIn& y, double noise) const;
 
  private:
-  std::vector<std::uint64_t> keys_;
   SparseMatrix columns_;
   Vector prior_;
 };

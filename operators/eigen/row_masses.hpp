@@ -67,13 +67,19 @@ class RowMasses {
   static std::uint32_t priority(const Entry& entry, double magnitude, double row_excess,
                                 double column_excess) {
     // A negative excess has a negative logarithm here, so the entry's own magnitude replaces it.
-    const auto log = [](double x) { return std::bit_cast<std::int64_t>(x) >> 42U; };
     const std::int64_t own = log(magnitude);
     const std::int64_t row = std::max(log(row_excess), own);
     const std::int64_t column = std::max(log(column_excess), own);
     // The heavier end counts a little more, since a hub shows itself long before its neighbours do.
     const auto sum = static_cast<std::uint32_t>(own + row + column + std::abs(row - column) / 4);
     return sum << 8U | static_cast<std::uint32_t>((entry.row + 3 * entry.column) >> 32U & 0xffU);
+  }
+
+  /// An entry that is smaller than is `typical` may be one piece of many, which add up only once
+  /// they are kept. So on its way in, it counts as the geometric mean of the two.
+  static std::uint32_t allowance(double magnitude, double typical) {
+    return static_cast<std::uint32_t>(std::max<std::int64_t>(log(typical) - log(magnitude), 0) / 2)
+           << 8U;
   }
 
   /// How much a priority changes when all values double.
@@ -113,6 +119,9 @@ class RowMasses {
   std::uint64_t turns = 0;
 
  private:
+  /// 1024 log₂ x and an offset, to within a tenth of an octave.
+  static std::int64_t log(double x) { return std::bit_cast<std::int64_t>(x) >> 42U; }
+
   PageArray<Cell> cells_;
 };
 

@@ -12,13 +12,6 @@ constexpr int lanes = 8;
 constexpr int most_rounds = 12;
 using Lanes = Eigen::Matrix<float, lanes, 1>;
 
-void keep_heaviest(std::vector<Candidate>& candidates, std::size_t count) {
-  const auto last = candidates.begin() + to_index(std::min(count, candidates.size()));
-  std::ranges::partial_sort(candidates, last, std::greater{},
-                            [](const Candidate& c) { return std::pair{c.weight, c.key}; });
-  candidates.erase(last, candidates.end());
-}
-
 /// The `count` ids whose columns of M agree best with the residuals.
 std::vector<Candidate> best_matches(const Measurement& measurement, Keys keys,
                                     std::uint64_t last_id, const MatrixIn& residuals,
@@ -73,6 +66,7 @@ std::vector<std::uint64_t> joined_keys(std::span<const Candidate> first,
 std::vector<Candidate> scan_support(const Measurement& measurement, Keys keys,
                                     std::uint64_t last_id, const MatrixIn& vectors,
                                     std::size_t sparsity) {
+  if (vectors.cols() == 0) return {};
   const auto rows = to_index(measurement.rows());
   const Vector y = vectors.reshaped();
   const std::size_t capacity = SupportFit::capacity(measurement);

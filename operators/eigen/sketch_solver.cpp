@@ -5,13 +5,26 @@
 #include <weir/operators/eigen/refit.hpp>
 #include <weir/operators/eigen/ridge_decoder.hpp>
 #include <weir/operators/eigen/sketch_solver.hpp>
+#include <weir/operators/eigen/verdicts/brackets.hpp>
+#include <weir/operators/eigen/verdicts/decoded.hpp>
+#include <weir/operators/eigen/verdicts/judge.hpp>
 
 namespace weir {
 namespace {
 
+// These decide how good the trial vectors are, and what they cost. The verdict on them holds
+// whatever they are.
 constexpr std::size_t candidates_per_row = 12;
-// The least share of its eigenvalue that a vector must show in the independent sketch.
-constexpr double least_confirmed = 0.6;
+constexpr std::size_t diagonal_cells_per_candidate = 5;
+constexpr double refit_tolerance = 1e-6;
+constexpr Index refit_patience = 200;
+// Even without noise, part of an eigenvector lies outside the candidates.
+constexpr double least_unexplained = 0.02;
+constexpr double support_step = 5.0 / 6;
+constexpr double hopeless_support = 4;
+
+constexpr std::size_t lanczos_vectors_per_pair = 6;
+constexpr std::size_t least_affordable_pairs = 6;
 
 class SketchSolver {
  public:
@@ -19,103 +32,78 @@ class SketchSolver {
       : problem_{std::move(problem)},
         options_{options},
         sketch_{problem_.sketch},
-        rows_{static_cast<double>(sketch_.rows())},
         planes_{to_index(sketch_.matrix().planes())},
-        bias_{sketch_.bias()},
-        norm_{sketch_.matrix().norm(bias_)},
-        floor_{noise_floor(norm_, sketch_.rows())},
+        norm_{sketch_.norm()},
         capacity_{std::min(SupportFit::capacity(sketch_.measurement()),
-                           PackedHermitian::order_for(static_cast<double>(options.workspace) / 3,
+                           PackedHermitian::order_for(static_cast<double>(options.workspace) / 2,
                                                       sketch_.matrix().planes()))} {
     // Each pair takes a decoded vector and its share of Lanczos. Those that do not fit stay
     // unresolved.
-    const std::size_t pair_bytes =
-        (candidates_per_row + 6) * sketch_.rows() * sketch_.matrix().planes() * sizeof(double) +
-        std::min(options.sparsity, candidates_per_row * sketch_.rows()) *
-            bytes_per_listed_coordinate;
-    const std::size_t affordable = std::max<std::size_t>(options.workspace / 2 / pair_bytes, 6);
-    options_.count = std::min(options_.count, affordable);
+    const std::size_t pair_bytes = (candidates_per_row + lanczos_vectors_per_pair) *
+                                       sketch_.rows() * sketch_.matrix().planes() * sizeof(double) +
+                                   std::min(options.sparsity, candidates_per_row * sketch_.rows()) *
+                                       bytes_per_listed_coordinate;
+    const std::size_t affordable = options.workspace / 3 / pair_bytes;
+    options_.count = std::min(options_.count, std::max(affordable, least_affordable_pairs));
   }
 
   [[nodiscard]] std::size_t count() const { return options_.count; }
 
   SketchAnswer run() {
-    if (auto answer = try_candidates()) return *std::move(answer);
-    find_leading_vectors();
-    if (problem_.locate && significant_ > 0) {
-      problem_.candidates = problem_.locate(spectrum_.vectors.leftCols(significant_));
-      if (auto answer = try_candidates()) return *std::move(answer);
-    }
-    SketchAnswer answer{.noise_floor = floor_};
-    for (const double value : spectrum_.values)
-      answer.pairs.push_back({.value = remove_inflation(value, floor_)});
-    const bool decodable = significant_ > 0 && !problem_.candidates.empty();
-    if (decodable && problem_.check != nullptr) decode_each(answer.pairs);
-    rank_pairs(answer.pairs, options_);
-    if (!decodable || !options_.refit) return answer;
-    SketchAnswer refitted = answer_of(Refit{sketch_, choose_support()});
-    return better_supported(refitted.pairs, answer.pairs) ? refitted : answer;
+    if (problem_.locate) locate();
+    keep_heaviest();
+    if (auto answer = try_all_rows()) return *std::move(answer);
+
+    const std::vector<std::uint64_t> keys = heaviest(problem_.candidates.size());
+    const DiagonalFit diagonal{sketch_.diagonal(), keys};
+    const WholeSketch whole{sketch_, keys, diagonal, capacity_};
+    const Leading leading =
+        find_leading(whole.as_operator(), whole.norm(), wanted(), options_.which);
+    const Brackets brackets = brackets_of(whole.as_operator(), sketch_.measurement(),
+                                          leading.spectrum, whole.left_out(), options_.which);
+    SketchAnswer answer{{.noise_floor = brackets.ceilings(0)}, brackets.ceilings};
+    if (leading.significant == 0 || keys.empty()) return answer;
+
+    const double trace = sketch_.diagonal().trace() + sketch_.matrix().trace();
+    const double centre = trace / std::max(problem_.rows_with_entries, 1.0);
+    const std::vector<std::uint64_t> support = choose_support(leading);
+    const Decoded decoded = problem_.check != nullptr
+                                ? confirm(keys, decode_each(leading), leading,
+                                          whole.beside(*problem_.check), options_.which)
+                                : fit_each(SupportFit{sketch_.measurement(), support}, leading);
+    answer.verdicts = judge_decoded(decoded, leading.spectrum.values, brackets, centre, options_);
+    if (!options_.refit) return answer;
+    Verdicts refitted = refit(support, diagonal, {brackets.ceilings, centre});
+    if (better_supported(refitted, answer.verdicts)) answer.verdicts = std::move(refitted);
+    return answer;
   }
 
  private:
-  /// Succeeds if the heaviest candidates are all the rows that the matrix has.
-  std::optional<SketchAnswer> try_candidates() {
-    std::vector<Candidate>& candidates = problem_.candidates;
-    const auto last = candidates.begin() +
-                      to_index(std::min(candidates.size(), candidates_per_row * sketch_.rows()));
-    std::ranges::partial_sort(candidates, last, std::greater{},
-                              [](const Candidate& c) { return std::pair{c.weight, c.key}; });
-    candidates.erase(last, candidates.end());
-    if (norm_ == 0 && candidates.size() > capacity_) candidates.clear();
-    if ((!options_.refit && norm_ > 0) || candidates.size() > capacity_) return std::nullopt;
-    const Refit refit{sketch_, heaviest(candidates.size())};
-    return refit.exhaustive() ? std::optional{answer_of(refit)} : std::nullopt;
+  [[nodiscard]] Index wanted() const { return to_index(options_.count + spare_pairs); }
+
+  void locate() {
+    // Locators need vectors that lie in the range of M_S to the last digits, so the bias stays in.
+    const Leading leading =
+        find_leading(sketch_.matrix().as_operator(), norm_, wanted(), options_.which);
+    problem_.candidates = problem_.locate(leading.spectrum.vectors.leftCols(leading.significant));
   }
 
-  [[nodiscard]] SketchAnswer answer_of(const Refit& refit) const {
-    return {refit.pairs(options_), refit.noise_floor(),
-            refit.exhaustive() ? std::optional{refit.support()} : std::nullopt};
+  void keep_heaviest() {
+    std::size_t most = candidates_per_row * sketch_.rows();
+    if (sketch_.diagonal().in_use())
+      most = std::min(most, sketch_.diagonal().cells().size() / diagonal_cells_per_candidate);
+    weir::keep_heaviest(problem_.candidates, most);
   }
 
-  void find_leading_vectors() {
-    // Locators need vectors that lie in the range of M_S to the last digits.
-    const double bias = problem_.locate ? 0 : bias_;
-    const Hermitian centred{to_index(sketch_.rows()), planes_, [&](const VectorIn& x, VectorOut y) {
-                              y = sketch_.matrix().times(x) - bias * x;
-                            }};
-    spectrum_ = extreme_eigenpairs(centred, {.count = to_index(options_.count + spare_pairs),
-                                             .which = options_.which,
-                                             .tolerance = 5e-3,
-                                             .patience = 80,
-                                             .find_repeats = false});
-    spectrum_.values.array() -= bias_ - bias;
-    // Each eigenvalue stands against the noise of the smaller ones.
-    double energy = square(norm_);
-    floors_.resize(spectrum_.values.size());
-    for (Index at = 0; at < spectrum_.values.size(); ++at) {
-      const double value = spectrum_.values(at);
-      energy = std::max(0.0, energy - square(value));
-      floors_(at) = 2 * std::sqrt(energy / rows_);
-      if (at == significant_ &&
-          merit(value, options_.which) > std::max(1.1 * floors_(at), 1e-7 * norm_))
-        ++significant_;
-    }
-  }
-
-  /// The share of the energy of the sketch's eigenvector that is not M u.
-  [[nodiscard]] double noise_share(Index at) const {
-    return square(floors_(at) / 2 / remove_inflation(spectrum_.values(at), floors_(at)));
-  }
-
-  void decode_each(Pairs& pairs) const {
-    const RidgeDecoder decoder{sketch_.measurement(), problem_.candidates};
-    Matrix vectors(planes_ * std::ssize(decoder.keys()), significant_);
-    parallel_for(to_size(significant_), [&](std::size_t task) {
-      const auto at = to_index(task);
-      vectors.col(at) = decoder.decode(spectrum_.vectors.col(at), noise_share(at) + 0.02);
-    });
-    for (Index at = 0; at < significant_; ++at)
-      pairs[to_size(at)] = judge(at, decoder.keys(), vectors);
+  /// Succeeds if the candidates are all the rows that the matrix has.
+  [[nodiscard]] std::optional<SketchAnswer> try_all_rows() const {
+    const bool zero = sketch_.matrix().trace() == 0 && norm_ == 0 && sketch_.diagonal().norm() == 0;
+    const bool fit = problem_.candidates.size() <= capacity_;
+    if (!zero && !(options_.refit && fit)) return std::nullopt;
+    const Refit refit{sketch_, heaviest(fit ? problem_.candidates.size() : 0)};
+    std::optional<Pairs> pairs = refit.exhaustive_pairs(options_);
+    if (!pairs) return std::nullopt;
+    return SketchAnswer{.verdicts = {*std::move(pairs)}, .all_rows = refit.support()};
   }
 
   [[nodiscard]] std::vector<std::uint64_t> heaviest(std::size_t count) const {
@@ -125,72 +113,64 @@ class SketchSolver {
     return keys;
   }
 
+  [[nodiscard]] Matrix decode_each(const Leading& leading) const {
+    const RidgeDecoder decoder{sketch_.measurement(), problem_.candidates};
+    Matrix decoded(planes_ * std::ssize(problem_.candidates), leading.significant);
+    parallel_for(to_size(leading.significant), [&](std::size_t task) {
+      const auto at = to_index(task);
+      decoded.col(at) = decoder.decode(leading.spectrum.vectors.col(at),
+                                       leading.noise_share(at) + least_unexplained);
+    });
+    return decoded;
+  }
+
+  [[nodiscard]] Verdicts refit(std::vector<std::uint64_t> support, const DiagonalFit& diagonal,
+                               const Surroundings& surroundings) const {
+    const Refit refit{sketch_, std::move(support)};
+    const Spectrum spectrum = refit.spectrum(diagonal.values(), {.count = wanted(),
+                                                                 .which = options_.which,
+                                                                 .tolerance = refit_tolerance,
+                                                                 .patience = refit_patience});
+    const Trials trials{refit.support(), spectrum.vectors, spectrum.values};
+    std::optional<DiagonalApart> apart;
+    if (sketch_.diagonal().in_use())
+      apart = {diagonal.values().head(std::ssize(trials.keys)), diagonal.noise()};
+    Readings readings =
+        read_whole(problem_.check != nullptr ? *problem_.check : sketch_, std::move(apart), trials);
+    // The sketch that was fitted cannot show the noise that the fit has taken in.
+    for (Index at = 0; problem_.check == nullptr && at < spectrum.values.size(); ++at)
+      readings.each[to_size(at)].widen(refit.fitted_noise(spectrum.vectors.col(at)));
+    return judge(trials, readings, surroundings, options_);
+  }
+
   /// As many of the heaviest candidates as fit the leading vectors with the least expected error.
-  /// Picking them by how well each fits would let false ones hide a true one that is missing, and
-  /// with it the residual that the verdict rests on.
-  [[nodiscard]] std::vector<std::uint64_t> choose_support() const {
-    const Vector leading =
-        spectrum_.vectors.leftCols(std::min(significant_, to_index(options_.count))).reshaped();
-    const Vector noise = random_vector(4 * to_index(sketch_.rows()), Random{0});
+  /// Picking them by how well each fits would let false ones hide a true one that is missing.
+  [[nodiscard]] std::vector<std::uint64_t> choose_support(const Leading& leading) const {
+    const auto rows = static_cast<double>(sketch_.rows());
+    const Vector targets =
+        leading.spectrum.vectors.leftCols(std::min(leading.significant, to_index(options_.count)))
+            .reshaped();
     std::size_t best = 0;
     double least = std::numeric_limits<double>::infinity();
     for (std::size_t size = std::min(capacity_, problem_.candidates.size()); size > 0;
-         size = size * 5 / 6) {
+         size = static_cast<std::size_t>(static_cast<double>(size) * support_step)) {
       const SupportFit fit{sketch_.measurement(), heaviest(size)};
       size = to_size(fit.size());
-      const double error = fit.residual(leading).squaredNorm() /
-                           (rows_ - static_cast<double>(size)) *
-                           (rows_ + fit.fit(noise).squaredNorm() / 4);
-      if (error > 4 * least) break;
+      const double error = fit.residual(targets).squaredNorm() /
+                           (rows - static_cast<double>(size)) * (rows + fit.amplification());
+      if (error > hopeless_support * least) break;
       if (error < least) best = size;
       least = std::min(least, error);
     }
     return heaviest(best);
   }
 
-  [[nodiscard]] Eigenpair judge(Index at, std::span<const std::uint64_t> keys,
-                                const Matrix& vectors) const {
-    const double seen = spectrum_.values(at);
-    const double value = remove_inflation(seen, floors_(at));
-    // ‖M u‖² differs from 1, and every other eigenvalue leaks in through ⟨M u, M v⟩.
-    double leak = 0;
-    double overlap = 0;
-    const Vector x = vectors.col(at).normalized();
-    for (Index other = 0; other < spectrum_.values.size(); ++other) {
-      if (other == at) continue;
-      const double rival = spectrum_.values(other);
-      const double coupling = std::sqrt(std::abs(rival * seen) / rows_);
-      leak += std::min(coupling, square(coupling) / std::abs(rival - seen));
-      if (other < significant_ && std::abs(rival - seen) > 0.1 * std::abs(seen))
-        overlap += square(x.dot(vectors.col(other).normalized()));
-    }
-    const double error =
-        2.8 * std::sqrt(2 * square(value) + square(floors_(at))) / std::sqrt(rows_) + leak +
-        std::abs(seen - value) / 2;
-
-    const LinearSketch& check = *problem_.check;
-    const Vector y = check.measure(keys, x).normalized();
-    const double confirmed = (y.dot(check.matrix().times(y)) - check.bias()) / value;
-    const double doubt =
-        std::sqrt(2.0) * norm_ / static_cast<double>(check.rows()) / std::abs(value);
-    const bool resolved = confirmed - doubt >= least_confirmed && confirmed < 1.3 &&
-                          overlap < 0.1 && error <= widest_error * std::abs(value);
-    return sparse_pair(resolved ? Status::resolved : Status::unresolved, value, error, keys, x,
-                       options_.sparsity);
-  }
-
   SketchProblem problem_;
   PairOptions options_;
   const LinearSketch& sketch_;
-  double rows_;
   Index planes_;
-  double bias_;
   double norm_;
-  double floor_;
   std::size_t capacity_;
-  Spectrum spectrum_;
-  Vector floors_;
-  Index significant_ = 0;
 };
 
 }  // namespace
@@ -198,17 +178,15 @@ class SketchSolver {
 SketchAnswer solve_sketch(SketchProblem problem, const PairOptions& options) {
   SketchSolver solver{std::move(problem), options};
   SketchAnswer answer = solver.run();
-  if (answer.pairs.size() == solver.count() && solver.count() < options.count)
+  const Pairs& pairs = answer.verdicts.pairs;
+  if (pairs.size() == solver.count() && solver.count() < options.count) {
+    // The pairs that did not fit the memory are missing too.
     answer.all_rows.reset();
-  if (!answer.all_rows) answer.pairs.resize(options.count);
+    answer.verdicts.noise_floor =
+        std::max(answer.verdicts.noise_floor,
+                 merit(pairs.back().value, options.which) + pairs.back().value_error);
+  }
   return answer;
-}
-
-std::size_t memory_for_floor(const MemoryPlan& plan, double floor, double value) {
-  // The floor falls with the fourth root of the memory.
-  const double shortfall = std::max(1.2, 3 * floor / std::max(std::abs(value), 1e-3 * floor));
-  return plan.budget_for(&MemoryPlan::state, static_cast<double>(plan.state) *
-                                                 (floor > 0 ? square(square(shortfall)) : 2));
 }
 
 }  // namespace weir

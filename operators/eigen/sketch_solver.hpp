@@ -10,24 +10,22 @@ namespace weir {
 
 struct SketchProblem {
   const LinearSketch& sketch;
-  /// Without an independent sketch to test them, only refitted vectors are reported.
+  /// An independent sketch of the same entries. Without one, only linear fits are tried.
   const LinearSketch* check = nullptr;
   std::vector<Candidate> candidates{};
   /// If set, it finds the candidates from eigenvectors of the sketch, one to a column.
   std::function<std::vector<Candidate>(const MatrixIn&)> locate{};
+  double rows_with_entries = 0;  ///< An estimate.
 };
 
 struct SketchAnswer {
-  Pairs pairs;
-  double noise_floor = 0;
-  /// If set, the matrix has no entries outside these rows.
+  Verdicts verdicts;
+  Vector ceilings{};  ///< As in Brackets.
+  /// If set, the matrix has no entries outside these rows, and no wanted pair is left out.
   std::optional<std::vector<std::uint64_t>> all_rows{};
 };
 
 /// Runs both decoders, and keeps the better supported answer.
 SketchAnswer solve_sketch(SketchProblem problem, const PairOptions& options);
-
-/// A round budget at which the noise floor would lie well below `value`.
-std::size_t memory_for_floor(const MemoryPlan& plan, double floor, double value);
 
 }  // namespace weir

@@ -7,8 +7,6 @@ namespace weir {
 namespace {
 
 // Shares of a summary's memory.
-constexpr double row_counter_share = 0.07;
-constexpr std::size_t most_row_counter_bytes = 8_MiB;
 constexpr double name_share = 0.25;
 constexpr double most_share_beside_core = 0.9;
 
@@ -18,7 +16,7 @@ Summary::Summary(const EigenShape& chosen, std::size_t bytes, bool with_imaginar
     : shape{chosen},
       complex{with_imaginary},
       keys{chosen_keys},
-      main{Measurement{shape.blocks, shape.width, 0}, complex ? 2U : 1U},
+      main{Measurement{shape.blocks, shape.width, 0}, complex ? 2U : 1U, shape.diagonal_cells},
       decoded_{complex} {
   const auto part = [&](double share) {
     return static_cast<std::size_t>(share * static_cast<double>(bytes));
@@ -34,14 +32,14 @@ Summary::Summary(const EigenShape& chosen, std::size_t bytes, bool with_imaginar
   }
   check.emplace(Measurement{2, shape.check_width, 1}, main.matrix().planes());
   if (shape.mass_cells > 0) {
-    rows.emplace(std::min(part(row_counter_share), most_row_counter_bytes), shape.mass_cells,
-                 part(name_share));
+    rows.emplace(EigenShape::row_counter_bytes(bytes), shape.mass_cells, part(name_share));
   }
 }
 
 void Summary::add_to_sketches(const HalfEntries& half) {
   main.add(half);
-  if (check) check->add(half);
+  if (check) check->add_to_matrix(half, !main.diagonal().in_use());
+  if (census) census->add(half);
   if (bits && half.size() > 0) bits->add(half);
 }
 
@@ -105,6 +103,12 @@ const NameStore& Summary::names() const {
   return rows ? rows->names() : none;
 }
 
+Census Summary::whole_census() const {
+  Census whole = census.value();
+  if (core) whole.add(core->kept());
+  return whole;
+}
+
 void Summary::scale(double factor) {
   main.scale(factor);
   if (check) check->scale(factor);
@@ -120,6 +124,7 @@ void Summary::save(Snapshot& snapshot) const {
   if (bits) bits->save(snapshot);
   if (core) core->save(snapshot);
   if (rows) rows->save(snapshot);
+  census.value().save(snapshot);
 }
 
 void Summary::merge(const Snapshot& snapshot, double factor) {
@@ -128,6 +133,7 @@ void Summary::merge(const Snapshot& snapshot, double factor) {
   if (bits) bits->merge(snapshot, factor);
   if (core) core->merge(snapshot);
   if (rows) rows->merge(snapshot);
+  census.value().merge(snapshot);
 }
 
 }  // namespace weir

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <weir/operators/eigen/bit_tests.hpp>
+#include <weir/operators/eigen/census.hpp>
 #include <weir/operators/eigen/eigen_shape.hpp>
 #include <weir/operators/eigen/heavy_core.hpp>
 #include <weir/operators/eigen/heavy_rows.hpp>
@@ -35,6 +36,14 @@ class Summary {
 
   [[nodiscard]] const NameStore& names() const;
 
+  /// Of the kept entries too.
+  [[nodiscard]] Census whole_census() const;
+
+  /// An estimate, or 0 without a census.
+  [[nodiscard]] double rows_with_entries() const {
+    return census ? whole_census().rows.estimate() : 0;
+  }
+
   void scale(double factor);
   void save(Snapshot& snapshot) const;
 
@@ -51,6 +60,8 @@ class Summary {
   /// If there is one, the sketches hold only what it has let go.
   std::optional<HeavyCore> core;
   std::optional<HeavyRows> rows;
+  /// Of the entries in the sketches. A summary that only proposes can do without.
+  std::optional<Census> census{std::in_place};
 
  private:
   void add_to_sketches(const HalfEntries& half);

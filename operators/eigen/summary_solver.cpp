@@ -11,6 +11,7 @@ namespace {
 /// A declared row without entries is an eigenvector of eigenvalue zero.
 void add_empty_rows(Pairs& pairs, const std::vector<std::uint64_t>& keys_with_entries,
                     const EigenState& state, const PairOptions& options) {
+  const bool ranked = pairs.empty() || pairs.front().rank > 0;
   KeyIndex used;
   for (const std::uint64_t key : keys_with_entries) used.insert(key);
   for (std::uint64_t at = 0, added = 0; at < state.order && added < options.count; ++at) {
@@ -23,11 +24,14 @@ void add_empty_rows(Pairs& pairs, const std::vector<std::uint64_t>& keys_with_en
                      .weights_imag = std::vector<double>(state.complex ? 1 : 0)});
     ++added;
   }
-  rank_pairs(pairs, options);
+  std::ranges::stable_sort(pairs, std::greater{},
+                           [&](const Eigenpair& pair) { return merit(pair.value, options.which); });
+  pairs.resize(std::min(pairs.size(), options.count));
+  if (ranked) number_pairs(pairs);
 }
 
-SummaryAnswer decode(SketchProblem problem, const BitTests* bits, const EigenState& state,
-                     const PairOptions& options) {
+SketchAnswer decode(SketchProblem problem, const BitTests* bits, const EigenState& state,
+                    const PairOptions& options) {
   const Keys keys{state.options.seed};
   if (bits != nullptr) {
     problem.locate = [&](const MatrixIn& vectors) {
@@ -47,31 +51,47 @@ SummaryAnswer decode(SketchProblem problem, const BitTests* bits, const EigenSta
   }
   if (problem.locate) problem.candidates.clear();
   SketchAnswer answer = solve_sketch(std::move(problem), options);
-  if (answer.all_rows) add_empty_rows(answer.pairs, *answer.all_rows, state, options);
-  return {std::move(answer.pairs), "sketch", answer.noise_floor};
+  if (answer.all_rows) {
+    add_empty_rows(answer.verdicts.pairs, *answer.all_rows, state, options);
+  } else {
+    answer.verdicts.pairs.resize(options.count);
+  }
+  return answer;
 }
 
 }  // namespace
 
 SummaryAnswer solve_summary(const Summary& summary, const EigenState& state,
                             const PairOptions& options) {
+  const double rows = summary.rows_with_entries();
   if (!summary.core) {
-    return decode({summary.main, summary.check ? &*summary.check : nullptr,
-                   summary.rows ? summary.rows->candidates() : std::vector<Candidate>{}},
-                  summary.bits ? &*summary.bits : nullptr, state, options);
+    const SketchProblem problem{
+        .sketch = summary.main,
+        .check = &summary.check.value(),
+        .candidates = summary.rows ? summary.rows->candidates() : std::vector<Candidate>{},
+        .rows_with_entries = rows};
+    return {decode(problem, summary.bits ? &*summary.bits : nullptr, state, options).verdicts,
+            "sketch"};
   }
   CoreAnswer core = solve_core(summary, options);
-  SummaryAnswer answer{std::move(core.pairs), "core", core.noise_floor};
-  answer.pairs.resize(options.count);
-  if (!core.whole) return answer;
+  if (!core.whole) {
+    SummaryAnswer answer{core.trials.verdicts(options), "core"};
+    answer.verdicts.pairs.resize(options.count);
+    return answer;
+  }
   std::optional<BitTests> bits;
   if (summary.bits) {
     bits = summary.bits->copy();
     bits->add(summary.core->kept());
   }
-  SummaryAnswer decoded = decode({.sketch = *core.whole, .candidates = std::move(core.candidates)},
-                                 bits ? &*bits : nullptr, state, options);
-  return better_supported(decoded.pairs, answer.pairs) ? decoded : answer;
+  SketchAnswer decoded = decode(
+      {.sketch = *core.whole, .candidates = std::move(core.candidates), .rows_with_entries = rows},
+      bits ? &*bits : nullptr, state, options);
+  Verdicts of_core = core.trials.verdicts(options, decoded.ceilings);
+  of_core.pairs.resize(options.count);
+  if (decoded.all_rows || better_supported(decoded.verdicts, of_core))
+    return {std::move(decoded.verdicts), "sketch"};
+  return {std::move(of_core), "core"};
 }
 
 }  // namespace weir

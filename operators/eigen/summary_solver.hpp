@@ -6,9 +6,8 @@
 namespace weir {
 
 struct SummaryAnswer {
-  Pairs pairs;
+  Verdicts verdicts;
   std::string method;  ///< "core" or "sketch".
-  double noise_floor = 0;
 };
 
 /// The better supported of the answers that the core and the sketch give. `state` supplies the

@@ -1,4 +1,5 @@
 #include <weir/operators/eigen/support_fit.hpp>
+#include <weir/operators/linalg/lanczos.hpp>
 
 namespace weir {
 
@@ -11,6 +12,11 @@ SupportFit::SupportFit(const Measurement& measurement, std::vector<std::uint64_t
     factor_.compute(columns_.transpose() * columns_);
     if (factor_.info() == Eigen::Success && factor_.vectorD().minCoeff() > least_pivot) return;
   }
+}
+
+double SupportFit::amplification() const {
+  constexpr Index probes = 4;
+  return fit(random_vector(probes * columns_.rows(), Random{0})).squaredNorm() / probes;
 }
 
 Vector SupportFit::unmix(const VectorIn& x) const {

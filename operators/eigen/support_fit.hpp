@@ -25,6 +25,9 @@ class SupportFit {
   [[nodiscard]] const SparseMatrix& columns() const { return columns_; }
   [[nodiscard]] Index size() const { return columns_.cols(); }
 
+  /// An estimate of tr(G⁻¹), the energy that fit() makes of noise of variance 1.
+  [[nodiscard]] double amplification() const;
+
   /// G⁻¹ x
   [[nodiscard]] Vector unmix(const VectorIn& x) const;
   /// M_S x

@@ -1,40 +1,20 @@
 #include <algorithm>
+#include <limits>
 
 #include <fmt/format.h>
 
 #include <weir/operators/eigen/eigen_sketch.hpp>
 #include <weir/operators/eigen/exact/listing.hpp>
+#include <weir/operators/eigen/exact/needs.hpp>
 #include <weir/operators/eigen/exact/store_solver.hpp>
-#include <weir/operators/eigen/sketch_solver.hpp>
 #include <weir/operators/eigen/summary_solver.hpp>
 
 namespace weir {
 namespace {
 
-// What an exact answer without scratch takes of the working memory: the entry in the store, in the
-// sorter and in its tile.
-constexpr double exact_bytes_per_entry = 45;
-// Without a declared order, a mean degree of ten is a guess.
-constexpr double guessed_entries_per_row = 5;
-
 constexpr std::size_t few_pairs = 16;
 
 const std::string from_the_sketch = ", so the answer is from the sketch";
-
-/// The least of two budgets: for an exact answer without scratch, and for a low enough noise floor.
-std::size_t memory_to_resolve(const EigenState& state, double floor, double value,
-                              const PairOptions& options) {
-  const std::size_t by_floor = memory_for_floor(state.plan, floor, value);
-  if (state.options.method == EigenMethod::sketch) return by_floor;
-  const auto entries = static_cast<double>(state.entries);
-  const double rows = state.order > 0 ? std::min(2 * entries, static_cast<double>(state.order))
-                                      : entries / guessed_entries_per_row;
-  const double vectors = static_cast<double>(lanczos_vectors(to_index(options.count)));
-  const double bytes =
-      (state.complex ? 2 : 1) * (exact_bytes_per_entry * entries + sizeof(double) * vectors * rows);
-  return std::max(std::min(by_floor, state.plan.budget_for(&MemoryPlan::working, bytes)),
-                  2 * state.plan.budget);
-}
 
 void answer_from(const Summary& summary, const EigenState& state, PairOptions options,
                  Eigenpairs& result) {
@@ -43,13 +23,11 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
   SummaryAnswer answer;
   Workspace{options.workspace}.on_lanes([&] { answer = solve_summary(summary, state, options); });
   result.method = answer.method;
-  result.noise_floor = answer.noise_floor;
+  hold_to_tolerance(answer.verdicts, options);
+  result.noise_floor = answer.verdicts.noise_floor;
   result.sketch_rows = summary.main.rows();
-  result.pairs = std::move(answer.pairs);
+  result.pairs = std::move(answer.verdicts.pairs);
   for (Eigenpair& pair : result.pairs) {
-    if (!is_reported(pair, options))
-      pair = {.memory_to_resolve =
-                  memory_to_resolve(state, result.noise_floor, pair.value, options)};
     for (std::uint64_t& id : pair.ids) {
       const std::string_view name = summary.names().find(id);
       id = summary.keys.id(id);
@@ -57,6 +35,10 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
     }
   }
   if (options.whole_vectors) gather_vectors(result, sparsity);
+  if (std::ranges::count(result.pairs, 0, &Eigenpair::rank) == 0) return;
+  const ExactNeeds needs = exact_needs(state, summary, options.count);
+  const bool alone = state.options.method == EigenMethod::sketch;
+  advise(result, needs, alone ? memory_to_recover(state, summary) : needs.memory);
 }
 
 /// Returns false, with a note that says why, if the answer has to come from a sketch instead.
@@ -69,6 +51,7 @@ bool try_exact(const EigenState& state, const PairOptions& options, Eigenpairs& 
     return true;
   } catch (const Interrupted&) {
     result.interrupted = true;
+    result.noise_floor = std::numeric_limits<double>::infinity();
     result.pairs.assign(options.count, {});
     if (options.whole_vectors) gather_vectors(result, options.sparsity);
     return true;
@@ -122,14 +105,17 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
   const bool live = options.workspace < state.plan.workspace;
   const std::size_t share = live ? state.plan.state / 4 * 3 : state.plan.state;
   const std::size_t names = state.store->totals().names > 0 ? state.known_names.bytes() : 0;
+  // The pool is empty after a pass. Where there is no scratch, it may make the difference, unless
+  // many pairs need that slack for their own temporaries.
+  const bool borrows = !live && options.count <= few_pairs;
+  const std::size_t pool = borrows ? state.plan.pool : 0;
   const std::size_t bytes =
       options.workspace + share - std::min(share, state.store->resident_bytes() + names);
-  if (try_exact(state, options, result, [&] { solve_store(state, options, bytes, result); }))
-    return;
-  // Part of the pool, which is empty after a pass, makes up for what the store takes. Many pairs
-  // need that slack for their own temporaries.
-  const bool borrows = !live && options.count <= few_pairs;
-  solve_by_replay(state, options, bytes + (borrows ? state.plan.pool / 2 : 0), result);
+  const auto solve_exactly = [&] {
+    solve_store(state, options, bytes + (state.scratch ? 0 : pool), result);
+  };
+  if (!try_exact(state, options, result, solve_exactly))
+    solve_by_replay(state, options, bytes + pool / 2, result);
 }
 
 }  // namespace

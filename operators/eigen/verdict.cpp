@@ -2,6 +2,7 @@
 #include <complex>
 #include <limits>
 #include <numeric>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -9,12 +10,6 @@
 #include <weir/operators/eigen/verdict.hpp>
 
 namespace weir {
-namespace {
-
-// The largest noise eigenvalue lies a little beyond the edge now and then.
-constexpr double outlier_margin = 1.2;
-
-}  // namespace
 
 Eigenpair sparse_pair(Status status, double value, double error,
                       std::span<const std::uint64_t> keys, const VectorIn& vector,
@@ -66,66 +61,45 @@ Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
     pairs.push_back(sparse_pair(verdict.status, verdict.value, verdict.value_error, keys,
                                 spectrum.vectors.col(at), options.sparsity));
   }
+  if (spectrum.converged) number_pairs(pairs);
   return pairs;
 }
 
-double noise_floor(double norm, std::size_t rows) {
-  if (!(norm == 0 || (norm > 1e-140 && norm < 1e140))) {
-    throw InputError{
-        "the matrix's norm is outside 1e-140 to 1e140, the range that can be sketched; rescale it"};
+void number_pairs(Pairs& pairs) {
+  for (std::size_t at = 0; at < pairs.size(); ++at) pairs[at].rank = at + 1;
+}
+
+void hold_to_tolerance(Verdicts& verdicts, const PairOptions& options) {
+  for (Eigenpair& pair : verdicts.pairs) {
+    if (pair.status != Status::resolved || !options.tolerance || pair.value == 0 ||
+        pair.value_error <= *options.tolerance * std::abs(pair.value))
+      continue;
+    verdicts.noise_floor = std::max(verdicts.noise_floor, std::abs(pair.value) + pair.value_error);
+    pair = {};
   }
-  return 2 * norm / std::sqrt(static_cast<double>(rows));
 }
 
-double remove_inflation(double seen, double floor) {
-  return (seen + std::copysign(std::sqrt(std::max(0.0, square(seen) - square(floor))), seen)) / 2;
-}
-
-void add_unexplained(Pairs& pairs, const Hermitian& remainder, double norm,
-                     const PairOptions& options) {
-  rank_pairs(pairs, options);
-  const double floor = noise_floor(norm, to_size(remainder.order));
-  // Nothing in the remainder can come before the last pair if its whole norm does not.
-  double last =
-      pairs.size() < options.count ? 0 : std::max(0.0, merit(pairs.back().value, options.which));
-  if (norm <= last || norm == 0) return;
-  LanczosOptions search{
-      .count = 1, .which = options.which, .tolerance = 0.05, .patience = 60, .find_repeats = false};
-  const auto stands_out = [&](double value) {
-    return merit(value, options.which) > outlier_margin * floor &&
-           merit(remove_inflation(value, floor), options.which) > last;
-  };
-  if (!stands_out(extreme_eigenpairs(remainder, search).values(0))) return;
-  search.count = to_index(options.count);
-  for (const double value : extreme_eigenpairs(remainder, search).values) {
-    if (stands_out(value)) pairs.push_back({.value = remove_inflation(value, floor)});
+void advise(Eigenpairs& result, const ExactNeeds& needs, std::size_t memory) {
+  result.exact_needs = needs;
+  for (Eigenpair& pair : result.pairs) {
+    if (pair.status == Status::unresolved) pair.memory_to_resolve = memory;
   }
-  rank_pairs(pairs, options);
 }
 
-bool is_reported(const Eigenpair& pair, const PairOptions& options) {
-  if (pair.status != Status::resolved) return pair.status == Status::exact;
-  return !options.tolerance || pair.value == 0 ||
-         pair.value_error <= *options.tolerance * std::abs(pair.value);
-}
-
-void rank_pairs(Pairs& pairs, const PairOptions& options) {
-  std::ranges::stable_sort(pairs, std::greater{},
-                           [&](const Eigenpair& pair) { return merit(pair.value, options.which); });
-  if (pairs.size() > options.count) pairs.resize(options.count);
-}
-
-bool better_supported(const Pairs& a, const Pairs& b) {
-  // A resolved pair counts for between three quarters and one.
+bool better_supported(const Verdicts& a, const Verdicts& b) {
   const auto support = [](const Pairs& pairs) {
-    double sum = 0;
+    std::size_t reported = 0;
+    std::size_t ranked = 0;
+    double errors = 0;
     for (const Eigenpair& pair : pairs) {
-      if (pair.status != Status::unresolved)
-        sum += pair.value == 0 ? 1 : 1 - pair.value_error / std::abs(pair.value);
+      if (pair.status == Status::unresolved) continue;
+      ++reported;
+      if (pair.rank > 0) ++ranked;
+      if (pair.value != 0) errors += pair.value_error / std::abs(pair.value);
     }
-    return sum;
+    return std::tuple{reported, ranked, -errors};
   };
-  return support(a) > support(b);
+  return support(a.pairs) > support(b.pairs);
 }
 
 void check_options(const PairOptions& options) {

@@ -9,9 +9,14 @@
 // What every solver shares in turning vectors into an answer.
 namespace weir {
 
-/// While solvers work on a list of pairs, `ids` holds keys, and an unresolved pair keeps a rough
-/// value that says where in the list it belongs.
+/// While solvers work on a list of pairs, `ids` holds keys.
 using Pairs = std::vector<Eigenpair>;
+
+/// As in Eigenpairs.
+struct Verdicts {
+  Pairs pairs{};
+  double noise_floor = 0;
+};
 
 /// Solvers look this far past the pairs that are wanted, to see what lies near them.
 inline constexpr std::size_t spare_pairs = 4;
@@ -42,24 +47,16 @@ Eigenpair judge_residual(const Vector& values, double residual, Index at, Status
 Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
                   const PairOptions& options, Status status = Status::exact, double error = 0);
 
-/// The edge of the eigenvalues that a sketch of `rows` rows makes of a matrix of that norm.
-double noise_floor(double norm, std::size_t rows);
+/// Gives each pair its place in the list as its rank.
+void number_pairs(Pairs& pairs);
 
-/// The eigenvalue that shows as `seen` above noise whose own eigenvalues end at `floor`.
-double remove_inflation(double seen, double floor);
+/// Makes the estimates that miss a given tolerance unresolved.
+void hold_to_tolerance(Verdicts& verdicts, const PairOptions& options);
 
-/// Adds an unresolved pair for each eigenvalue that stands out of `remainder`: the part of a
-/// sketch that the pairs do not explain, with its bias removed and of about that norm.
-void add_unexplained(Pairs& pairs, const Hermitian& remainder, double norm,
-                     const PairOptions& options);
+/// `memory` is a budget that resolves every pair by the same method, or 0.
+void advise(Eigenpairs& result, const ExactNeeds& needs, std::size_t memory);
 
-/// Whether it is resolved, and an estimate meets any tolerance that was given.
-bool is_reported(const Eigenpair& pair, const PairOptions& options);
-
-/// Sorts the pairs, and keeps the first `options.count`.
-void rank_pairs(Pairs& pairs, const PairOptions& options);
-
-/// Whether `a` resolves more pairs than `b`, or as many with smaller errors.
-bool better_supported(const Pairs& a, const Pairs& b);
+/// Whether `a` reports more pairs than `b`, or as many with more ranks or smaller errors.
+bool better_supported(const Verdicts& a, const Verdicts& b);
 
 }  // namespace weir

@@ -18,7 +18,8 @@ struct Judge {
                     double column_mass) {
     const std::uint32_t priority =
         RowMasses::priority(entry, magnitude, row_mass - background, column_mass - background);
-    const std::uint64_t is_heavy = priority >= threshold ? 1 : 0;
+    const std::uint64_t is_heavy =
+        priority + RowMasses::allowance(magnitude, gate.typical) >= gate.threshold ? 1 : 0;
     const auto light =
         std::bit_cast<double>(std::bit_cast<std::uint64_t>(magnitude) & (is_heavy - 1));
     mass += magnitude;
@@ -30,7 +31,7 @@ struct Judge {
   }
 
   double background;
-  std::uint32_t threshold;
+  Weighing::Gate gate;
   std::uint32_t* heavy;
   std::size_t count = 0;
   double mass = 0;
@@ -77,13 +78,12 @@ auto add_spilled(const RowMasses& masses) {
 
 }  // namespace
 
-Weighing::Sums Weighing::weigh(const HalfEntries& half, std::uint32_t threshold,
-                               RowMasses& masses) {
+Weighing::Sums Weighing::weigh(const HalfEntries& half, Gate gate, RowMasses& masses) {
   heavy_.resize(half.size());
   std::array<Judge, stretches> judges{};
   const auto share_of = [&](std::size_t stretch) { return Share{half.size(), stretch, stretches}; };
   const auto new_judge = [&](std::size_t stretch) {
-    return Judge{masses.background(), threshold, heavy_.data() + share_of(stretch).begin};
+    return Judge{masses.background(), gate, heavy_.data() + share_of(stretch).begin};
   };
   if (ShardedUpdates::worthwhile()) {
     seen_.resize(2 * half.size());

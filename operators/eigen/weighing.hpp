@@ -15,8 +15,12 @@ class Weighing {
     double squares = 0;
   };
 
-  /// Entries whose priority is below `threshold` are light, and count as spilled.
-  Sums weigh(const HalfEntries& half, std::uint32_t threshold, RowMasses& masses);
+  struct Gate {
+    std::uint32_t threshold;  ///< Entries of a lower priority are light, and count as spilled.
+    double typical;           ///< For RowMasses::allowance().
+  };
+
+  Sums weigh(const HalfEntries& half, Gate gate, RowMasses& masses);
 
   /// The positions of the others, rising. They last until the next weigh().
   [[nodiscard]] std::span<const std::uint32_t> heavy() const {

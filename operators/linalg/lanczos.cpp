@@ -82,6 +82,13 @@ Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& optio
 // The basis, and a few temporaries of the search and of the product.
 Index lanczos_vectors(Index count) { return usual_basis(count) + 5; }
 
+double product_squared(const VectorIn& a, const VectorIn& b, Index planes) {
+  const Index order = a.size() / 2;
+  const double imaginary =
+      planes == 1 ? 0 : a.head(order).dot(b.tail(order)) - a.tail(order).dot(b.head(order));
+  return square(a.dot(b)) + square(imaginary);
+}
+
 void project_out(const MatrixIn& basis, Index planes, Vector& x) {
   const Index order = x.size() / 2;
   for (const auto& column : basis.colwise()) {

@@ -91,6 +91,9 @@ Index lanczos_vectors(Index count);
 /// is 2.
 void project_out(const MatrixIn& basis, Index planes, Vector& x);
 
+/// |aᴴb|²
+double product_squared(const VectorIn& a, const VectorIn& b, Index planes);
+
 /// Independent entries of mean 0 and variance 1.
 Vector random_vector(Index size, Random random);
 

@@ -59,6 +59,34 @@ double PackedHermitian::norm(double offset) const {
   return std::sqrt(squares);
 }
 
+Vector PackedHermitian::row_energies(double offset) const {
+  Vector energies = Vector::Zero(to_index(order_));
+  for (std::size_t i = 0; i < order_; ++i) {
+    energies(to_index(i)) += square(at(i, i) - offset);
+    for (std::size_t plane = 0; plane < planes_; ++plane) {
+      const auto cells = as_vector(std::span{row(i, plane), i});
+      energies(to_index(i)) += cells.squaredNorm();
+      energies.head(to_index(i)) += cells.cwiseAbs2();
+    }
+  }
+  return energies;
+}
+
+// (a + ib)(a + ib)ᴴ = aaᵀ + bbᵀ + i(baᵀ - abᵀ)
+void PackedHermitian::add_outer(const VectorIn& x, double factor) {
+  const double* const real = x.data();
+  const double* const imaginary = x.data() + (planes_ - 1) * order_;
+  for (std::size_t i = 0; i < order_; ++i) {
+    axpy(i, factor * real[i], real, row(i));
+    row(i)[i] += factor * square(real[i]) / 2;
+    if (planes_ == 1) continue;
+    axpy(i, factor * imaginary[i], imaginary, row(i));
+    row(i)[i] += factor * square(imaginary[i]) / 2;
+    axpy(i, factor * imaginary[i], real, row(i, 1));
+    axpy(i, -factor * real[i], imaginary, row(i, 1));
+  }
+}
+
 void PackedHermitian::add_squares(const MatrixIn& samples, double factor) {
   constexpr Index tile = 256;
   const Index size = samples.rows();

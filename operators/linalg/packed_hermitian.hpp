@@ -46,6 +46,12 @@ class PackedHermitian {
   /// The Frobenius norm of A less `offset` times the identity.
   [[nodiscard]] double norm(double offset = 0) const;
 
+  /// The squared lengths of the rows of the same.
+  [[nodiscard]] Vector row_energies(double offset = 0) const;
+
+  /// A += factor x xᴴ, for a vector of planes.
+  void add_outer(const VectorIn& x, double factor);
+
   /// A += factor X Xᵀ, for real X with one column for each sample.
   void add_squares(const MatrixIn& samples, double factor = 1);
 

@@ -7,24 +7,27 @@
 namespace weir {
 namespace {
 
+constexpr std::size_t solver_bytes_per_feature = 1000;
+
+// The next stage is filled from this one, so both must fit for a while.
+std::size_t most_values(const MemoryPlan& plan) {
+  return std::min<std::size_t>(plan.state * 3 / 4 / (sizeof(double) + sizeof(std::uint32_t)),
+                               0xffffffff);
+}
+
 /// The rows themselves. Lanczos needs only Xᵀ(X v), so the covariance is never formed.
 class HeldRows final : public Stage {
  public:
   explicit HeldRows(const PcaOptions& options) : options_{options}, plan_{options.memory} {
-    // The next stage is filled from this one, so both must fit for a while.
-    const std::size_t most = std::min<std::size_t>(
-        plan_.state * 3 / 4 / (sizeof(double) + sizeof(std::uint32_t)), 0xffffffff);
-    indices_.reserve(most);
-    values_.reserve(most);
+    indices_.reserve(most_values(plan_));
+    values_.reserve(most_values(plan_));
   }
 
   [[nodiscard]] Kind kind() const override { return Kind::rows; }
   [[nodiscard]] std::size_t features() const override { return features_.size(); }
 
   bool add(SparseRow row) override {
-    constexpr std::size_t solver_bytes_per_feature = 1000;
-    if (values_.size() + ends_.size() + row.size() > values_.capacity() ||
-        features_.size() * solver_bytes_per_feature > plan_.workspace)
+    if (!rows_fit(plan_, values_.size() + ends_.size() + row.size(), features_.size()))
       return false;
     for (const Feature& feature : row) {
       indices_.push_back(features_.insert(feature.key));
@@ -93,6 +96,10 @@ class HeldRows final : public Stage {
 };
 
 }  // namespace
+
+bool rows_fit(const MemoryPlan& plan, std::uint64_t items, std::size_t features) {
+  return items <= most_values(plan) && features * solver_bytes_per_feature <= plan.workspace;
+}
 
 std::unique_ptr<Stage> hold_rows(const PcaOptions& options) {
   return std::make_unique<HeldRows>(options);

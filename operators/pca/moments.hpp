@@ -29,6 +29,13 @@ class Moments {
   }
   void end_sparse();
 
+  /// Takes y yᵀ out of the sums, for the y with a and b at i < j.
+  void remove_square(std::uint32_t i, double a, std::uint32_t j, double b) {
+    squares_.row(i)[i] -= a * a / 2;
+    squares_.row(j)[j] -= b * b / 2;
+    if (a != 0 && b != 0) squares_.row(j)[i] -= a * b;
+  }
+
   /// Writes the sums over all vectors into a zero matrix of order size(), and returns Σ y.
   Vector total(PackedHermitian& squares) const;
 

@@ -1,13 +1,32 @@
+#include <algorithm>
 #include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <weir/operators/eigen/exact/listing.hpp>
-#include <weir/operators/eigen/sketch_solver.hpp>
+#include <weir/operators/eigen/verdicts/estimate.hpp>
 #include <weir/operators/pca/pca_state.hpp>
 
 namespace weir {
 namespace {
+
+/// The least budget that holds the rows themselves or their covariance.
+std::size_t exact_memory(const PcaState& state, std::size_t count) {
+  const std::size_t features =
+      state.columns.empty()
+          ? static_cast<std::size_t>(count_margin * static_cast<double>(state.stage->features()))
+          : state.columns.size();
+  const std::size_t declared = state.options.features.empty() ? state.width : 0;
+  const std::size_t solver_bytes =
+      features * to_size(lanczos_vectors(to_index(count))) * sizeof(double);
+  return MemoryPlan::least_budget([&](const MemoryPlan& plan) {
+    const bool tried =
+        plan.budget <= state.plan.budget && state.options.method != EigenMethod::sketch;
+    return !tried && solver_bytes <= plan.workspace &&
+           (rows_fit(plan, state.rows + state.entries, features) ||
+            std::max(features, declared) <= most_covariance_features(plan));
+  });
+}
 
 /// Turns keys into ids and names, and collects the functions that score new rows.
 void describe(const PcaState& state, const StageAnswer& answer, double count, Components& result) {
@@ -18,10 +37,7 @@ void describe(const PcaState& state, const StageAnswer& answer, double count, Co
   std::unordered_map<std::uint64_t, std::size_t> terms;
   for (std::size_t number = 0; number < result.pairs.size(); ++number) {
     Eigenpair& pair = result.pairs[number];
-    if (pair.status == Status::unresolved) {
-      pair = {.memory_to_resolve = memory_for_floor(state.plan, answer.noise_floor, pair.value)};
-      continue;
-    }
+    if (pair.status == Status::unresolved) continue;
     scores.names.push_back(fmt::format("pc{}", number + 1));
     for (std::size_t at = 0; at < pair.ids.size(); ++at) {
       const std::uint64_t key = pair.ids[at];
@@ -71,14 +87,16 @@ Components principal_components(const PcaSketch& sketch, const PairOptions& chos
   if (result.order > 0) options.count = std::min<std::uint64_t>(options.count, result.order);
   if (options.whole_vectors) options.sparsity = all_coordinates;
   StageAnswer answer = state.stage->solve(count, options);
-  result.pairs = std::move(answer.pairs);
-  for (Eigenpair& pair : result.pairs) {
-    if (!is_reported(pair, options)) pair.status = Status::unresolved;
-  }
+  hold_to_tolerance(answer.verdicts, options);
+  result.pairs = std::move(answer.verdicts.pairs);
   result.total_variance = answer.total_variance;
-  result.noise_floor = answer.noise_floor;
+  result.noise_floor = answer.verdicts.noise_floor;
   result.sketch_rows = answer.sketch_rows;
   describe(state, answer, count, result);
+  if (result.sketch_rows > 0 && std::ranges::count(result.pairs, 0, &Eigenpair::rank) > 0) {
+    const std::size_t memory = exact_memory(state, options.count);
+    advise(result, {memory}, state.options.method == EigenMethod::sketch ? 0 : memory);
+  }
   if (options.whole_vectors) gather_vectors(result, chosen.sparsity);
   if (result.vectors && !state.columns.empty())
     result.vectors = std::make_shared<WholeVectors>(result.vectors->with_names(state.columns, 0));

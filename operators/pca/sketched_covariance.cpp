@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include <weir/operators/distinct_count.hpp>
 #include <weir/operators/eigen/sketch_solver.hpp>
 #include <weir/operators/pca/moments.hpp>
 #include <weir/operators/pca/stage.hpp>
@@ -10,7 +11,7 @@ namespace {
 
 constexpr Index sum_buckets = 1 << 16U;
 
-/// Σ (Mx)(Mx)ᵀ for one measurement.
+/// M (Σ x xᵀ less its diagonal) Mᵀ for one measurement of two blocks.
 class Measured {
  public:
   Measured(const Measurement& measurement, std::size_t block_bytes, std::string name)
@@ -20,9 +21,13 @@ class Measured {
 
   void add(SparseRow row) {
     for (const Feature& feature : row) {
-      measurement_.for_each_tap(feature.key, [&](Measurement::Tap tap) {
-        if (tap.weight != 0) moments_.push(tap.row, tap.weight * feature.value);
-      });
+      const auto [first, second] = measurement_.taps(feature.key, 0);
+      const double a = first.weight * feature.value;
+      const double b = second.weight * feature.value;
+      if (a != 0) moments_.push(first.row, a);
+      if (b != 0) moments_.push(second.row, b);
+      // The feature's product with itself belongs to the diagonal.
+      moments_.remove_square(first.row, a, second.row, b);
     }
     moments_.end_sparse();
   }
@@ -46,7 +51,7 @@ class Measured {
     for (std::size_t i = 0, cell = 0; i < keys.size(); ++i) {
       row.clear();
       for (std::size_t j = 0; j <= i; ++j) row.push_back({keys[i], keys[j], squares[cell++]});
-      sketch.add({row});
+      sketch.add_to_matrix({row}, false);
     }
     add_sums(sketch.matrix().cells(),
              sketch.measure(keys, as_vector(other.array("sums", keys.size()))), offsets, count);
@@ -118,16 +123,22 @@ class SketchedCovariance final : public Stage {
         // Nothing is decoded from it, so it can do with a quarter of the updates.
         check_{Measurement{2, shape.check_width, 1}.thinned(), block_bytes(plan) / 4,
                "check sketch"},
-        heavy_{std::min(plan.state / 16, 8_MiB), shape.mass_cells, plan.state} {}
+        heavy_{std::min(plan.state / 16, 8_MiB), shape.mass_cells, plan.state},
+        diagonal_{std::max<std::size_t>(shape.mass_cells, DiagonalSketch::least_cells)} {}
 
   [[nodiscard]] Kind kind() const override { return Kind::sketch; }
-  [[nodiscard]] std::size_t features() const override { return 0; }
+  [[nodiscard]] std::size_t features() const override {
+    return static_cast<std::size_t>(features_.estimate());
+  }
 
   bool add(SparseRow row) override {
     for (const Feature& feature : row) heavy_.prefetch(feature.key);
     main_.add(row);
     check_.add(row);
-    for (const Feature& feature : row) count(feature.key, feature.value, square(feature.value));
+    for (const Feature& feature : row) {
+      count(feature.key, feature.value, square(feature.value));
+      diagonal_.add(feature.key, square(feature.value));
+    }
     return true;
   }
 
@@ -140,14 +151,19 @@ class SketchedCovariance final : public Stage {
     const Vector before = sums_;
     if (sketched) {
       heavy_.merge(other);
+      diagonal_.merge(other);
+      features_.merge(other.array<std::uint8_t>("distinct rows", DistinctCount::size));
       sums_ += as_vector(other.array("feature sums", to_size(sums_.size())));
       squares_ += other.fact<double>("squares");
     } else {
       const auto keys = other.array<std::uint64_t>("keys");
       const auto sums = other.array("sums");
       const auto squares = other.array("squares");
-      for (std::size_t at = 0; at < keys.size(); ++at)
-        count(keys[at], sums[at], 2 * squares[PackedHermitian::row_start(at) + at]);
+      for (std::size_t at = 0; at < keys.size(); ++at) {
+        const double own_square = 2 * squares[PackedHermitian::row_start(at) + at];
+        count(keys[at], sums[at], own_square);
+        diagonal_.add(keys[at], own_square);
+      }
     }
     const Vector others = sums_ - before;
     for (const Feature& offset : offsets) {
@@ -162,6 +178,8 @@ class SketchedCovariance final : public Stage {
     main_.save(snapshot);
     check_.save(snapshot);
     heavy_.save(snapshot);
+    diagonal_.save(snapshot);
+    snapshot.own("distinct rows", features_.ranks());
     snapshot.own("feature sums", sums_);
     snapshot.facts["squares"] = squares_;
   }
@@ -170,18 +188,25 @@ class SketchedCovariance final : public Stage {
     main_.scale(factor);
     check_.scale(factor);
     heavy_.scale(factor);
+    diagonal_.scale(factor);
     sums_ *= factor;
     squares_ *= factor;
   }
 
   [[nodiscard]] StageAnswer solve(double count, const PairOptions& options) const override {
-    const LinearSketch main = main_.covariance(count, centre_);
+    LinearSketch main = main_.covariance(count, centre_);
+    main.diagonal() = diagonal_.copy();
+    main.diagonal().scale(1 / (count - 1));
     const LinearSketch check = check_.covariance(count, centre_);
-    SketchAnswer answer = solve_sketch({main, &check, heavy_.candidates()}, options);
-    return {.pairs = std::move(answer.pairs),
+    SketchAnswer answer = solve_sketch({.sketch = main,
+                                        .check = &check,
+                                        .candidates = heavy_.candidates(),
+                                        .rows_with_entries = features_.estimate()},
+                                       options);
+    if (!answer.all_rows) answer.verdicts.pairs.resize(options.count);
+    return {.verdicts = std::move(answer.verdicts),
             .total_variance =
                 (squares_ - (centre_ ? sums_.squaredNorm() / repeats / count : 0)) / (count - 1),
-            .noise_floor = answer.noise_floor,
             .sketch_rows = main.rows(),
             .sum = [this](std::uint64_t key) { return sum_of(sums_, key); },
             .spread = [](std::uint64_t) { return 1.0; }};
@@ -214,6 +239,7 @@ class SketchedCovariance final : public Stage {
     }
     squares_ += squares;
     heavy_.add(key, squares);
+    features_.add(key);
   }
 
   bool centre_;
@@ -221,6 +247,9 @@ class SketchedCovariance final : public Stage {
   Measured main_;
   Measured check_;
   HeavyRows heavy_;
+  DiagonalSketch
+      diagonal_;  // Of Σ x xᵀ. What centring and offsets add to it stays in the sketches.
+  DistinctCount features_;
   Vector sums_ = Vector::Zero(repeats * sum_buckets);
   double squares_ = 0;
 };

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include <weir/operators/key_index.hpp>
 #include <weir/operators/pca/stage.hpp>
@@ -37,7 +38,8 @@ StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
                                   .which = options.which,
                                   .tolerance = options.tolerance.value_or(usual_tolerance),
                                   .dense_bytes = options.workspace / 2});
-  return {.pairs = exact_pairs(spectrum, features.keys(), options),
+  const double floor = spectrum.converged ? 0 : std::numeric_limits<double>::infinity();
+  return {.verdicts = {exact_pairs(spectrum, features.keys(), options), floor},
           .total_variance = variances.dot(factors.cwiseAbs2()),
           .sum = [&features,
                   sums = std::move(sums)](std::uint64_t key) { return sums(features.find(key)); },

@@ -20,9 +20,8 @@ using SparseRow = std::span<const Feature>;
 
 /// What a stage's solver finds. The pairs hold keys.
 struct StageAnswer {
-  Pairs pairs;
+  Verdicts verdicts;
   double total_variance = 0;
-  double noise_floor = 0;
   std::size_t sketch_rows = 0;
   std::function<double(std::uint64_t)> sum{};     ///< Of a feature's shifted values.
   std::function<double(std::uint64_t)> spread{};  ///< What a feature was divided by, if scaled.
@@ -60,6 +59,8 @@ std::unique_ptr<Stage> hold_covariance(const PcaOptions& options);
 /// With the sizes of the tables of a `saved` sketch, or else with those that the budget suggests.
 std::unique_ptr<Stage> hold_sketch(const PcaOptions& options, const Snapshot* saved = nullptr);
 
+/// Whether hold_rows() can take that many values and rows, counted together.
+bool rows_fit(const MemoryPlan& plan, std::uint64_t items, std::size_t features);
 std::size_t most_covariance_features(const MemoryPlan& plan);
 std::size_t block_bytes(const MemoryPlan& plan);
 

@@ -7,6 +7,7 @@ _Array = NDArray[Any]
 
 class Eigenpair:
     status: Literal["exact", "resolved", "unresolved"]
+    rank: int | None
     value: float | None
     value_error: float | None
     captured: float
@@ -19,6 +20,8 @@ class Eigenpairs:
     method: Literal["exact", "core", "sketch"]
     entries: int
     noise_floor: float
+    memory_for_exact: int
+    scratch_for_exact: int
     edges: Literal["once", "both"] | None
     pairs: list[Eigenpair]
     values: NDArray[np.float64]

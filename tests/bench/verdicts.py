@@ -1,140 +1,132 @@
-"""How often `value_error` covers the truth, and how wide it is, over seeded streams.
+"""How often `value_error`, `rank` and `noise_floor` are right, over seeded streams.
 
-Usage: verdicts.py [TRIALS]. Each stream is too large for its budget, and SciPy gives the truth.
+Usage: verdicts.py [TRIALS [FAMILY...]]. SciPy gives the truth, which is kept beside each input.
 """
 
 import sys
-from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
+import scipy.io
 import scipy.sparse as sp
-from common import WORK, print_header, print_row, weir
-from scipy.sparse.linalg import eigsh
+from common import WORK, made, print_header, print_row, weir
+from families import HELD_OUT, KNOWN, Family
+from scipy.sparse.linalg import LinearOperator, aslinearoperator, eigsh
 
-ORDER = 200_000
 PAIRS = 4
-Random = np.random.Generator
-Stream = tuple[np.ndarray, np.ndarray, np.ndarray]
+TRUE_PAIRS = 14
+METHODS = {
+    "auto": ["--scratch", "none"],
+    "sketch": ["--method", "sketch"],
+    "bits": ["--method", "sketch", "--locator", "bits"],
+}
 
 
-def joined(*streams: Stream) -> Stream:
-    rows, columns, values = (np.concatenate(parts) for parts in zip(*streams, strict=True))
-    return rows, columns, values
-
-
-def shuffled(random: Random, stream: Stream) -> Stream:
-    turn = random.permutation(len(stream[0]))
-    return stream[0][turn], stream[1][turn], stream[2][turn]
-
-
-def planted(random: Random, support: int, tail: float = 0) -> Stream:
-    """Rank 8, with coordinates that fall as a power `tail` of their rank."""
-    sizes = np.arange(1, support + 1)[:, None] ** -float(tail)
-    vectors = np.linalg.qr(random.permuted(sizes * random.standard_normal((support, 8)), axis=0))[0]
-    matrix = (vectors * 0.7 ** np.arange(8)) @ vectors.T
-    rows, columns = np.tril_indices(support)
-    ids = random.choice(ORDER, support, replace=False)
-    return ids[rows], ids[columns], matrix[rows, columns]
-
-
-def noise(random: Random, count: int, norm: float) -> Stream:
-    rows, columns = random.integers(0, ORDER, (2, count))
-    return rows, columns, norm * random.standard_normal(count) / np.sqrt(2 * count)
-
-
-def low_rank(random: Random) -> Stream:
-    return shuffled(random, planted(random, 1100, tail=random.uniform(0, 0.8)))
-
-
-def noisy(random: Random) -> Stream:
-    signal = planted(random, int(random.integers(50, 300)))
-    return shuffled(random, joined(signal, noise(random, 800_000, random.uniform(0.5, 6))))
-
-
-def power_law(random: Random) -> Stream:
-    degrees = np.arange(1, ORDER + 1) ** -random.uniform(0.5, 0.9)
-    rows, columns = random.choice(ORDER, (2, 800_000), p=degrees / degrees.sum())
-    return rows, columns, np.ones(len(rows))
-
-
-def cancelling(random: Random) -> Stream:
-    rows, columns, values = noise(random, 400_000, 10 ** random.uniform(0, 3))
-    signal = joined(planted(random, 100), noise(random, 1000, 0.05))
-    return joined((rows, columns, values), signal, shuffled(random, (rows, columns, -values)))
-
-
-def in_pieces(random: Random) -> Stream:
-    rows, columns, values = planted(random, 100)
-    pieces = np.tile(rows, 100), np.tile(columns, 100), np.tile(values / 100, 100)
-    return shuffled(random, joined(pieces, noise(random, 600_000, random.uniform(0.5, 4))))
-
-
-def judge(stream: Stream, flag_sets: list[list[str]]) -> list[list[tuple[bool, float, float]]]:
-    """For each set of flags and each reported pair: covered, relative width, and vector quality."""
-    rows, columns, values = stream
-    lower = sp.coo_array(
-        (values, (np.maximum(rows, columns), np.minimum(rows, columns))), (ORDER, ORDER)
-    )
-    path = WORK / "verdict.mtx"
+def write_input(family: Family, seed: int, path: Path) -> LinearOperator:
+    """Returns the matrix whose eigenpairs are wanted."""
+    data = family(np.random.default_rng(seed))
+    if isinstance(data, sp.csr_array):
+        scipy.io.mmwrite(path, data)
+        means, count = data.mean(0), data.shape[0]
+        return LinearOperator(
+            (len(means), len(means)),
+            lambda x: (data.T @ (data @ x.ravel()) - count * means * (means @ x)) / (count - 1),
+        )
+    rows, columns, values = np.maximum(*data[:2]), np.minimum(*data[:2]), data[2]
+    order = rows.max() + 1
     with path.open("wb") as file:
         file.write(b"%%MatrixMarket matrix coordinate real symmetric\n")
-        file.write(f"{ORDER} {ORDER} {len(rows)}\n".encode())
-        table = pl.DataFrame({"i": lower.row + 1, "j": lower.col + 1, "v": values})
+        file.write(f"{order} {order} {len(rows)}\n".encode())
+        table = pl.DataFrame({"i": rows + 1, "j": columns + 1, "v": values})
         table.write_csv(file, separator=" ", include_header=False)
-    truth, vectors = eigsh((lower + sp.tril(lower, -1).T).tocsr(), PAIRS + 3, which="LA", tol=1e-10)
-    truth, vectors = truth[::-1], vectors[:, ::-1]
-    results = []
-    for flags in flag_sets:
-        pairs = weir(
-            "eigs", path, "-k", PAIRS, "--sparsity", 300, "--memory", "48M", *flags
-        ).answer["pairs"]
-        outcomes = []
-        for pair, true in zip(pairs, truth, strict=False):
+    lower = sp.csr_array((values, (rows, columns)), (order, order))
+    return aslinearoperator(lower + sp.tril(lower, -1).T)
+
+
+def problem(family: Family, seed: int) -> tuple[Path, Any]:
+    name = f"verdict-{family.__name__}-{seed}"
+
+    def write_truth(path: Path) -> None:
+        matrix = write_input(family, seed, WORK / f"{name}.mtx")
+        values, vectors = eigsh(matrix, TRUE_PAIRS, which="LA", tol=1e-3)
+        values, vectors = values[::-1], vectors[:, ::-1]
+        residuals = np.linalg.norm(matrix @ vectors - vectors * values, axis=0)
+        np.savez(path, values=values, vectors=vectors.astype(np.float32), residuals=residuals)
+
+    return WORK / f"{name}.mtx", dict(np.load(made(f"{name}.npz", write_truth)))
+
+
+@dataclass
+class Tally:
+    asked: int = 0
+    ranked: int = 0
+    broken_floors: int = 0
+    misses: list[float] = field(default_factory=list)  # In units of each pair's error.
+    widths: list[float] = field(default_factory=list)
+    qualities: list[float] = field(default_factory=list)
+
+    def add(self, answer: Any, truth: Any) -> None:
+        values = truth["values"]
+        slack = truth["residuals"] + 1e-9 * abs(values).max()
+        self.asked += PAIRS
+        ranks = [pair["rank"] for pair in answer["pairs"] if pair.get("rank")]
+        self.ranked += len(ranks)
+        first_missing = min(set(range(1, PAIRS + 2)) - set(ranks)) - 1
+        if first_missing < PAIRS:
+            highest = answer["noise_floor"] + slack[first_missing]
+            self.broken_floors += values[first_missing] > highest
+        for pair in answer["pairs"]:
             if pair["status"] == "unresolved":
                 continue
-            # Eigenvalues within a tenth of each other do not have separate vectors to speak of.
-            near = vectors[np.array(pair["indices"], int) - 1][:, abs(truth / true - 1) <= 0.1]
-            quality = np.linalg.norm(pair["weights"] @ near) / pair["captured"]
-            covered = abs(pair["value"] - true) <= pair["value_error"] + 1e-9 * true
-            outcomes.append((covered, pair["value_error"] / true, min(1.0, float(quality))))
-        results.append(outcomes)
-    return results
+            distances = np.maximum(abs(pair["value"] - values) - slack, 0)
+            at = pair["rank"] - 1 if pair.get("rank") else distances.argmin()
+            self.misses.append(distances[at] / max(pair["value_error"], 1e-300))
+            self.widths.append(pair["value_error"] / abs(values[at]))
+            # Eigenvalues within a tenth, or within the error, have no separate vectors to speak of.
+            near = abs(values - values[at]) <= max(0.1 * abs(values[at]), pair["value_error"])
+            vectors = truth["vectors"][np.array(pair["indices"], int) - 1][:, near]
+            quality = np.linalg.norm(pair["weights"] @ vectors) / pair["captured"]
+            self.qualities.append(min(1.0, float(quality)))
 
-
-def main(trials: int) -> None:
-    families: list[Callable[[Random], Stream]] = [low_rank, noisy, power_law, cancelling, in_pieces]
-    methods = {
-        "auto": ["--scratch", "none"],
-        "sketch": ["--method", "sketch"],
-        "bits": ["--method", "sketch", "--locator", "bits"],
-    }
-    print_header("Stream", "Method", "Reported", "Covered", "Median width", "Worst quality")
-    for family in families:
-        runs = [
-            judge(
-                family(np.random.default_rng(seed)),
-                [[*flags, "--seed", str(seed)] for flags in methods.values()],
-            )
-            for seed in range(trials)
+    def cells(self) -> list[object]:
+        if not self.misses:
+            return [f"0 of {self.asked}", 0, "-", "-", "-", "-", self.broken_floors]
+        return [
+            f"{len(self.misses)} of {self.asked}",
+            self.ranked,
+            f"{np.mean(np.array(self.misses) <= 1):.1%}",
+            f"{max(self.misses):.2f}",
+            f"{np.median(self.widths):.1%}",
+            f"{min(self.qualities):.2f}",
+            self.broken_floors,
         ]
-        for at, method in enumerate(methods):
-            outcomes = np.array([outcome for run in runs for outcome in run[at]]).reshape(-1, 3)
-            figures = ["-"] * 3
-            if len(outcomes) > 0:
-                covered, widths, qualities = outcomes.T
-                figures = [
-                    f"{covered.mean():.0%}",
-                    f"{np.median(widths):.1%}",
-                    f"{qualities.min():.2f}",
-                ]
-            print_row(
-                family.__name__.replace("_", " "),
-                method,
-                f"{len(outcomes)} of {PAIRS * trials}",
-                *figures,
-            )
+
+
+def main(trials: int, names: list[str]) -> None:
+    figures = ["Reported", "Ranked", "Covered", "Worst miss", "Median width", "Worst quality"]
+    print_header("Stream", "Method", *figures, "Broken floors")
+    totals = {method: Tally() for method in METHODS}
+    for family in KNOWN + HELD_OUT:
+        if names and family.__name__ not in names:
+            continue
+        tallies: dict[str, Tally] = {}
+        for seed in range(trials):
+            path, truth = problem(family, seed)
+            with path.open() as file:
+                command = "eigs" if "symmetric" in file.readline() else "pca"
+            for method in METHODS if command == "eigs" else ["sketch"]:
+                flags = ["--sparsity", 300, "--memory", "48M", "--seed", seed, *METHODS[method]]
+                answer = weir(command, path, "-k", PAIRS, *flags).answer
+                tallies.setdefault(method, Tally()).add(answer, truth)
+                totals[method].add(answer, truth)
+        for method, tally in tallies.items():
+            print_row(family.__name__.replace("_", " "), method, *tally.cells())
+    for method, tally in totals.items():
+        print_row("all", method, *tally.cells())
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 25)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 10, sys.argv[2:])

@@ -182,6 +182,7 @@ TEST_CASE("the core and the sketch add up to the whole matrix, and the answer su
                        -entry.value / (entry.row == entry.column ? 2 : 1)});
   difference.add({negated});
   CHECK(difference.matrix().norm() < 1e-12);
+  CHECK(difference.diagonal().norm() < 1e-12);
 
   const Eigenpairs result = top_eigenpairs(sketch, {.count = 5});
   for (std::size_t at = 0; at < 4; ++at) {
@@ -190,10 +191,12 @@ TEST_CASE("the core and the sketch add up to the whole matrix, and the answer su
           result.pairs[at].value_error + 1e-4);
     CHECK(distance(result.pairs[at], planted.truth.pairs[at]) < 0.05);
   }
-  CHECK(result.pairs[4].status == Status::unresolved);
-  CHECK(result.pairs[4].memory_to_resolve > small);
-  CHECK(top_eigenpairs(sketch, {.count = 1, .tolerance = 1e-9}).pairs.at(0).status ==
-        Status::unresolved);
+  CHECK(result.pairs[3].rank == 4);
+  CHECK(result.pairs[4].rank == 0);
+  const Eigenpairs strict = top_eigenpairs(sketch, {.count = 1, .tolerance = 1e-9});
+  CHECK(strict.pairs.at(0).status == Status::unresolved);
+  CHECK(strict.pairs.at(0).memory_to_resolve > small);
+  CHECK(strict.noise_floor >= 1);
 }
 
 TEST_CASE("updates by shards leave the very state that one thread leaves") {

@@ -15,8 +15,7 @@ constexpr std::size_t buffer_bytes_per_lane = 1_MiB;
 
 /// The largest basis that is useful and that leaves most of the memory to the vectors.
 Index choose_basis(Index order, Index count, const Workspace& workspace) {
-  Index basis = usual_basis(count);
-  if (order >= least_generous_order) basis = std::max(basis, count + generous_spare);
+  Index basis = order >= least_generous_order ? generous_basis(count) : usual_basis(count);
   while (basis > least_basis(count) && solver_overhead(basis, 0) > workspace.free() / 3) --basis;
   return basis;
 }
@@ -53,6 +52,8 @@ StoredSpectrum solve(const StoredMatrix& matrix, Index basis, const PairOptions&
 }
 
 }  // namespace
+
+Index generous_basis(Index count) { return std::max(usual_basis(count), count + generous_spare); }
 
 std::size_t solver_overhead(Index basis, std::size_t lanes) {
   return projection_bytes(basis) + lanes * buffer_bytes_per_lane;

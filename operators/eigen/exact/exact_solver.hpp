@@ -23,4 +23,7 @@ StoredSpectrum solve_dense_store(const EntryStore& store, const HalfRule& rule,
                                  std::uint64_t first_id, std::uint64_t order,
                                  const PairOptions& options, const Workspace& workspace);
 
+/// The vectors that a solve holds where it has room for them.
+Index generous_basis(Index count);
+
 }  // namespace weir

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include <weir/operators/eigen/core_solver.hpp>
@@ -112,14 +113,14 @@ class StoreSolver {
     asking.sparsity = most_proposed_coordinates;
     asking.workspace =
         std::min(workspace_.free(), 3 * workspace_for_few_rows(*proposer, asking) / 2);
-    CoreAnswer proposal;
+    Pairs proposal;
     try {
-      proposal = solve_core(*proposer, asking);
+      proposal = solve_core(*proposer, asking).trials.verdicts(asking).pairs;
     } catch (const Error&) {
       return false;  // The exact path takes more pairs and larger values than a small sketch.
     }
     const std::optional<StoredSpectrum> proved =
-        prove(store_, state_.rule(), *proposer, proposal.pairs, options_, workspace_);
+        prove(store_, state_.rule(), *proposer, proposal, options_, workspace_);
     if (!proved) return false;
     result_.method = "core";
     result_.proved = true;
@@ -163,6 +164,11 @@ class StoreSolver {
     for (const std::size_t at : order) {
       result_.pairs.push_back(pairs[at]);
       parts.columns.push_back(columns[at]);
+    }
+    if (spectrum.converged) {
+      number_pairs(result_.pairs);
+    } else {
+      result_.noise_floor = std::numeric_limits<double>::infinity();
     }
     lend_names(store_, parts);
     list_coordinates(std::move(parts), options_, result_);
