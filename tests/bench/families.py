@@ -35,7 +35,7 @@ def edges(rows: np.ndarray, columns: np.ndarray, weight: float | np.ndarray = 1.
 
 def by_popularity(random: Random, size: int, power: float, count: int) -> np.ndarray:
     """Draws from 0 to size - 1, with chances that fall as that power of the rank."""
-    chances = np.arange(1, size + 1) ** -power
+    chances = np.arange(1.0, size + 1) ** -power
     return np.asarray(random.choice(size, count, p=chances / chances.sum()))
 
 
@@ -245,8 +245,8 @@ def drifting(random: Random) -> Stream:
 
 def kronecker(random: Random) -> Stream:
     chances = np.array([random.uniform(0.45, 0.6), 0.19, 0.19, 0.05])
-    quarters = random.choice(4, (17, 1_000_000), p=chances / chances.sum())
-    return edges(*(2 ** np.arange(17) @ half for half in np.divmod(quarters, 2)))
+    quarters = random.choice(4, (18, 2_000_000), p=chances / chances.sum())
+    return edges(*(2 ** np.arange(18) @ half for half in np.divmod(quarters, 2)))
 
 
 def indefinite(random: Random) -> Stream:

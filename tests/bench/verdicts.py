@@ -86,7 +86,7 @@ class Tally:
             self.misses.append(distances[at] / max(pair["value_error"], 1e-300))
             self.widths.append(pair["value_error"] / abs(values[at]))
             # Eigenvalues within a tenth, or within the error, have no separate vectors to speak of.
-            near = abs(values - values[at]) <= max(0.1 * abs(values[at]), pair["value_error"])
+            near = abs(values - pair["value"]) <= max(0.1 * abs(values[at]), pair["value_error"])
             vectors = truth["vectors"][np.array(pair["indices"], int) - 1][:, near]
             quality = np.linalg.norm(pair["weights"] @ vectors) / pair["captured"]
             self.qualities.append(min(1.0, float(quality)))

@@ -55,6 +55,37 @@ TEST_CASE("a disk that takes no more costs the exactness, but not the pass") {
   CHECK(read_file(folder.path(".err")).find("the answer is from the sketch") != std::string::npos);
 }
 
+TEST_CASE("the table numbers a pair only if its rank is known, and says what may be missing") {
+  const Folder folder;
+  const std::string solve = "weir eigs a.mtx --memory 48M --scratch none -k 3";
+  folder.output("weir generate --rank 2 --noise 60 --noise-entries 2e6 -o a.mtx");
+  const std::string table = folder.output(solve);
+  CHECK(table.find("   ?  resolved") != std::string::npos);
+  CHECK(table.find("   1  ") == std::string::npos);
+  CHECK(table.find("may be missing from this list") != std::string::npos);
+  CHECK(table.find("gives the exact answer with --memory") != std::string::npos);
+  CHECK(answer(folder, solve + " --json")["pairs"][0]["rank"].is_null());
+  CHECK(answer(folder, "weir generate --rank 2 | weir eigs - -k 2 --json")["pairs"][1]["rank"] ==
+        2);
+}
+
+TEST_CASE("MAM* takes most of its budget, and keeps to it in live answers, merges and solves") {
+  const Folder folder;
+  folder.output(R"(
+    weir generate --rank 3 --noise 0.1 --noise-entries 3e6 -o a.mtx
+    weir generate --rank 3 --noise 0.1 --noise-entries 3e6 --seed 2 -o b.mtx
+    weir eigs b.mtx --method sketch --memory 160M --save b.state)");
+  for (const std::string command :
+       {"eigs a.mtx --method sketch --memory 160M --every 0.1s --save a.state",
+        "merge a.state b.state --save both.state", "solve both.state"}) {
+    INFO(command);
+    folder.output("env time -f %M -o peak weir " + command);
+    const std::size_t kilobytes = std::stoul(read_file(folder.path("peak")));
+    CHECK(kilobytes > 80 * 1024);
+    CHECK(kilobytes < 160 * 1024);
+  }
+}
+
 TEST_CASE("whole vectors and long lists are written within the budget") {
   const Folder folder;
   folder.output(make_graph +

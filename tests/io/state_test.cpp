@@ -9,8 +9,10 @@
 namespace weir::test {
 namespace {
 
-Snapshot fixture(const std::string& name) {
-  return load_state(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/v1/" + name + ".state").sketch;
+Snapshot fixture(const std::string& name, const std::string& version = "v1") {
+  return load_state(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/" + version + "/" + name +
+                    ".state")
+      .sketch;
 }
 
 std::string fixture_input(const std::string& name) {
@@ -19,10 +21,10 @@ std::string fixture_input(const std::string& name) {
 
 /// The saved data three times over: restored, read again, and merged.
 template <typename Kind>
-Kind tripled(const std::string& name, const std::string& input) {
-  Kind sketch = Kind::restore(fixture(name));
+Kind tripled(const std::string& name, const std::string& input, const std::string& version = "v1") {
+  Kind sketch = Kind::restore(fixture(name, version));
   feed(sketch, input, fixture_input(input));
-  sketch.merge(fixture(name));
+  sketch.merge(fixture(name, version));
   return sketch;
 }
 
@@ -131,13 +133,30 @@ TEST_CASE("a checkpoint adds only what is new, and one that is cut short leaves 
 
 TEST_CASE("states of version 2 load, update and merge") {
   const std::string name = GENERATE(as<std::string>{}, "eigs", "eigs-sketch", "eigs-appended");
-  const Snapshot saved =
-      load_state(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/v2/" + name + ".state").sketch;
+  const Snapshot saved = fixture(name, "v2");
   EigenSketch sketch = EigenSketch::restore(saved);
   sketch.merge(saved);
   const Eigenpair top = top_eigenpairs(sketch, {.count = 1}).pairs.at(0);
   CHECK(top.value == near(2 * 7));
   CHECK(top.indices == std::vector<std::string>{"ash", "17", "cedar", "birch"});
+}
+
+TEST_CASE("sketches keep their diagonal, whether it was saved inside them or apart") {
+  const std::string version = GENERATE(as<std::string>{}, "v2", "v3");
+  const auto eigs = tripled<EigenSketch>("eigs-diagonal", "matrix.mtx", version);
+  CHECK(top_eigenpairs(eigs, {.count = 1}).pairs.at(0).value == near(3 * 5));
+  const auto pca = tripled<PcaSketch>("pca-sketch", "points.csv", version);
+  CHECK(principal_components(pca, {.count = 1}).pairs.at(0).value == near(3 * 50.0 / 8));
+}
+
+TEST_CASE("an old core merges with a new one of the same budget") {
+  EigenSketch sketch{{.memory = 48_MiB, .scratch = {ScratchOptions::none}}};
+  run(kronecker_graph({.scale = 20, .edges = 1'500'000}), sketch);
+  REQUIRE(sketch.snapshot().fact("evictions") > 0);
+  sketch.merge(fixture("eigs-spilled"));
+  const Eigenpair top = top_eigenpairs(sketch, {.count = 1}).pairs.at(0);
+  CHECK(std::abs(top.value - 900) <= top.value_error);
+  CHECK(top.indices.at(0) == "hub");
 }
 
 TEST_CASE("regress states of version 1 load, update and merge") {

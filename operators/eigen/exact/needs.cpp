@@ -17,8 +17,9 @@ constexpr double bytes_beside_a_name = 12;
 constexpr double stored_bytes_per_kept_entry = 24;
 // The sorter's buffers take an eighth of the memory, and indexes and stacks a little more.
 constexpr double usable_share = 0.8;
-// For the last segment of a store, and for a sample that was packed more tightly than the rest.
+// Blocks leave the end of each segment empty, and a store counts as full a segment early.
 constexpr double store_margin = 1.15;
+constexpr double store_slack = 2_MiB;
 // A core gives names a quarter of its memory, and with their index they take four times their
 // bytes.
 constexpr double name_share_of_state = 1.0 / 16;
@@ -74,7 +75,8 @@ ExactNeeds exact_needs(const EigenState& state, const Summary& summary, std::siz
     if (plan.budget <= state.plan.budget && state.options.method == options.method) return false;
     if (state.dense && !state.scratch && EigenState::can_sum(plan, state.order, state.complex))
       return true;
-    if (by_store.store <= static_cast<double>(EigenState::store_bytes_without_scratch(plan)))
+    if (by_store.store + store_slack <=
+        static_cast<double>(EigenState::store_bytes_without_scratch(plan)))
       return fits(by_store, plan.working);
     const std::size_t core =
         plan.state -
