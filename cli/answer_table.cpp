@@ -101,18 +101,26 @@ bool lacks_ranks(const Eigenpairs& result) {
   return std::ranges::count(result.pairs, 0, &Eigenpair::rank) > 0;
 }
 
-std::string what_may_be_missing(const Eigenpairs& result) {
+void add_what_may_be_missing(const Eigenpairs& result, std::vector<std::string>& lines) {
+  if (result.noise_floor == 0) return;
   const std::string floor = figure(result.noise_floor, 3);
-  if (!lacks_ranks(result))
-    return fmt::format("No eigenvalue is missing before these. The noise floor is {}.", floor);
-  std::string text =
-      fmt::format("Eigenvalues up to {} in size may be missing from this list.", floor);
+  if (std::isinf(result.noise_floor)) {
+    lines.emplace_back(
+        "The solve has not converged, so any eigenvalue may be missing from this list.");
+  } else if (lacks_ranks(result)) {
+    lines.push_back(
+        fmt::format("Eigenvalues of size up to {} may be missing from this list, but no larger one "
+                    "that belongs in it.",
+                    floor));
+  } else {
+    lines.push_back(
+        fmt::format("No eigenvalue is missing before these. The noise floor is {}.", floor));
+  }
   const auto is_unranked = [](const Eigenpair& pair) {
     return pair.status != Status::unresolved && pair.rank == 0;
   };
   if (std::ranges::any_of(result.pairs, is_unranked))
-    text += " A pair marked ? is an eigenpair, but others may come before it.";
-  return text;
+    lines.emplace_back("A pair with ? has no known rank: others may come before it.");
 }
 
 std::string advice(const Eigenpairs& result) {
@@ -141,11 +149,12 @@ std::vector<std::string> headline(const Answer& answer) {
       method += fmt::format(", with {} of scratch", format_bytes(result->scratch_bytes));
     if (result->sketch_rows > 0 && !result->proved)
       method += fmt::format(", {} sketch rows", grouped(result->sketch_rows));
-    lines.push_back(fmt::format("{}; {}",
-                                components != nullptr
-                                    ? rows_read(components->rows, components->dropped_rows)
-                                    : grouped(result->entries) + " entries",
-                                method));
+    lines.push_back(
+        fmt::format("{}; {}",
+                    components != nullptr
+                        ? rows_read(components->rows, components->dropped_rows)
+                        : grouped(result->entries) + (result->entries == 1 ? " entry" : " entries"),
+                    method));
     if (result->edges)
       lines.emplace_back(*result->edges == Edges::once
                              ? "Each edge is listed once: A = W + W'."
@@ -167,11 +176,7 @@ std::vector<std::string> footnotes(const Answer& answer) {
   const Eigenpairs* const result = eigenpairs_of(answer);
   if (result == nullptr) return fit_footnotes(std::get<Fit>(answer.result));
   std::vector<std::string> lines;
-  if (result->noise_floor > 0 && std::isfinite(result->noise_floor))
-    lines.push_back(what_may_be_missing(*result));
-  if (std::isinf(result->noise_floor) && result->note.empty())
-    lines.emplace_back(
-        "The solve has not converged, so any eigenvalue may be missing from this list.");
+  add_what_may_be_missing(*result, lines);
   if (result->exact_needs.memory > 0) lines.push_back(advice(*result));
   if (!result->note.empty()) lines.push_back("Note: " + result->note + ".");
   if (const auto* const components = std::get_if<Components>(&answer.result);

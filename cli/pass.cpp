@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <weir/engine/graph.hpp>
+#include <weir/engine/workspace.hpp>
 #include <weir/io/open.hpp>
 #include <weir/io/socket.hpp>
 
@@ -69,6 +70,7 @@ class Pass {
     std::optional<Answer> answer;
     try {
       read(graph);
+      Workspace::tidy_after(arguments_.memory);
       inputs = ledger_.records();
       if (!gather(cluster_, sketch(), inputs)) return;
       naming_input([&] { presenter_.check(sketch_, complete(inputs)); });

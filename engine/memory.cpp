@@ -71,7 +71,7 @@ MemoryPlan MemoryPlan::for_one_copy() const {
 }
 
 void MemoryPlan::make_room_for(std::size_t state_bytes) {
-  if (!live_) window = std::clamp(working - std::min(working, state_bytes), working / 3, window);
+  if (!live_) window = std::clamp(working - std::min(working, state_bytes), working / 4, window);
 }
 
 std::size_t MemoryPlan::least_budget(const std::function<bool(const MemoryPlan&)>& suffices) {

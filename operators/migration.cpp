@@ -94,6 +94,8 @@ void eigs_from_format_2(Snapshot& snapshot) {
   const bool stored = EntryStore::saved_in(snapshot);
   ListingSize{.entries = stored ? entries : 0, .bytes = stored_bytes(snapshot), .mixed = true}.save(
       snapshot);
+  const bool named = count_in(snapshot, "name text", 1) > 0;
+  add_count(snapshot, "name pieces", named && !stored ? 2 * entries : 0);
   if (stored || snapshot.fact("planes") == 0) return;
 
   // A core gets the table that a new one of its shape has, so that the two still merge.

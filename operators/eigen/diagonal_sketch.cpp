@@ -13,10 +13,9 @@ constexpr int most_sweeps = 50;
 
 }  // namespace
 
-std::array<DiagonalSketch::Tap, DiagonalSketch::repeats> DiagonalSketch::taps(
-    std::uint64_t key) const {
+DiagonalSketch::Taps DiagonalSketch::taps(std::uint64_t key) const {
   const auto width = static_cast<std::uint32_t>(cells_.size() / repeats);
-  std::array<Tap, repeats> found{};
+  Taps found{};
   for (std::uint32_t repeat = 0; repeat < repeats; ++repeat) {
     const std::uint64_t bits = Random{repeat}.bits(key);
     found.at(repeat) = {repeat * width + scale_bits(bits, width), bits >> 63U != 0 ? -1.0 : 1.0};
@@ -59,17 +58,21 @@ void DiagonalSketch::merge(const Snapshot& snapshot, double factor) {
   empty_ = false;
 }
 
-// Gauss-Seidel: each row in turn takes the mean of what its cells still hold.
 DiagonalFit::DiagonalFit(const DiagonalSketch& sketch, std::span<const std::uint64_t> keys)
-    : sketch_{sketch}, values_{Vector::Zero(std::ssize(keys))} {
-  if (sketch.empty()) return;
-  residual_ = as_vector(sketch.cells());
+    : DiagonalFit{sketch.empty() ? std::span<const double>{} : sketch.cells(),
+                  [&sketch](std::uint64_t key) { return sketch.taps(key); }, keys} {}
+
+// Gauss-Seidel: each row in turn takes the mean of what its cells still hold.
+DiagonalFit::DiagonalFit(std::span<const double> cells, TapsOf taps,
+                         std::span<const std::uint64_t> keys)
+    : taps_{std::move(taps)}, values_{Vector::Zero(std::ssize(keys))}, residual_{as_vector(cells)} {
+  if (cells.empty()) return;
   const double rounding = std::numeric_limits<double>::epsilon() * residual_.cwiseAbs().maxCoeff();
   for (int sweep = 0; sweep < most_sweeps; ++sweep) {
     double largest_step = 0;
     for (Index at = 0; at < values_.size(); ++at) {
       const double step = reading(keys[to_size(at)]);
-      for (const auto [cell, sign] : sketch.taps(keys[to_size(at)])) residual_(cell) -= sign * step;
+      for (const auto [cell, sign] : taps_(keys[to_size(at)])) residual_(cell) -= sign * step;
       values_(at) += step;
       largest_step = std::max(largest_step, std::abs(step));
     }
@@ -97,19 +100,21 @@ void DiagonalFit::measure_noise() {
 
 double DiagonalFit::reading(std::uint64_t key) const {
   double sum = 0;
-  for (const auto [cell, sign] : sketch_.taps(key)) sum += sign * residual_(cell);
+  for (const auto [cell, sign] : taps_(key)) sum += sign * residual_(cell);
   return sum / DiagonalSketch::repeats;
 }
 
 Vector DiagonalFit::read(std::span<const std::uint64_t> keys) const {
   Vector entries = Vector::Zero(std::ssize(keys));
-  if (sketch_.empty()) return entries;
+  if (residual_.size() == 0) return entries;
   std::ranges::transform(keys, entries.begin(), [&](std::uint64_t key) { return reading(key); });
   return entries;
 }
 
 double DiagonalFit::residual_norm() const {
-  return sketch_.empty() ? 0 : residual_.stableNorm() / std::sqrt(double{DiagonalSketch::repeats});
+  return residual_.size() == 0
+             ? 0
+             : residual_.stableNorm() / std::sqrt(double{DiagonalSketch::repeats});
 }
 
 }  // namespace weir

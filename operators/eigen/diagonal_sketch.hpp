@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 
 #include <weir/engine/buffer.hpp>
@@ -16,6 +17,8 @@ namespace weir {
 class DiagonalSketch {
  public:
   static constexpr std::size_t repeats = 3;
+  /// A fit converges quickly with this many cells for each row.
+  static constexpr std::size_t cells_per_fitted_row = 5;
   static constexpr std::size_t least_cells = 1024;
   static constexpr std::size_t most_cells = std::size_t{1} << 22U;
 
@@ -26,7 +29,8 @@ class DiagonalSketch {
     std::uint32_t cell;
     double sign;
   };
-  [[nodiscard]] std::array<Tap, repeats> taps(std::uint64_t key) const;
+  using Taps = std::array<Tap, repeats>;
+  [[nodiscard]] Taps taps(std::uint64_t key) const;
 
   void add(std::uint64_t key, double value);
   [[nodiscard]] DiagonalSketch copy() const;
@@ -53,8 +57,11 @@ class DiagonalSketch {
 /// disturb the others, and if they are all the rows, the entries are exact.
 class DiagonalFit {
  public:
-  /// The rows should number at most a fifth of the cells.
   DiagonalFit(const DiagonalSketch& sketch, std::span<const std::uint64_t> keys);
+
+  /// The same for any vector that is sketched in this way. No cells stand for zeros.
+  using TapsOf = std::function<DiagonalSketch::Taps(std::uint64_t)>;
+  DiagonalFit(std::span<const double> cells, TapsOf taps, std::span<const std::uint64_t> keys);
 
   /// For the rows that were fitted, in their order.
   [[nodiscard]] const Vector& values() const { return values_; }
@@ -77,7 +84,7 @@ class DiagonalFit {
   [[nodiscard]] double reading(std::uint64_t key) const;
   void measure_noise();
 
-  const DiagonalSketch& sketch_;
+  TapsOf taps_;
   Vector values_;
   Vector residual_;
   Noise noise_;

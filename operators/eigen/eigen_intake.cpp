@@ -35,10 +35,13 @@ void admit(EigenState& state, const std::shared_ptr<const Schema>& schema) {
 
 std::uint64_t larger_id(const Entry& entry) { return std::max(entry.row, entry.column); }
 
+/// An entry has two ends, as in Batch::names.
+std::uint64_t id_of_end(const Batch& batch, std::size_t end) {
+  return end % 2 == 0 ? batch.entries[end / 2].row : batch.entries[end / 2].column;
+}
+
 void list_new_names(const KnownNames& known, const Batch& batch, std::vector<NamedId>& listed) {
-  const auto id_at = [&](std::size_t end) {
-    return end % 2 == 0 ? batch.entries[end / 2].row : batch.entries[end / 2].column;
-  };
+  const auto id_at = [&](std::size_t end) { return id_of_end(batch, end); };
   listed.clear();
   for (std::size_t end = 0; end < batch.names.size(); ++end) {
     if (end + prefetch_lead < batch.names.size()) known.prefetch(id_at(end + prefetch_lead));
@@ -115,11 +118,14 @@ void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntrie
   const HalfRule rule = state.parts.rule(complex);
   const Keys keys{state.options.seed};
   if (prepared.intake == Intake::summary) {
+    for (std::size_t end = 0; end < batch.names.size(); ++end)
+      prepared.listing.add_name(id_of_end(batch, end), batch.names[end]);
     prepared.names = batch.names;
     list_at(prepared, 0).read(batch, rule, keys, prepared.names);
     return;
   }
   list_new_names(state.known_names, batch, prepared.new_names);
+  for (const NamedId& named : prepared.new_names) prepared.listing.add_name(named.id, named.name);
   if (prepared.intake == Intake::store) return;
   // From the blocks, so that the proposer sees just what a later replay of the store would show it.
   std::size_t at = 0;

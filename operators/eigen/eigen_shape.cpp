@@ -22,6 +22,8 @@ constexpr TableShares beside_core_when_linear{0.2, 0.2, 0.38};
 
 constexpr double row_counter_share = 0.07;
 constexpr std::size_t most_row_counter_bytes = 8_MiB;
+constexpr double row_name_share = 0.125;
+constexpr double large_row_name_share = 0.02;
 
 // Tables that outgrow the cache cost more time than their precision is worth, so past this size
 // they grow only with these shares.
@@ -39,6 +41,11 @@ constexpr std::size_t rows_per_check_row = 4;
 
 constexpr double proposing_sketch_bytes = 512_KiB;
 constexpr double proposing_mass_bytes = 1_MiB;
+
+double cached_part(std::size_t bytes, double share, double large_share) {
+  const auto whole = static_cast<double>(bytes);
+  return std::min(share * whole, std::max(cached_table_bytes, large_share * whole));
+}
 
 std::size_t cells_in(double bytes) {
   return std::min(static_cast<std::size_t>(bytes) / sizeof(RowMasses::Cell), RowMasses::most_cells);
@@ -66,7 +73,7 @@ EigenShape EigenShape::for_answers(const EigenOptions& options, std::size_t byte
   if (alone) shares = bits ? sketch_alone_with_bits : sketch_alone;
   const auto part = [&](double share) { return share * static_cast<double>(bytes); };
   const auto cached = [&](double share, double large_share) {
-    return std::min(part(share), std::max(cached_table_bytes, part(large_share)));
+    return cached_part(bytes, share, large_share);
   };
 
   EigenShape shape{.blocks = blocks_for(options)};
@@ -91,6 +98,10 @@ EigenShape EigenShape::for_answers(const EigenOptions& options, std::size_t byte
 std::size_t EigenShape::row_counter_bytes(std::size_t bytes) {
   return std::min(static_cast<std::size_t>(row_counter_share * static_cast<double>(bytes)),
                   most_row_counter_bytes);
+}
+
+std::size_t EigenShape::row_name_bytes(std::size_t bytes) {
+  return static_cast<std::size_t>(cached_part(bytes, row_name_share, large_row_name_share));
 }
 
 EigenShape EigenShape::for_proposals(std::size_t bytes, bool complex) {

@@ -25,6 +25,9 @@ struct EigenShape {
   /// What a summary of that many bytes and without a core gives its heavy rows.
   static std::size_t row_counter_bytes(std::size_t bytes);
 
+  /// The same for their names, which come on top. They are held twice while some are dropped.
+  static std::size_t row_name_bytes(std::size_t bytes);
+
   /// For one that only proposes. Its tables stay in the cache.
   static EigenShape for_proposals(std::size_t bytes, bool complex);
 

@@ -118,7 +118,12 @@ EigenSketch& EigenSketch::operator=(EigenSketch&&) noexcept = default;
 EigenSketch::~EigenSketch() = default;
 
 const EigenOptions& EigenSketch::options() const { return state_->options; }
-std::size_t EigenSketch::memory() const { return state_->plan.state; }
+
+std::size_t EigenSketch::memory() const {
+  const std::size_t tables = state_->plan.state;
+  return options().method == EigenMethod::sketch ? tables + 2 * EigenShape::row_name_bytes(tables)
+                                                 : tables;
+}
 
 void EigenSketch::update(const Batch& batch) {
   prepare(batch, work_);

@@ -15,7 +15,6 @@ namespace {
 // These decide how good the trial vectors are, and what they cost. The verdict on them holds
 // whatever they are.
 constexpr std::size_t candidates_per_row = 12;
-constexpr std::size_t diagonal_cells_per_candidate = 5;
 constexpr double refit_tolerance = 1e-6;
 constexpr Index refit_patience = 200;
 // Even without noise, part of an eigenvector lies outside the candidates.
@@ -91,7 +90,8 @@ class SketchSolver {
   void keep_heaviest() {
     std::size_t most = candidates_per_row * sketch_.rows();
     if (sketch_.diagonal().in_use())
-      most = std::min(most, sketch_.diagonal().cells().size() / diagonal_cells_per_candidate);
+      most =
+          std::min(most, sketch_.diagonal().cells().size() / DiagonalSketch::cells_per_fitted_row);
     weir::keep_heaviest(problem_.candidates, most);
   }
 

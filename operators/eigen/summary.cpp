@@ -32,7 +32,8 @@ Summary::Summary(const EigenShape& chosen, std::size_t bytes, bool with_imaginar
   }
   check.emplace(Measurement{2, shape.check_width, 1}, main.matrix().planes());
   if (shape.mass_cells > 0) {
-    rows.emplace(EigenShape::row_counter_bytes(bytes), shape.mass_cells, part(name_share));
+    rows.emplace(EigenShape::row_counter_bytes(bytes), shape.mass_cells,
+                 EigenShape::row_name_bytes(bytes));
   }
 }
 

@@ -12,12 +12,16 @@ namespace {
 void add_empty_rows(Pairs& pairs, const std::vector<std::uint64_t>& keys_with_entries,
                     const EigenState& state, const PairOptions& options) {
   const bool ranked = pairs.empty() || pairs.front().rank > 0;
+  // Rows whose entries are lost in the rounding of the sketch pass for empty too.
+  const double error =
+      pairs.empty() ? 0 : std::ranges::min(pairs, {}, &Eigenpair::value_error).value_error;
   KeyIndex used;
   for (const std::uint64_t key : keys_with_entries) used.insert(key);
   for (std::uint64_t at = 0, added = 0; at < state.order && added < options.count; ++at) {
     const std::uint64_t key = Keys{state.options.seed}.key(state.first_id + at);
     if (used.find(key) != KeyIndex::absent) continue;
     pairs.push_back({.status = Status::resolved,
+                     .value_error = error,
                      .captured = 1,
                      .ids = {key},
                      .weights = {1},

@@ -3,13 +3,14 @@
 
 #include <weir/operators/distinct_count.hpp>
 #include <weir/operators/eigen/sketch_solver.hpp>
+#include <weir/operators/key_index.hpp>
 #include <weir/operators/pca/moments.hpp>
 #include <weir/operators/pca/stage.hpp>
 
 namespace weir {
 namespace {
 
-constexpr Index sum_buckets = 1 << 16U;
+constexpr std::uint64_t sum_buckets = 1 << 16U;
 
 /// M (Σ x xᵀ less its diagonal) Mᵀ for one measurement of two blocks.
 class Measured {
@@ -197,46 +198,98 @@ class SketchedCovariance final : public Stage {
     LinearSketch main = main_.covariance(count, centre_);
     main.diagonal() = diagonal_.copy();
     main.diagonal().scale(1 / (count - 1));
-    const LinearSketch check = check_.covariance(count, centre_);
+    LinearSketch check = check_.covariance(count, centre_);
+
+    std::vector<Candidate> candidates = heavy_.candidates();
+    keep_heaviest(candidates, std::min(to_size(sums_.size()), diagonal_.cells().size()) /
+                                  DiagonalSketch::cells_per_fitted_row);
+    KeyIndex keys;
+    for (const Candidate& candidate : candidates) keys.insert(candidate.key);
+    std::optional<DiagonalFit> fit{std::in_place, std::span{sums_.data(), to_size(sums_.size())},
+                                   sum_taps, keys.keys()};
+    const Vector sums = fit->values();
+    if (centre_)
+      centre_diagonal(main, check, candidates, keys.keys(),
+                      sums.cwiseAbs2() / (count * (count - 1)));
+    const double total = total_variance(main, *fit, count);
+    fit.reset();
+    Workspace::tidy_after(options.workspace);
+
+    // The copies above take part of the solver's room.
+    PairOptions rest = options;
+    rest.workspace -= std::min(rest.workspace / 2, main.bytes() + check.bytes());
     SketchAnswer answer = solve_sketch({.sketch = main,
                                         .check = &check,
-                                        .candidates = heavy_.candidates(),
+                                        .candidates = std::move(candidates),
                                         .rows_with_entries = features_.estimate()},
-                                       options);
+                                       rest);
     if (!answer.all_rows) answer.verdicts.pairs.resize(options.count);
-    return {.verdicts = std::move(answer.verdicts),
-            .total_variance =
-                (squares_ - (centre_ ? sums_.squaredNorm() / repeats / count : 0)) / (count - 1),
-            .sketch_rows = main.rows(),
-            .sum = [this](std::uint64_t key) { return sum_of(sums_, key); },
-            .spread = [](std::uint64_t) { return 1.0; }};
+    return {
+        .verdicts = std::move(answer.verdicts),
+        .total_variance = total,
+        .sketch_rows = main.rows(),
+        .sum = [keys = std::move(keys), sums](std::uint64_t key) { return sums(keys.find(key)); },
+        .spread = [](std::uint64_t) { return 1.0; }};
   }
 
  private:
-  static constexpr int repeats = 3;
+  static constexpr std::size_t repeats = DiagonalSketch::repeats;
+
+  /// Centring has put each -μ² into the sketches, and it belongs beside the squares that it
+  /// cancels. Whatever is moved, their sum stays the same. Candidates then count by their variance.
+  static void centre_diagonal(LinearSketch& main, LinearSketch& check,
+                              std::span<Candidate> candidates, std::span<const std::uint64_t> keys,
+                              const Vector& squared_means) {
+    const Vector squares = DiagonalFit{main.diagonal(), keys}.values();
+    std::vector<Entry> halves;
+    for (Index at = 0; at < squares.size(); ++at) {
+      if (!(squares(at) > 0)) continue;
+      Candidate& candidate = candidates[to_size(at)];
+      const double moved = std::min(squared_means(at), squares(at));
+      main.diagonal().add(candidate.key, -moved);
+      halves.push_back({candidate.key, candidate.key, moved / 2});
+      candidate.weight *= 1 - moved / squares(at);
+    }
+    main.add_to_matrix({halves}, true);
+    check.add_to_matrix({halves}, true);
+  }
+
+  /// The better of two estimates. The squares less the means are off by √(2 / cells) of the means
+  /// that were not fitted, and the sketch's trace by at most √(2 / m) of itself.
+  [[nodiscard]] double total_variance(const LinearSketch& main, const DiagonalFit& sums,
+                                      double count) const {
+    if (!centre_) return squares_ / (count - 1);
+    const double unfitted = square(sums.residual_norm()) / count;
+    const double fitted = sums.values().squaredNorm() / count;
+    const double trace = main.matrix().trace() + main.diagonal().trace();
+    const double doubt =
+        std::sqrt(unfitted * (unfitted + 2 * fitted) / static_cast<double>(sums_.size())) /
+        (count - 1);
+    if (doubt > trace / std::sqrt(static_cast<double>(main.rows()))) return trace;
+    return (squares_ - fitted - unfitted) / (count - 1);
+  }
 
   /// A CountSketch of the features' sums gives their means, and the squared length of the mean.
-  static std::pair<Index, double> sum_place(std::uint64_t key, int repeat) {
-    const std::uint64_t bits = key >> (64 - 17 * (repeat + 1));
-    return {repeat * sum_buckets + to_index(bits % sum_buckets),
-            (bits & sum_buckets) != 0 ? -1 : 1};
+  static DiagonalSketch::Taps sum_taps(std::uint64_t key) {
+    DiagonalSketch::Taps taps{};
+    for (std::uint32_t repeat = 0; repeat < repeats; ++repeat) {
+      const std::uint64_t bits = key >> (64 - 17 * (repeat + 1));
+      taps.at(repeat) = {static_cast<std::uint32_t>(repeat * sum_buckets + bits % sum_buckets),
+                         (bits & sum_buckets) != 0 ? -1.0 : 1.0};
+    }
+    return taps;
   }
 
   static double sum_of(const Vector& sums, std::uint64_t key) {
     std::array<double, repeats> readings{};
-    for (int repeat = 0; repeat < repeats; ++repeat) {
-      const auto [bucket, sign] = sum_place(key, repeat);
-      readings.at(to_size(repeat)) = sign * sums(bucket);
-    }
+    std::ranges::transform(sum_taps(key), readings.begin(),
+                           [&](DiagonalSketch::Tap tap) { return tap.sign * sums(tap.cell); });
     std::ranges::sort(readings);
     return readings[1];
   }
 
   void count(std::uint64_t key, double sum, double squares) {
-    for (int repeat = 0; repeat < repeats; ++repeat) {
-      const auto [bucket, sign] = sum_place(key, repeat);
-      sums_(bucket) += sign * sum;
-    }
+    for (const auto [cell, sign] : sum_taps(key)) sums_(cell) += sign * sum;
     squares_ += squares;
     heavy_.add(key, squares);
     features_.add(key);
@@ -247,8 +300,7 @@ class SketchedCovariance final : public Stage {
   Measured main_;
   Measured check_;
   HeavyRows heavy_;
-  DiagonalSketch
-      diagonal_;  // Of Σ x xᵀ. What centring and offsets add to it stays in the sketches.
+  DiagonalSketch diagonal_;  // Of Σ x xᵀ. What offsets add to it stays in the sketches.
   DistinctCount features_;
   Vector sums_ = Vector::Zero(repeats * sum_buckets);
   double squares_ = 0;

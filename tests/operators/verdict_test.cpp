@@ -191,6 +191,66 @@ TEST_CASE("a pair below a spread-out eigenvalue comes first, without a rank") {
   CHECK(truth.pairs[1].rank == 2);
 }
 
+TEST_CASE("an error covers a diagonal that cancels part of its own eigenvalue") {
+  Stream stream{1};
+  stream.clique(0, 200, 0.5);
+  for (std::uint64_t row = 0; row < 200; ++row) stream.entries.push_back({row, row, -9.5});
+  for (int at = 0; at < 5000; ++at)
+    stream.entries.push_back({stream.below(1400), stream.below(1400), 0.05 * stream.normal()});
+  const Eigenpairs truth = truth_of(stream.entries, 1);
+  Coverage coverage;
+  for (std::uint64_t seed = 0; seed < 8; ++seed) {
+    coverage.add(
+        answer_of(stream.entries, {.memory = small, .method = EigenMethod::sketch, .seed = seed},
+                  {.count = 1}),
+        truth, Which::largest);
+  }
+  CHECK(coverage.covered >= 7);
+}
+
+TEST_CASE("an error covers a missed eigenvalue that is coupled to the pair") {
+  Stream stream{1};
+  stream.background(many_rows, 0, 1.5);
+  stream.clique(many_rows + 1, 800, 0.125);
+  stream.entries.push_back({many_rows, many_rows, 100});
+  for (std::uint64_t row = 1; row <= 800; ++row)
+    stream.entries.push_back({many_rows + row, many_rows, 0.2});
+  const std::vector<Entry> entries = std::move(stream).shuffled();
+  Coverage coverage;
+  coverage.add(answer_of(entries, {.memory = small, .scratch = no_scratch}, {.count = 2}),
+               truth_of(entries, 2), Which::largest);
+  CHECK(coverage.reported > 0);
+  CHECK(coverage.covered == coverage.reported);
+}
+
+TEST_CASE("a sketch of sparse rows with large means has the right total variance") {
+  std::string text;
+  for (std::uint64_t row = 0; row < 40; ++row) {
+    text += '0';
+    for (std::uint64_t feature = 1; feature <= 3000; ++feature) {
+      const double value = 100 * Random{1}.uniform(feature) + Random{feature + 1}.normal(row) / 3;
+      text += fmt::format(" {}:{:.6f}", feature, value);
+    }
+    text += '\n';
+  }
+  PcaSketch exact;
+  PcaSketch sketched{{.memory = small, .method = EigenMethod::sketch}};
+  for (PcaSketch* sketch : {&exact, &sketched}) feed(*sketch, "rows.svm", text);
+  CHECK(principal_components(sketched).total_variance ==
+        near(principal_components(exact).total_variance, 1e-6));
+}
+
+TEST_CASE("the advised budget allows for a few long names among many short ones") {
+  std::string text;
+  for (std::uint64_t at = 0; at < 100'000; ++at)
+    text += fmt::format("v{} v{}\n", Random{1}.bits(at) % 9000, Random{2}.bits(at) % 9000);
+  for (std::uint64_t at = 0; at < 6000; ++at) text += fmt::format("v{} {:x>2000}\n", at, at);
+  const PairOptions pairs{.count = 2, .tolerance = 1e-6};
+  const std::size_t named =
+      solved(text, {.memory = small, .method = EigenMethod::sketch}, pairs).exact_needs.memory;
+  CHECK(solved(text, {.memory = named, .scratch = no_scratch}, pairs).method == "exact");
+}
+
 TEST_CASE("sketched components of sparse rows with unequal variances are covered") {
   Coverage coverage;
   for (const std::uint64_t seed : {10U, 20U}) {

@@ -46,12 +46,9 @@ ExactNeeds exact_needs(const EigenState& state, const Summary& summary, std::siz
   const double positions = count_margin * census.positions.estimate();
   const double planes = state.complex ? 2 : 1;
   const bool uniform = !state.listing.mixed && !state.complex;
-  const NameStore& names = summary.names();
-  double name_bytes = 0;
-  for (const std::uint64_t key : names.keys()) {
-    name_bytes += rows / static_cast<double>(names.keys().size()) *
-                  (static_cast<double>(names.find(key).size()) + bytes_beside_a_name);
-  }
+  const double pieces = count_margin * state.listing.name_pieces.estimate();
+  const double name_bytes =
+      pieces * ListingSize::piece_bytes + std::min(pieces, rows) * bytes_beside_a_name;
 
   const double record = uniform ? sizeof(std::uint64_t) : planes * sizeof(KeyedValue);
   const double tile = planes * (sizeof(std::uint32_t) + sizeof(double));
@@ -73,8 +70,7 @@ ExactNeeds exact_needs(const EigenState& state, const Summary& summary, std::siz
   options.method = EigenMethod::automatic;
   const auto suffices = [&](const MemoryPlan& plan) {
     if (plan.budget <= state.plan.budget && state.options.method == options.method) return false;
-    if (state.dense && !state.scratch && EigenState::can_sum(plan, state.order, state.complex))
-      return true;
+    if (state.dense && EigenState::can_sum(plan, state.order, state.complex)) return true;
     if (by_store.store + store_slack <=
         static_cast<double>(EigenState::store_bytes_without_scratch(plan)))
       return fits(by_store, plan.working);
@@ -86,10 +82,11 @@ ExactNeeds exact_needs(const EigenState& state, const Summary& summary, std::siz
            name_bytes <= name_share_of_state * static_cast<double>(plan.state) &&
            fits(by_core, plan.workspace);
   };
+  // A real dense array is multiplied straight from the store.
+  const double beyond_memory = by_store.peak(generous_basis(to_index(count))) -
+                               static_cast<double>(state.plan.workspace) / 2;
   const double scratch =
-      state.dense ? by_store.store
-                  : std::max(by_store.store, by_store.peak(generous_basis(to_index(count))) -
-                                                 static_cast<double>(state.plan.workspace) / 2);
+      state.dense && !state.complex ? by_store.store : std::max(by_store.store, beyond_memory);
   return {MemoryPlan::least_budget(suffices), static_cast<std::uint64_t>(scratch)};
 }
 

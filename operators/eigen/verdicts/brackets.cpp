@@ -73,13 +73,16 @@ Brackets brackets_of(const Hermitian& centred, const Measurement& measurement, c
   const Index count = merits.size();
   Brackets brackets{Vector(count), Vector(count), Vector(count)};
   for (Index at = 0; at < count; ++at) {
-    // Another eigenvalue μ couples to this one by μ / √m, and pushes it away.
+    // Another eigenvalue μ couples to this one by μ / √m, and pushes it away. A cluster of s
+    // spreads to 2√s such couplings, so they count double.
     const auto push = [&](const auto& others) {
-      return repulsion(others.cwiseAbs2() / m, (others.array() - merits(at)).abs());
+      return repulsion(4 * others.cwiseAbs2() / m, (others.array() - merits(at)).abs());
     };
     const double x = std::max(0.0, merits(at));
-    const double high = x + seen.residuals(at) + push(merits.head(at));
-    const double low = std::max(0.0, x - push(merits.tail(count - at - 1)));
+    const double from_above = push(merits.head(at));
+    const double from_below = push(merits.tail(count - at - 1));
+    const double high = x + seen.residuals(at) + from_above;
+    const double low = std::max(0.0, x - from_below);
     const auto pushes_at = [&](double size) {
       Vector pushes(decoys);
       std::ranges::transform(tried, pushes.begin(), [&](const Decoy& decoy) {
@@ -96,12 +99,13 @@ Brackets brackets_of(const Hermitian& centred, const Measurement& measurement, c
         std::sqrt(columns_share * (pushes.array() - pushes.mean()).square().mean());
     const double least = low - inflation(low, pushes.mean() + margin * deviation) - noise;
 
-    brackets.values(at) = x - inflation(x, pushes_at(x).mean());
+    brackets.values(at) = x - inflation(x, pushes_at(x).mean()) + (from_above - from_below) / 2;
     brackets.lows(at) = std::max(0.0, least / (1 + distortion) - left_out);
     brackets.ceilings(at) =
         (high - std::min(pushes_at(high).minCoeff(), high / 2) + noise) / (1 - distortion) +
         left_out;
     if (at == 0) continue;
+    brackets.values(at) = std::min(brackets.values(at), brackets.values(at - 1));
     brackets.lows(at) = std::min(brackets.lows(at), brackets.lows(at - 1));
     brackets.ceilings(at) = std::min(brackets.ceilings(at), brackets.ceilings(at - 1));
   }

@@ -26,6 +26,11 @@ struct Interval {
 
   [[nodiscard]] double width() const { return high - low; }
 
+  /// Widened about its middle, if it is narrower.
+  [[nodiscard]] Interval at_least(double least_width) const {
+    return around((low + high) / 2, std::max(std::abs(width()), least_width) / 2);
+  }
+
   /// Moved into `outer`, and cut to fit only if it is the wider. Their intersection could be a
   /// sliver, just when the noise has put this one far off.
   [[nodiscard]] Interval moved_into(const Interval& outer) const {

@@ -132,9 +132,7 @@ class Judge {
   /// The two ends may come from different sketches, whose noise can bring them together or make
   /// them cross. So the range is no narrower than the reading that its lower end rests on.
   [[nodiscard]] Interval from_low_to(Index at, double high) const {
-    const double low = lows_(at);
-    return Interval::around((low + high) / 2,
-                            std::max(std::abs(high - low), contender(at).quotient.width()) / 2);
+    return Interval{lows_(at), high}.at_least(contender(at).quotient.width());
   }
 
   [[nodiscard]] Eigenpair ranked(Index at, double high) const {
@@ -160,7 +158,12 @@ class Judge {
     double error = std::min(std::hypot(seen.along.reach_from(0), residual) + std::abs(shift),
                             seen.along.reach_from(shift) + residual);
     error = std::min(error, from_low_to(at, ceiling(at)).reach_from(own.value));
-    if (seen.lone_shift) error = std::min(error, seen.lone_shift->reach_from(shift));
+    if (seen.lone_shift) {
+      // The error allows for a missed neighbour too, as far as one that is reported can.
+      const double cautious = std::min(seen.resonant_shift + std::abs(shift),
+                                       widest_error * height(own.sign, own.value));
+      error = std::min(error, std::max(seen.lone_shift->reach_from(shift), cautious));
+    }
     return report(at, own.value, error);
   }
 

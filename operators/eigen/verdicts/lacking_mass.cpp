@@ -107,6 +107,8 @@ void LackingMass::refine(Reading& reading, const Trial& trial) const {
   reading.likely_across = std::min(reading.likely_across + unseen, reading.across);
   reading.likely_shift += unseen / trial.value;
   reading.lone_shift = lone_shift(reading, trial);
+  reading.resonant_shift =
+      std::max(std::sqrt(reading.likely_across), hidden_residual(reading, trial));
 }
 
 // λ - θ = zᴴEz + rᴴ(λ - C)⁻¹r, where r is the residual and C the rest of the matrix. The second
@@ -126,15 +128,29 @@ Interval LackingMass::lone_shift(const Reading& reading, const Trial& trial) con
   if (value > 0) shift.high += reading.across / theta;
   if (value < 0) shift.low -= reading.across / theta;
 
-  const Vector shares = trial.weights.cwiseProduct((2 * theta / held_.array()).min(1).matrix());
+  const Vector shares = trial.weights.cwiseProduct(yields(trial));
   const double own = std::max(0.0, shares.dot(own_)) + margin * deviation_ * shares.norm();
   const double by_mass = (1 + reading.likely_across / square(theta)) *
                          (std::min(own, shares.dot(most_)) + trial.outer_residual / theta);
   // What the sketch does show overrules that.
   if (std::max({shift.low, -shift.high, std::abs(reading.likely_shift)}) <= by_mass)
     shift = shift.moved_into(Interval::around(0, by_mass));
+
   const double pushed = resonance(trial);
   return {shift.low - pushed, shift.high + pushed};
+}
+
+// Rows that have lost half of θ could hold a missed eigenvector of its size. Their residual is then
+// |zᵢ| sᵢ, as far as the sketch lets their lost entries line up with z.
+double LackingMass::hidden_residual(const Reading& reading, const Trial& trial) const {
+  const Vector lost = own_.cwiseProduct(yields(trial));
+  const Vector suspect = (lost.array() >= std::abs(trial.value) / 2).select(lost, 0);
+  const double lined_up = std::min(1.0, reading.along.reach_from(0) / trial.weights.dot(suspect));
+  return lined_up * std::sqrt(trial.weights.dot(suspect.cwiseAbs2()));
+}
+
+Vector LackingMass::yields(const Trial& trial) const {
+  return (2 * std::abs(trial.value) / held_.array()).min(1);
 }
 
 // One eigenvalue outside the bulk is to be expected: a graph has one near its mean degree, whose

@@ -29,6 +29,8 @@ class LackingMass {
 
   void refine(Reading& reading, const Trial& trial) const;
   [[nodiscard]] Interval lone_shift(const Reading& reading, const Trial& trial) const;
+  [[nodiscard]] double hidden_residual(const Reading& reading, const Trial& trial) const;
+  [[nodiscard]] Vector yields(const Trial& trial) const;
   [[nodiscard]] double resonance(const Trial& trial) const;
 
   // For each row of the matrix.

@@ -114,9 +114,15 @@ Readings read_remainder(const LinearSketch& remainder, const DiagonalApart& diag
     Vector y = remainder.measure(trials.keys, z);
     Vector image(y.size());
     centred.multiply(y, image);
-    image += remainder.measure(trials.keys, diagonal.entries.replicate(planes, 1).cwiseProduct(z));
-    images.col(at) = image /= y.norm() * unit;
-    probes.col(at) = y /= y.norm();
+    const double length = y.norm();
+    probes.col(at) = y /= length;
+    image /= length * unit;
+    // The sketch distorts its own part of X z, even where the diagonal cancels that.
+    const double sketched_along = y.dot(image);
+    const double sketched_across = std::max(0.0, image.squaredNorm() - square(sketched_along) - n);
+    image += remainder.measure(trials.keys, diagonal.entries.replicate(planes, 1).cwiseProduct(z)) /
+             (length * unit);
+    images.col(at) = image;
 
     const Vector weights = moduli_squared(z, std::ssize(trials.keys));
     const double own_peak = weights.squaredNorm();
@@ -128,8 +134,10 @@ Readings read_remainder(const LinearSketch& remainder, const DiagonalApart& diag
     const double along = y.dot(image);
     const double energy = (image - along * y).squaredNorm();
     const double excess = std::max(0.0, energy - n - of_diagonal.mean);
-    const double spread = margin * std::sqrt((2 * n + 4 * excess + 2 * square(along)) / m +
-                                             peak * noise.diagonal_excess() + own_peak * variance);
+    const double spread =
+        margin *
+        std::sqrt((2 * n + 4 * std::max(excess, sketched_across) + 2 * square(sketched_along)) / m +
+                  peak * noise.diagonal_excess() + own_peak * variance);
     const double across =
         most_across(std::max(0.0, energy - of_sketch.least() - of_diagonal.least()),
                     4 * (n / m + variance * weights.maxCoeff()), m);

@@ -24,6 +24,7 @@ struct Reading {
   double likely_shift = 0;   ///< The best guess of λ - θ.
   /// Holds λ - θ, unless an eigenvalue that is missing lies near θ and is coupled to z.
   std::optional<Interval> lone_shift{};
+  double resonant_shift = 0;  ///< The likely |λ - θ| if one does.
 
   /// For a part of X z of at most that length, which the sketch cannot see.
   void widen(double unseen) {
