@@ -10,6 +10,8 @@ namespace {
 // Two rows that share two of their three cells converge by (2/3)² a sweep, so this many reach
 // rounding.
 constexpr int most_sweeps = 50;
+// As a share of the noise that is left.
+constexpr double settled_step = 0.1;
 
 }  // namespace
 
@@ -76,7 +78,8 @@ DiagonalFit::DiagonalFit(std::span<const double> cells, TapsOf taps,
       values_(at) += step;
       largest_step = std::max(largest_step, std::abs(step));
     }
-    if (largest_step <= rounding) break;
+    const double noise = residual_.stableNorm() / std::sqrt(static_cast<double>(residual_.size()));
+    if (largest_step <= std::max(rounding, settled_step * noise)) break;
   }
   measure_noise();
 }

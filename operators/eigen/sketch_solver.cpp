@@ -21,6 +21,8 @@ constexpr Index refit_patience = 200;
 constexpr double least_unexplained = 0.02;
 constexpr double support_step = 5.0 / 6;
 constexpr double hopeless_support = 4;
+// Refitted vectors are not mixed with their neighbours, which is worth some width of the errors.
+constexpr double refit_allowance = 2;
 
 constexpr std::size_t lanczos_vectors_per_pair = 6;
 constexpr std::size_t least_affordable_pairs = 6;
@@ -73,7 +75,8 @@ class SketchSolver {
     answer.verdicts = judge_decoded(decoded, leading.spectrum.values, brackets, centre, options_);
     if (!options_.refit) return answer;
     Verdicts refitted = refit(support, diagonal, {brackets.ceilings, centre});
-    if (better_supported(refitted, answer.verdicts)) answer.verdicts = std::move(refitted);
+    if (better_supported(refitted, answer.verdicts, refit_allowance))
+      answer.verdicts = std::move(refitted);
     return answer;
   }
 

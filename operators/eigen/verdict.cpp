@@ -86,8 +86,8 @@ void advise(Eigenpairs& result, const ExactNeeds& needs, std::size_t memory) {
   }
 }
 
-bool better_supported(const Verdicts& a, const Verdicts& b) {
-  const auto support = [](const Pairs& pairs) {
+bool better_supported(const Verdicts& a, const Verdicts& b, double allowance) {
+  const auto support = [](const Pairs& pairs, double scale) {
     std::size_t reported = 0;
     std::size_t ranked = 0;
     double errors = 0;
@@ -97,9 +97,9 @@ bool better_supported(const Verdicts& a, const Verdicts& b) {
       if (pair.rank > 0) ++ranked;
       if (pair.value != 0) errors += pair.value_error / std::abs(pair.value);
     }
-    return std::tuple{reported, ranked, -errors};
+    return std::tuple{reported, ranked, -errors * scale};
   };
-  return support(a.pairs) > support(b.pairs);
+  return support(a.pairs, 1) > support(b.pairs, allowance);
 }
 
 void check_options(const PairOptions& options) {

@@ -56,7 +56,8 @@ void hold_to_tolerance(Verdicts& verdicts, const PairOptions& options);
 /// `memory` is a budget that resolves every pair by the same method, or 0.
 void advise(Eigenpairs& result, const ExactNeeds& needs, std::size_t memory);
 
-/// Whether `a` reports more pairs than `b`, or as many with more ranks or smaller errors.
-bool better_supported(const Verdicts& a, const Verdicts& b);
+/// Whether `a` reports more pairs than `b`, or as many with more ranks, or with errors that are
+/// less than `allowance` times as large.
+bool better_supported(const Verdicts& a, const Verdicts& b, double allowance = 1);
 
 }  // namespace weir

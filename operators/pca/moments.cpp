@@ -25,6 +25,7 @@ void add_cross(PackedHermitian& matrix, const VectorIn& x, const VectorIn& y) {
 Moments::Moments(std::size_t capacity, std::size_t size, std::size_t block_bytes)
     : squares_{capacity, 1},
       sums_{Vector::Zero(to_index(capacity))},
+      removed_{Vector::Zero(to_index(capacity))},
       size_{size},
       block_bytes_{block_bytes} {}
 
@@ -102,6 +103,7 @@ void Moments::add_sparse(PackedHermitian& squares, Vector& sums) const {
 }
 
 void Moments::add_waiting(PackedHermitian& squares, Vector& sums) const {
+  for (std::size_t i = 0; i < size_; ++i) squares.row(i)[i] -= removed_(to_index(i)) / 2;
   if (!ends_.empty()) add_sparse(squares, sums);
   if (dense_count_ == 0) return;
   squares.add_squares(dense_.leftCols(dense_count_));
@@ -111,6 +113,7 @@ void Moments::add_waiting(PackedHermitian& squares, Vector& sums) const {
 void Moments::flush() {
   add_waiting(squares_, sums_);
   dense_count_ = 0;
+  removed_.head(to_index(size_)).setZero();
   indices_.clear();
   values_.clear();
   ends_.clear();

@@ -31,9 +31,13 @@ class Moments {
 
   /// Takes y yᵀ out of the sums, for the y with a and b at i < j.
   void remove_square(std::uint32_t i, double a, std::uint32_t j, double b) {
-    squares_.row(i)[i] -= a * a / 2;
-    squares_.row(j)[j] -= b * b / 2;
+    removed_(i) += a * a;
+    removed_(j) += b * b;
     if (a != 0 && b != 0) squares_.row(j)[i] -= a * b;
+  }
+
+  [[gnu::always_inline]] void prefetch(std::uint32_t i, std::uint32_t j) const {
+    __builtin_prefetch(squares_.row(j) + i, 1);
   }
 
   /// Writes the sums over all vectors into a zero matrix of order size(), and returns Σ y.
@@ -56,6 +60,8 @@ class Moments {
 
   PackedHermitian squares_;
   Vector sums_;
+  Vector
+      removed_;  // Still to be taken off the diagonal, whose cells each lie on a page of their own.
   std::size_t size_;
   std::size_t block_bytes_;
   Matrix dense_;

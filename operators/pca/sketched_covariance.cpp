@@ -23,6 +23,10 @@ class Measured {
   void add(SparseRow row) {
     for (const Feature& feature : row) {
       const auto [first, second] = measurement_.taps(feature.key, 0);
+      if (first.weight != 0 && second.weight != 0) moments_.prefetch(first.row, second.row);
+    }
+    for (const Feature& feature : row) {
+      const auto [first, second] = measurement_.taps(feature.key, 0);
       const double a = first.weight * feature.value;
       const double b = second.weight * feature.value;
       if (a != 0) moments_.push(first.row, a);
@@ -125,7 +129,8 @@ class SketchedCovariance final : public Stage {
         check_{Measurement{2, shape.check_width, 1}.thinned(), block_bytes(plan) / 4,
                "check sketch"},
         heavy_{std::min(plan.state / 16, 8_MiB), shape.mass_cells, plan.state},
-        diagonal_{std::max<std::size_t>(shape.mass_cells, DiagonalSketch::least_cells)} {}
+        diagonal_{std::clamp<std::size_t>(shape.mass_cells, DiagonalSketch::least_cells,
+                                          repeats * sum_buckets)} {}
 
   [[nodiscard]] Kind kind() const override { return Kind::sketch; }
   [[nodiscard]] std::size_t features() const override {
@@ -201,8 +206,7 @@ class SketchedCovariance final : public Stage {
     LinearSketch check = check_.covariance(count, centre_);
 
     std::vector<Candidate> candidates = heavy_.candidates();
-    keep_heaviest(candidates, std::min(to_size(sums_.size()), diagonal_.cells().size()) /
-                                  DiagonalSketch::cells_per_fitted_row);
+    keep_heaviest(candidates, diagonal_.cells().size() / DiagonalSketch::cells_per_fitted_row);
     KeyIndex keys;
     for (const Candidate& candidate : candidates) keys.insert(candidate.key);
     std::optional<DiagonalFit> fit{std::in_place, std::span{sums_.data(), to_size(sums_.size())},

@@ -46,6 +46,7 @@ def sweeps() -> None:
             for problem, flags in points:
                 generate("--support", support, "--decay", decay, *problem)
                 sweep.append([worst_error(*flags), worst_error(*flags, "--no-refit")])
+        print(support, decay, "by rank:", [f"{both[0]:.1e}" for both in errors[0]], flush=True)
         for column, (values, sweep) in enumerate(
             zip([ranks, sparsities, budgets], errors, strict=True)
         ):
@@ -78,11 +79,11 @@ def noise_and_time() -> None:
                 "--noise-kind",
                 "rank-one",
                 "--noise-entries",
-                "4.5e6",
+                "1.25e7",
             )
             errors.append(worst_error())
         left.loglog(norms, errors, "o-", label=decay)
-    left.set(xlabel="norm of rank-one noise on 3,000 rows", ylabel="worst error")
+    left.set(xlabel="norm of rank-one noise on 5,000 rows", ylabel="worst error")
     left.legend()
     for locator, powers in [
         ("energy", [20, 27, 40, 62]),

@@ -87,6 +87,7 @@ class Tally:
             self.widths.append(pair["value_error"] / abs(values[at]))
             # Eigenvalues within a tenth, or within the error, have no separate vectors to speak of.
             near = abs(values - pair["value"]) <= max(0.1 * abs(values[at]), pair["value_error"])
+            near[at] = True
             vectors = truth["vectors"][np.array(pair["indices"], int) - 1][:, near]
             quality = np.linalg.norm(pair["weights"] @ vectors) / pair["captured"]
             self.qualities.append(min(1.0, float(quality)))

@@ -117,6 +117,10 @@ TEST_CASE("MAM* alone recovers a planted matrix with each locator") {
   check_values(result, {1, 0.5, 0.25, 0.125});
   for (std::size_t at = 0; at < 4; ++at)
     CHECK(distance(result.pairs[at], planted.truth.pairs[at]) < 1e-8);
+
+  const Eigenpairs each_alone = top_eigenpairs(sketch, {.count = 3, .refit = false});
+  check_values(each_alone, {1, 0.5, 0.25}, 0.1);
+  CHECK(each_alone.pairs[2].rank == 3);
 }
 
 TEST_CASE("complex matrices go through every path") {

@@ -28,10 +28,10 @@ struct Decoy {
   double energy;    // n
   double quotient;  // τ
 
-  /// n / (x - τ), for an eigenvalue of that size and sign.
+  /// n / (x - τ), for an eigenvalue of that size and sign. A coupling of √n pushes by no more.
   [[nodiscard]] double push(double x, double sign) const {
     const double distance = x - sign * quotient;
-    return energy < distance * x ? energy / distance : x;
+    return distance > std::sqrt(energy) ? energy / distance : std::sqrt(energy);
   }
 };
 
