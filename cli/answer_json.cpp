@@ -81,6 +81,7 @@ void add_fit(Json& object, const Fit& fit) {
                  {"dropped_rows", fit.dropped_rows},
                  {"rank", fit.rank}});
   for (const auto& [name, field] : fit_figures) object[name] = fit.*field;
+  object["centred_r2"] = fit.centred_r2;
   if (fit.clusters > 0) object["clusters"] = fit.clusters;
   if (fit.method != RegressionMethod::exact) {
     object.update({{"partitions", fit.partitions},

@@ -73,8 +73,9 @@ std::vector<std::string> fit_footnotes(const Fit& fit) {
   std::vector<std::string> lines{
       fmt::format("Residual standard error {} on {} degrees of freedom",
                   figure(fit.residual_std_error), figure(fit.degrees_of_freedom, 12)),
-      fmt::format("R-squared {}, adjusted {}; condition number {}", figure(fit.r2),
-                  figure(fit.adjusted_r2), figure(fit.condition_number, 3))};
+      fmt::format("{}R-squared {}, adjusted {}; condition number {}",
+                  fit.centred_r2 ? "" : "Uncentred ", figure(fit.r2), figure(fit.adjusted_r2),
+                  figure(fit.condition_number, 3))};
   if (!std::isnan(fit.f))
     lines.push_back(
         fmt::format("F {}, p {}", figure(fit.f), fit.f_p < 2e-16 ? "<2e-16" : figure(fit.f_p, 3)));
@@ -83,7 +84,7 @@ std::vector<std::string> fit_footnotes(const Fit& fit) {
         "An aliased column is fully explained by those before it, and has no estimate.");
   if (fit.clusters > 0)
     lines.push_back(
-        fmt::format("Standard errors are robust to {} clusters.", grouped(fit.clusters)));
+        fmt::format("Standard errors and F are robust to {} clusters.", grouped(fit.clusters)));
   if (!std::isnan(fit.divergence))
     lines.push_back(fmt::format("Divergence of the partitions {} ({} if they are alike)",
                                 figure(fit.divergence, 4), fit.rank));

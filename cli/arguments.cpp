@@ -35,6 +35,12 @@ void add_reading(App& app, Arguments& arguments) {
   if (app.get_name() == "eigs") return;
   add_choice<DateOrder>(app, "--dates", read.dates, "How to read 01/02/2024");
   add_list(app, "--categorical", read.categorical, "Columns to take as text");
+  app.add_option_function<std::vector<std::string>>(
+         "--na", [&](const std::vector<std::string>& marks) { read.missing = marks; },
+         "The marks of a missing value, in place of NA, NaN, null and the like")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->type_name("A,B");
 }
 
 void add_answer(App& app, Arguments& arguments) {

@@ -2,6 +2,7 @@
 
 #include <weir/engine/graph.hpp>
 #include <weir/engine/workspace.hpp>
+#include <weir/io/bytes/output.hpp>
 #include <weir/io/open.hpp>
 #include <weir/io/socket.hpp>
 
@@ -249,6 +250,8 @@ void run_pass(Arguments arguments, std::optional<State> earlier, const Cluster& 
   }
   choose_scratch(arguments, earlier);
   if (cluster.size > 1) take_share(cluster, arguments, earlier);
+  std::optional<PathClaim> claim;
+  if (!arguments.save.empty()) claim.emplace(arguments.save);
   Pass pass{arguments, std::exchange(earlier, std::nullopt), cluster};
   pass.run();
 }

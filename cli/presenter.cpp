@@ -18,11 +18,6 @@ Presenter::Presenter(const Arguments& arguments) : arguments_{arguments} {
   if (!(arguments.fit.ridge >= 0 && arguments.fit.ridge < 1e300))
     throw OptionError{"--ridge must be a finite number, and not negative"};
   check_options(arguments.pairs);
-  std::vector<std::string> outputs = vector_files(arguments.vectors);
-  outputs.insert(outputs.end(), {arguments.save, arguments.report});
-  for (const std::string& path : outputs) {
-    if (!path.empty()) require_writable(path, arguments.inputs);
-  }
   if (!arguments.names.empty()) names_ = read_lines(arguments.names);
   // 10x Genomics lists an id, the gene's symbol and its type.
   for (std::string& name : names_) {

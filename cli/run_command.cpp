@@ -7,6 +7,7 @@
 #include <weir/operators/linalg/threads.hpp>
 
 #include "commands.hpp"
+#include "outputs.hpp"
 #include "terminal.hpp"
 
 namespace weir::cli {
@@ -15,6 +16,7 @@ namespace {
 int dispatch(int count, const char* const* words, const Cluster& cluster) {
   Arguments arguments;
   if (const auto status = parse_arguments(count, words, arguments)) return *status;
+  if (cluster.rank == 0) check_outputs(arguments);
   set_blas_threads(1);
   const std::map<std::string, void (*)(const Arguments&)> others{
       {"merge", run_merge},      {"solve", run_solve},     {"info", run_info},

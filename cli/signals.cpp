@@ -1,25 +1,43 @@
 #include "signals.hpp"
 
 #include <atomic>
+#include <chrono>
 #include <csignal>
 
 namespace weir::cli {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+// timeout(1) signals the process and then its group, far sooner than a person would press again.
+constexpr std::chrono::milliseconds echo_time{100};
+
 std::atomic<Graph*> graph_to_stop = nullptr;
+std::atomic<bool> listening = false;
 std::atomic<bool> signalled = false;
+std::atomic<Clock::time_point> last_signal = Clock::time_point::min();
+
+void on_signal(int number) {
+  const Clock::time_point now = Clock::now();
+  if (now - echo_time < last_signal.exchange(now)) return;
+  if (!listening.exchange(false)) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+    return;
+  }
+  signalled = true;
+  if (Graph* const running = graph_to_stop) running->stop();
+}
 
 }  // namespace
 
 StopOnSignal::StopOnSignal(Graph* graph) {
   graph_to_stop = graph;
   signalled = false;
+  listening = true;
   struct sigaction action{};
-  action.sa_handler = [](int) {
-    signalled = true;
-    if (Graph* const running = graph_to_stop) running->stop();
-  };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  action.sa_handler = on_signal;
+  action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
   // A closed output must not cost the pass.
   if (graph != nullptr) std::signal(SIGPIPE, SIG_IGN);
@@ -27,7 +45,7 @@ StopOnSignal::StopOnSignal(Graph* graph) {
 
 StopOnSignal::~StopOnSignal() {
   graph_to_stop = nullptr;
-  for (const int number : {SIGINT, SIGTERM}) std::signal(number, SIG_DFL);
+  listening = false;
 }
 
 bool StopOnSignal::stopped() { return signalled; }

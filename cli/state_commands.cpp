@@ -95,7 +95,7 @@ void show(const Json& description, bool json) {
 }  // namespace
 
 void run_merge(const Arguments& arguments) {
-  require_writable(arguments.save, {});
+  const PathClaim claim{arguments.save};
   std::optional<AnySketch> total;
   std::vector<InputRecord> inputs;
   Recipe recipe;

@@ -20,7 +20,6 @@ void write_out(Graph& graph, Source source, const std::string& path, const Write
 
 void read_and_write(Graph& graph, const Arguments& arguments,
                     const std::vector<std::string>& inputs, ReadOptions read) {
-  require_writable(arguments.output, inputs);
   Ledger ledger;
   read.ledger = &ledger;
   read.digests = false;
@@ -39,6 +38,7 @@ void run_apply(const Arguments& arguments) {
   {
     State state = load_state(arguments.state);
     if (!complete(state.inputs)) warn(arguments.state + " holds an incomplete pass");
+    if (!read.missing) read.missing = state.recipe.missing;
     const AnySketch sketch = restore_sketch(std::exchange(state.sketch, {}));
     const auto* const regression = std::get_if<RegressionSketch>(&sketch);
     const auto* const pca = std::get_if<PcaSketch>(&sketch);
@@ -55,7 +55,9 @@ void run_apply(const Arguments& arguments) {
         throw InputError{arguments.state + ": no component is resolved"};
       read.transpose = pca->options().preprocessing.samples_in_columns;
       for (Operator& step : pca->options().preprocessing.operators()) graph.then(std::move(step));
-      graph.reading(pca->demand()).then(score_rows(std::move(components.scores)));
+      Demand demand = pca->demand();
+      demand.every_row = true;
+      graph.reading(demand).then(score_rows(std::move(components.scores)));
     }
   }
   read_and_write(graph, arguments, arguments.inputs, read);

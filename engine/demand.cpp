@@ -17,6 +17,7 @@ void Demand::include(const Demand& other) {
     columns.insert(columns.end(), other.columns.begin(), other.columns.end());
   }
   last_column |= other.last_column;
+  every_row |= other.every_row;
   categorical.insert(categorical.end(), other.categorical.begin(), other.categorical.end());
   if (known_columns.empty()) known_columns = other.known_columns;
 }

@@ -25,6 +25,8 @@ struct Demand {
   std::vector<Column> known_columns{};
   /// All fields of an earlier table in their order, for a later one that has no header.
   std::vector<std::string> field_names{};
+  /// A row of empty cells is a record too, so that output lines up with the input.
+  bool every_row = false;
 
   /// Widens this to serve another sink too.
   void include(const Demand& other);

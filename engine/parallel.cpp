@@ -12,7 +12,10 @@ void parallel_for(std::size_t count, const std::function<void(std::size_t)>& tas
   }
   // Without isolation, the thread that waits here could wander off into a long parse and hold up
   // the ordered stage that called it.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, count, task); });
+  // In the caller's context, a host's cancellation would skip the rest of the loop without an
+  // error.
+  tbb::task_group_context own{tbb::task_group_context::isolated};
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, count, task, own); });
 }
 
 std::size_t thread_count() {

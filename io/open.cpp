@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <set>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <weir/io/input.hpp>
@@ -25,6 +27,7 @@ class Inputs {
       if (path != "-" && !is_address(path) && ::access(path.c_str(), R_OK) != 0)
         throw_errno(path + ": cannot open it");
     }
+    note_repeats(paths);
     // Listing all of them first makes a state that is saved between two inputs incomplete.
     std::vector<Input> inputs;
     inputs.reserve(paths.size());
@@ -44,6 +47,16 @@ class Inputs {
   }
 
  private:
+  void note_repeats(const std::vector<std::string>& paths) const {
+    std::set<std::pair<dev_t, ino_t>> files;
+    for (const std::string& path : paths) {
+      struct stat status{};
+      if (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+          !files.emplace(status.st_dev, status.st_ino).second)
+        options_.notice(path + " is named more than once, and is counted each time");
+    }
+  }
+
   void read_in_turn(std::span<Input> group) {
     for (Input& input : group) input.close();
     for (Input& input : group) {

@@ -49,6 +49,8 @@ struct ReadOptions {
   std::uint32_t parts = 1;
   /// Told of choices that were made for the user, and of producers that were cut off.
   std::function<void(const std::string&)> notice = [](const std::string&) {};
+  /// The marks of a missing value in a table, in place of the usual ones.
+  std::optional<std::vector<std::string>> missing{};
 };
 
 }  // namespace weir

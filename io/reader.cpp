@@ -35,14 +35,21 @@ std::uint64_t Reader::head_digest() {
 
 void Reader::pass_over(const InputRecord& record) {
   const std::size_t chunk = window_.allowance()->plan.chunk;
+  bool inside_line = false;
   while (window_.skipped.bytes < record.bytes && window_.require(1)) {
     window_.fill(chunk);
-    window_.skip(
-        std::min<std::uint64_t>(window_.text().size(), record.bytes - window_.skipped.bytes));
+    const std::string_view taken = window_.text().substr(0, record.bytes - window_.skipped.bytes);
+    inside_line = format_->text && !taken.ends_with('\n');
+    window_.skip(taken.size());
   }
   if (window_.skipped.bytes != record.bytes || window_.digest.value() != record.digest) {
     throw InputError{
         "it has changed since the state was saved, so the pass cannot go on from there"};
+  }
+  if (inside_line && !trim(window_.peek_line().value_or("")).empty()) {
+    throw InputError{
+        "its last line was only half written when the state was saved, and is counted there as it "
+        "was; read it anew, or resume from an earlier state"};
   }
 }
 

@@ -3,14 +3,16 @@
 namespace weir {
 
 Recipe Recipe::of(const ReadOptions& read, double half_life) {
-  return {read.unweighted, read.named_vertices, read.dates, read.categorical, half_life};
+  return {read.unweighted,  read.named_vertices, read.dates,
+          read.categorical, half_life,           read.missing};
 }
 
 ReadOptions Recipe::read_options() const {
   return {.unweighted = unweighted,
           .named_vertices = named_vertices,
           .dates = dates,
-          .categorical = categorical};
+          .categorical = categorical,
+          .missing = missing};
 }
 
 Recipe Recipe::from_fields(const Fields& fields) {
@@ -21,6 +23,8 @@ Recipe Recipe::from_fields(const Fields& fields) {
   if (fields.contains("dates")) recipe.dates = saved.choice<DateOrder>("dates");
   if (fields.contains("categorical"))
     recipe.categorical = saved.parameter<std::vector<std::string>>("categorical");
+  if (fields.contains("missing"))
+    recipe.missing = saved.parameter<std::vector<std::string>>("missing");
   if (fields.contains("half life")) recipe.half_life = saved.parameter<double>("half life");
   Snapshot::expect(recipe.half_life >= 0 && recipe.half_life < 1e9, "half life");
   return recipe;
@@ -32,6 +36,7 @@ Recipe::Fields Recipe::fields() const {
   if (named_vertices) fields["named vertices"] = std::uint64_t{*named_vertices};
   if (dates != DateOrder::unknown) fields["dates"] = std::string{name_of(dates)};
   if (!categorical.empty()) fields["categorical"] = categorical;
+  if (missing) fields["missing"] = *missing;
   if (half_life > 0) fields["half life"] = half_life;
   return fields;
 }

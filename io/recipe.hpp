@@ -16,6 +16,7 @@ struct Recipe {
   DateOrder dates = DateOrder::unknown;
   std::vector<std::string> categorical{};
   double half_life = 0;  ///< In seconds; 0 if nothing fades.
+  std::optional<std::vector<std::string>> missing{};
 
   using Fields = std::map<std::string, Snapshot::Value>;
 

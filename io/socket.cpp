@@ -109,8 +109,14 @@ class Listener {
     std::list<Producer> producers;
     const std::size_t room = std::min(most_producers, outlet_.plan().window / (4 * thread_bytes));
     std::uint32_t accepted = 0;
-    for (; !outlet_.stopping() && (options_.connections == 0 || accepted < options_.connections);) {
+    while (!outlet_.stopping()) {
       producers.remove_if([](const Producer& producer) { return producer.done.load(); });
+      if (options_.connections > 0 && accepted - probes_ >= options_.connections) {
+        // One that has not spoken yet may still turn out to be a probe.
+        if (speakers_ >= options_.connections) break;
+        std::this_thread::sleep_for(std::chrono::milliseconds{1});
+        continue;
+      }
       Protocol::socket socket{context};
       Protocol::endpoint peer;
       boost::system::error_code error = asio::error::no_buffer_space;
@@ -197,10 +203,13 @@ class Listener {
     std::optional<Reader> reader;
     Clock::time_point heard = Clock::now();
     bool spoke = false;
+    const auto has_spoken = [&] {
+      if (!std::exchange(spoke, true)) ++speakers_;
+    };
     descriptor->on_read = [&](std::size_t bytes) {
       if (outlet_.stopping() || (reader && reader->abandoned())) throw Stopped{};
       account_->ledger->bytes_read += bytes;
-      spoke |= bytes > 0;
+      if (bytes > 0) has_spoken();
       if (bytes > 0 || descriptor->at_line_start() || (reader && reader->between_records()))
         heard = Clock::now();
       if (Clock::now() - heard > options_.stall)
@@ -230,9 +239,14 @@ class Listener {
       reader->send_all(outlet_);
     } catch (const Stopped&) {  // The record stays unfinished.
     } catch (const std::exception& error) {
-      // A connection without a byte is a health check, not a loss.
-      if (spoke) account_->cut_off(error.what());
+      // A connection that ends without a byte is a health check, not a loss.
+      if (descriptor->gave_bytes() || dynamic_cast<const BudgetError*>(&error) != nullptr) {
+        has_spoken();
+        account_->cut_off(error.what());
+      }
     }
+    if (descriptor->gave_bytes()) has_spoken();
+    if (!spoke) ++probes_;
     --active_;
   }
 
@@ -242,6 +256,8 @@ class Listener {
   std::shared_ptr<Allowance> allowance_;
   std::shared_ptr<Account> account_;
   std::atomic<std::size_t> active_ = 0;
+  std::atomic<std::size_t> speakers_ = 0;
+  std::atomic<std::size_t> probes_ = 0;
 };
 
 }  // namespace

@@ -149,6 +149,7 @@ std::vector<std::string> read(Session& session, const std::vector<std::string>& 
       .take("decimal", options.decimal_point)
       .take("dates", options.dates)
       .take("categorical", options.categorical)
+      .take("na", options.missing)
       .take("unweighted", options.unweighted)
       .take("vertices", options.named_vertices, "numbers", "names")
       .finish();

@@ -121,6 +121,7 @@ void bind_fit(py::module_& module) {
       .def_readonly("rows", &Fit::rows)
       .def_readonly("dropped_rows", &Fit::dropped_rows)
       .def_readonly("rank", &Fit::rank)
+      .def_readonly("centred_r2", &Fit::centred_r2)
       .def_readonly("clusters", &Fit::clusters)
       .def_readonly("coefficients", &Fit::coefficients)
       .def_readonly("divergence", &Fit::divergence)

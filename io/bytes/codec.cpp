@@ -26,6 +26,11 @@ std::uint8_t* unsigned_data(std::span<char> bytes) {
   return reinterpret_cast<std::uint8_t*>(bytes.data());
 }
 
+// Tape-minded tools pad the last member with zeros.
+void skip_padding(std::span<char>& input) {
+  while (!input.empty() && input.front() == 0) input = input.subspan(1);
+}
+
 template <typename Kind>
 std::unique_ptr<Codec> make() {
   return std::make_unique<Kind>();
@@ -69,8 +74,7 @@ class Gzip final : public Codec {
 
   bool step(std::span<char>& input, std::span<char>& output) override {
     if (stage_ == Stage::between_members) {
-      // Tape-minded tools pad the last member with zeros.
-      while (!input.empty() && input.front() == 0) input = input.subspan(1);
+      skip_padding(input);
       if (input.empty()) return true;
       isal_inflate_reset(&state_);
       isal_gzip_header_init(&header_);
@@ -127,7 +131,7 @@ class Xz final : public Codec {
 
   bool step(std::span<char>& input, std::span<char>& output) override {
     if (between_streams_) {
-      while (!input.empty() && input.front() == 0) input = input.subspan(1);
+      skip_padding(input);
       if (input.empty()) return true;
       if (lzma_stream_decoder_mt(&stream_, &threading_) != LZMA_OK) throw std::bad_alloc{};
     }
@@ -166,6 +170,7 @@ class Bzip2 final : public Codec {
 
   bool step(std::span<char>& input, std::span<char>& output) override {
     if (stream_.state == nullptr) {
+      skip_padding(input);
       if (input.empty()) return true;
       if (BZ2_bzDecompressInit(&stream_, 0, 0) != BZ_OK) throw std::bad_alloc{};
     }

@@ -16,6 +16,39 @@ constexpr std::size_t input_bytes = 128_KiB;
 // Enough work for one thread to be worth handing over.
 constexpr std::size_t least_run = 512_KiB;
 
+/// Each block of BGZF is a whole gzip member, so only its last, empty one shows that none is lost.
+class BgzfEnd final : public ByteStream {
+ public:
+  static bool is_bgzf(std::string_view head) {
+    return head.size() >= 16 && head.starts_with(marker.substr(0, 4)) &&
+           head.substr(12, 4) == marker.substr(12, 4);
+  }
+
+  BgzfEnd(std::shared_ptr<ByteStream> raw, std::string_view head) : raw_{std::move(raw)} {
+    remember(head);
+  }
+
+  Read read(std::span<char> into) override {
+    const Read got = raw_->read(into);
+    remember({into.data(), got.bytes});
+    if (got.ended && tail_ != marker)
+      throw InputError{"the BGZF data is truncated: it lacks the empty block that ends it"};
+    return got;
+  }
+
+ private:
+  static constexpr std::string_view marker{
+      "\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0", 28};
+
+  void remember(std::string_view bytes) {
+    tail_ += bytes.substr(bytes.size() - std::min(bytes.size(), marker.size()));
+    tail_.erase(0, tail_.size() - std::min(tail_.size(), marker.size()));
+  }
+
+  std::shared_ptr<ByteStream> raw_;
+  std::string tail_;
+};
+
 class Decompressor final : public ByteStream {
  public:
   Decompressor(std::unique_ptr<Codec> codec, std::string_view head, std::shared_ptr<ByteStream> raw,
@@ -127,6 +160,7 @@ class Decompressor final : public ByteStream {
 std::unique_ptr<ByteStream> decompress(std::unique_ptr<Codec> codec, std::string_view head,
                                        std::shared_ptr<ByteStream> raw,
                                        const std::shared_ptr<Allowance>& allowance, bool live) {
+  if (BgzfEnd::is_bgzf(head)) raw = std::make_shared<BgzfEnd>(std::move(raw), head);
   return std::make_unique<Decompressor>(std::move(codec), head, std::move(raw), allowance, live);
 }
 

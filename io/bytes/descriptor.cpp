@@ -1,4 +1,6 @@
 #include <cerrno>
+#include <chrono>
+#include <thread>
 #include <utility>
 
 #include <fcntl.h>
@@ -13,6 +15,7 @@ namespace weir {
 namespace {
 
 constexpr int patience_ms = 30;
+constexpr std::chrono::milliseconds signal_delay{2};
 constexpr int pipe_bytes = 1 << 20;
 
 }  // namespace
@@ -28,6 +31,7 @@ Descriptor::Descriptor(int number) : number_{number} {
                 static_cast<std::uint64_t>(status.st_mtim.tv_nsec);
     ::posix_fadvise(number, 0, 0, POSIX_FADV_SEQUENTIAL);
   } else if (S_ISFIFO(status.st_mode)) {
+    pipe_ = true;
     // The default of 64 KiB would make the writer wait whenever the pool is briefly full.
     ::fcntl(number, F_SETPIPE_SZ, pipe_bytes);
   }
@@ -51,7 +55,14 @@ ByteStream::Read Descriptor::read(std::span<char> into) {
     if (count < 0 && errno != EINTR && errno != EAGAIN) throw_errno("cannot read");
     result = {.bytes = count > 0 ? static_cast<std::size_t>(count) : 0, .ended = count == 0};
   }
+  // Ctrl-C ends the writer of a pipe too. That is no end of the data, and the signal to this
+  // process may come a moment later.
+  if (result.ended && pipe_) {
+    if (!at_line_start_) std::this_thread::sleep_for(signal_delay);
+    on_read(0);
+  }
   last_read_ = result.bytes;
+  gave_bytes_ |= result.bytes > 0;
   if (result.bytes > 0) at_line_start_ = into[result.bytes - 1] == '\n';
   return result;
 }

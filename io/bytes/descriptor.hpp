@@ -29,6 +29,7 @@ class Descriptor final : public ByteStream {
   /// Whether nothing has been read yet, or the last byte was a line feed.
   [[nodiscard]] bool at_line_start() const { return at_line_start_; }
 
+  [[nodiscard]] bool gave_bytes() const { return gave_bytes_; }
   [[nodiscard]] bool regular() const { return regular_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] std::uint64_t modified() const { return modified_; }
@@ -40,7 +41,9 @@ class Descriptor final : public ByteStream {
   int number_;
   std::size_t last_read_ = 0;
   bool at_line_start_ = true;
+  bool gave_bytes_ = false;
   bool regular_ = false;
+  bool pipe_ = false;
   std::uint64_t size_ = 0;
   std::uint64_t modified_ = 0;
 };

@@ -3,7 +3,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 struct ZSTD_CCtx_s;
 
@@ -32,8 +31,25 @@ class OutputFile {
 
 void write_file(const std::string& path, std::string_view bytes);
 
-/// Throws now if the path could not be written later, or is one of `inputs`.
-void require_writable(const std::string& path, const std::vector<std::string>& inputs);
+/// Throws now if the path could not be written later.
+void require_writable(const std::string& path);
+
+/// As /dev/stdout does. Such a file is written where it is open, and never replaced.
+bool names_own_descriptor(const std::string& path);
+
+/// While it lives, no other process gets one for the same path.
+class PathClaim {
+ public:
+  /// Throws an IoError if another has it.
+  explicit PathClaim(const std::string& path);
+  PathClaim(const PathClaim&) = delete;
+  PathClaim& operator=(const PathClaim&) = delete;
+  ~PathClaim();
+
+ private:
+  std::string lock_;
+  int number_ = -1;
+};
 
 /// Makes independent zstd frames, each with a checksum.
 class FrameCompressor {

@@ -76,9 +76,13 @@ class RowParser {
       std::string_view after = rest_;
       std::string_view line = trim(take_line(after));
       if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-      const bool comment = line.starts_with('#') && !line.starts_with("#N/A") &&
+      const bool comment = line.starts_with('#') && !starts_with_error_cell(line) &&
                            (runs_[0] > 0 || line.find(separator) == std::string_view::npos);
-      if (!comment && line != shape_.header_line && !std::ranges::all_of(line, filler)) return;
+      const bool all_cells = static_cast<std::size_t>(std::ranges::count(line, separator)) + 1 >=
+                             std::max<std::size_t>(shape_.columns.size(), 2);
+      const bool empty =
+          std::ranges::all_of(line, filler) && !(shape_.keeps_empty_rows && all_cells);
+      if (!comment && line != shape_.header_line && !empty) return;
       rest_ = after;
       ++extra_lines_;
     }
@@ -117,22 +121,23 @@ class RowParser {
   }
 
   [[nodiscard]] double number(std::size_t at, std::string_view text) const {
-    if (is_missing(text)) return missing;
+    if (is_missing(text, shape_.missing)) return missing;
     const Column& column = shape_.columns[at];
     const auto value = cell_value(text, shape_.dialect, column.origin);
     if (value && std::isfinite(*value)) return *value;
     throw RecordError{
-        rows_,
-        fmt::format(
-            "column {} ({}) holds {}, which is not a {}", at + 1, quote(column.name), quote(text),
-            value ? "finite number" : "number; if the column is text, name it in --categorical")};
+        rows_, fmt::format("column {} ({}) holds {}, which is not a {}", at + 1, quote(column.name),
+                           quote(text),
+                           value ? "finite number"
+                                 : "number; name it in --na if it marks a missing value, or the "
+                                   "column in --categorical if that is text")};
   }
 
   double level(std::size_t at, const Cell& cell) {
     const auto kept = static_cast<std::size_t>(out_ - batch_.values.data()) - rows_ * kept_;
     codes_.resize(shape_.columns.size());
     const auto [found, fresh] = codes_[at].try_emplace(cell.text, missing);
-    if (fresh && !is_missing(cell.text)) {
+    if (fresh && !is_missing(cell.text, shape_.missing)) {
       batch_.levels.resize(kept_);
       found->second = static_cast<double>(batch_.levels[kept].size());
       batch_.levels[kept].push_back(cell.unescaped());
@@ -163,7 +168,8 @@ class Csv final : public Format {
     if (schema->columns.empty()) throw InputError{"it has no columns"};
     for (std::size_t at = shape_.columns.size(); at-- > 0;) {
       const Column& column = shape_.columns[at];
-      if (shape_.used[at] && !column.categorical && column.origin == 0)
+      // The vectorised scan knows only the usual marks of a missing value.
+      if (shape_.used[at] && !column.categorical && column.origin == 0 && !shape_.missing)
         runs_[at] = runs_[at + 1] + 1;
     }
   }

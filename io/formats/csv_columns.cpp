@@ -120,7 +120,12 @@ bool mostly_text(Cells cells) {
   if (std::ranges::all_of(cells.first(std::min(convincing, cells.size())), may_be_value))
     return false;
   if (2 * std::ranges::count_if(cells, may_be_value) >= std::ssize(cells)) return false;
-  // Many different numbers between a few marks, such as "." or "#DIV/0!", are numbers with gaps.
+  // Numbers between marks such as "." or "#DIV/0!" are numbers with gaps, and so are many different
+  // ones between a few words.
+  const auto value_or_gap = [](std::string_view cell) {
+    return cell == "." || cell == "\\N" || starts_with_error_cell(cell) || may_be_value(cell);
+  };
+  if (std::ranges::all_of(cells, value_or_gap)) return false;
   const std::set<std::string_view> distinct{cells.begin(), cells.end()};
   const auto values = std::ranges::count_if(distinct, may_be_value);
   return values < 5 || 3 * values <= 2 * std::ssize(distinct);

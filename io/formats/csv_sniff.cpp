@@ -87,7 +87,8 @@ char detect_separator(std::string_view sample) {
 }
 
 bool is_word(const Cell& cell) {
-  return !cell.text.empty() && !is_missing(cell.text) && !may_be_value(cell.text);
+  return !cell.text.empty() && !is_missing(cell.text) && !starts_with_error_cell(cell.text) &&
+         !may_be_value(cell.text);
 }
 
 /// How many rows stand above the table.
@@ -109,10 +110,10 @@ std::size_t count_titles(std::span<const Row> rows, std::size_t width) {
 }
 
 std::vector<std::string_view> column_cells(std::span<const Row> rows, std::size_t width,
-                                           std::size_t column) {
+                                           std::size_t column, const MissingMarks& marks) {
   std::vector<std::string_view> cells;
   for (const Row& row : rows) {
-    if (row.cells.size() == width && !is_missing(row.cells[column].text))
+    if (row.cells.size() == width && !is_missing(row.cells[column].text, marks))
       cells.push_back(row.cells[column].text);
   }
   return cells;
@@ -122,16 +123,16 @@ std::vector<std::string_view> column_cells(std::span<const Row> rows, std::size_
   throw InputError{"the first row could be a header or data; use --header or --no-header"};
 }
 
-bool detect_header(std::span<const Row> rows, std::size_t width) {
+bool detect_header(std::span<const Row> rows, std::size_t width, const MissingMarks& marks) {
   const std::vector<Cell>& first = rows.front().cells;
   if (first.size() != width) return std::ranges::any_of(first, is_word);
   bool numbered = width > 1 && rows.size() > 1;  // pandas calls unnamed columns 0, 1, 2, ...
   bool stray_level = false;
   const std::size_t unnamed = first.front().text.empty() ? 1 : 0;
   for (std::size_t column = unnamed; column < width; ++column) {
-    const auto below = column_cells(rows.subspan(1), width, column);
+    const auto below = column_cells(rows.subspan(1), width, column, marks);
     const std::string_view top = first[column].text;
-    if (is_word(first[column]) && !below.empty()) {
+    if (is_word(first[column]) && !is_missing(top, marks) && !below.empty()) {
       if (!mostly_text(below)) return true;
       const std::set<std::string_view> levels{below.begin(), below.end()};
       stray_level |= !levels.contains(top) && below.size() >= 20 * levels.size();
@@ -186,7 +187,10 @@ std::string skip_comments(Window& window) {
   std::string last;
   for (auto line = window.peek_line(); line; line = window.peek_line()) {
     const std::string_view text = trim(*line);
-    if (text.starts_with('#') && !text.starts_with("#N/A")) {
+    // A column of row numbers is often called #.
+    const bool names_column = text.find_first_of(",;|") == 1 ||
+                              (text.starts_with("#\t") && std::ranges::count(text, '\t') > 1);
+    if (text.starts_with('#') && !starts_with_error_cell(text) && !names_column) {
       last = text.substr(1);
     } else if (!text.empty()) {
       break;
@@ -255,7 +259,7 @@ TableShape sniff_table(Opening& opening) {
       first_line.find_first_not_of("0123456789+-.,; \t") == std::string_view::npos;
   const std::string_view sample = window.sample(plain_start ? 1 : 2);
 
-  TableShape shape;
+  TableShape shape{.missing = options.missing, .keeps_empty_rows = opening.demand.every_row};
   const char separator = shape.dialect.separator =
       options.separator.value_or(detect_separator(sample));
   const std::vector<Row> all_rows = split_rows(sample, separator, most_sample_rows);
@@ -267,7 +271,7 @@ TableShape sniff_table(Opening& opening) {
   std::size_t width = usual_width(rows).first;
   rows = rows.subspan(count_titles(rows, width));
 
-  bool header = options.header ? *options.header : detect_header(rows, width);
+  bool header = options.header ? *options.header : detect_header(rows, width, options.missing);
   const char* const data =
       header ? rows.front().text.data() + rows.front().text.size() : rows.front().text.data();
   const std::vector<Row> commented = split_rows(comment, separator, 1);
@@ -298,7 +302,7 @@ TableShape sniff_table(Opening& opening) {
 
   std::vector<std::vector<std::string_view>> cells(width);
   for (std::size_t at = 0; at < width; ++at) {
-    if (shape.used[at]) cells[at] = column_cells(rows, width, at);
+    if (shape.used[at]) cells[at] = column_cells(rows, width, at, options.missing);
   }
   window.skip(static_cast<std::size_t>(data - window.text().data()));
   type_columns(shape, cells, opening);

@@ -13,6 +13,8 @@ struct TableShape {
   std::vector<Column> columns;  ///< One for each field of a row.
   std::vector<bool> used;
   std::string header_line;
+  MissingMarks missing;
+  bool keeps_empty_rows = false;
 };
 
 /// Looks at the first rows, and skips any title and header. Throws an InputError that names the

@@ -23,7 +23,8 @@ class EdgeList final : public EntryLines {
     syntax_ = shape_.syntax;
     field_separator_ = shape_.separator;
     repeated_header_ = shape_.header_line;
-    const bool plain = !shape_.named && shape_.source == 0 && shape_.target == 1;
+    const bool plain =
+        !shape_.named && !shape_.attributes && shape_.source == 0 && shape_.target == 1;
     if (plain && shape_.width == (shape_.weight ? 3 : 2)) scanned_values_ = shape_.width - 2;
   }
 
@@ -55,7 +56,24 @@ class EdgeList final : public EntryLines {
     return require_number(field, syntax_.point);
   }
 
+  /// The weight in {'weight': 3} or {'weight': np.float64(3.0)}, which is 1 if there is none.
+  [[nodiscard]] double weight_among(std::string_view attributes) const {
+    if (!attributes.starts_with('{') || !attributes.ends_with('}'))
+      throw InputError{quote(attributes) + " is not a dictionary, as the lines before it have"};
+    constexpr std::string_view key = "'weight':";
+    const std::size_t at = attributes.find(key);
+    if (at == npos || unweighted_) return 1;
+    std::string_view value = attributes.substr(at + key.size());
+    value = value.substr(0, value.find_first_of(",)}"));
+    return require_number(trim(value.substr(value.find('(') + 1)));
+  }
+
   void parse_line(std::span<const std::string_view> fields, Batch& batch) const override {
+    double weight = 1;
+    if (shape_.attributes && fields.size() > shape_.width) {
+      weight = weight_among({fields[shape_.width].begin(), fields.back().end()});
+      fields = fields.first(shape_.width);
+    }
     const std::size_t needed =
         std::max({shape_.source, shape_.target, shape_.weight.value_or(0)}) + 1;
     if (fields.size() < needed || (fields.size() > shape_.width && !unweighted_)) {
@@ -66,7 +84,7 @@ class EdgeList final : public EntryLines {
     std::array<std::string_view, 2> names;
     batch.entries.push_back({vertex(fields[shape_.source], names[0]),
                              vertex(fields[shape_.target], names[1]),
-                             shape_.weight ? edge_weight(fields[*shape_.weight]) : 1});
+                             shape_.weight ? edge_weight(fields[*shape_.weight]) : weight});
     if (schema->named) batch.names.insert(batch.names.end(), names.begin(), names.end());
   }
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 
 #include <fmt/format.h>
 
@@ -69,11 +70,42 @@ char detect_edge_separator(const std::vector<std::string_view>& lines) {
   return numbers && (best != '\t' || !lines.back().starts_with('\t')) ? ' ' : best;
 }
 
-std::vector<std::string_view> content_lines(Window& window) {
-  auto line = window.peek_line();
-  for (; line && (trim(*line).empty() || is_comment(trim(*line))); line = window.peek_line()) {
+/// "#cats #dogs" may be an edge between two hashtags.
+bool joins_hashtags(std::string_view line) {
+  const auto is_tag = [](std::string_view word) {
+    return word.size() > 1 && word[0] == '#' && word[1] != '#';
+  };
+  Fields fields;
+  for (const char separator : {'\t', ',', ';', ' '}) {
+    split_fields(line, separator, fields);
+    if (fields.size() >= 2 && is_tag(fields[0]) && is_tag(fields[1])) return true;
+  }
+  return false;
+}
+
+/// Returns whether it has stopped at a line of hashtags.
+bool skip_leading_comments(Window& window, const ReadOptions& options) {
+  for (auto line = window.peek_line(); line; line = window.peek_line()) {
+    const std::string_view text = trim(*line);
+    if (!text.empty() && !is_comment(text)) break;
+    if (joins_hashtags(text)) {
+      if (options.header) return true;
+      throw InputError{
+          "this line could be a header or an edge between hashtags; use --header or --no-header"};
+    }
+    if (text.starts_with("% bip ")) {
+      throw InputError{
+          "it is bipartite, and both sides count from 1; give the two sides different ids, and "
+          "remove this line"};
+    }
     window.skip(line->size());
   }
+  return false;
+}
+
+std::vector<std::string_view> content_lines(Window& window, const ReadOptions& options) {
+  const bool hashtags = skip_leading_comments(window, options);
+  const auto line = window.peek_line();
   if (!line) throw InputError{"it has no edges"};
   const bool settled = is_digit(trim(*line).front());
   std::vector<std::string_view> lines;
@@ -81,7 +113,8 @@ std::vector<std::string_view> content_lines(Window& window) {
        !rest.empty() && lines.size() < most_sample_lines;) {
     const std::string_view whole = take_line(rest);
     const std::string_view text = trim(whole);
-    if (text.find_first_not_of(",;|\" \t") != std::string_view::npos && !is_comment(text)) {
+    if (text.find_first_not_of(",;|\" \t") != std::string_view::npos &&
+        (!is_comment(text) || (hashtags && joins_hashtags(text)))) {
       lines.push_back(whole.substr(0, whole.find('\n')));
     }
   }
@@ -163,8 +196,18 @@ bool starts_with_sizes(std::span<const Fields> rows) {
          });
 }
 
+/// From 1990 to 2049, in seconds or a decimal part of them.
+bool ends_in_timestamp(const Fields& row) {
+  constexpr double earliest = 6.3e8;
+  constexpr double latest = 2.5e9;
+  const double value = row.size() == 3 ? parse_number(row[2]).value_or(0) : 0;
+  return std::ranges::any_of(std::array{1e0, 1e3, 1e6, 1e9}, [&](double unit) {
+    return value >= earliest * unit && value <= latest * unit && row[2].find_first_of("eE") == npos;
+  });
+}
+
 /// Numbers that are no edges would otherwise be added to the graph without a word.
-void refuse_other_numbers(std::span<const Fields> rows) {
+void refuse_other_numbers(std::span<const Fields> rows, bool unweighted) {
   if (starts_with_sizes(rows)) {
     throw InputError{
         "the first line could be the size of the graph or an edge; use --header or --no-header"};
@@ -176,6 +219,11 @@ void refuse_other_numbers(std::span<const Fields> rows) {
       std::ranges::none_of(rows.subspan(1), whole_weight)) {
     throw InputError{
         "the first line could be pandas' header or an edge; use --header or --no-header"};
+  }
+  if (!unweighted && rows.size() > 1 && std::ranges::all_of(rows, ends_in_timestamp)) {
+    throw InputError{
+        "the third field could be a timestamp or a weight; use --unweighted for the first, and "
+        "--no-header for the second"};
   }
   if (rows[0].size() == 4 && counts_lines(rows)) {
     throw InputError{
@@ -207,8 +255,14 @@ void take_types_from(std::span<const Fields> rows, EdgeShape& shape, const ReadO
 EdgeShape sniff_edges(Opening& opening) {
   const ReadOptions& options = opening.options;
   Window& window = opening.window;
-  const std::vector<std::string_view> lines = content_lines(window);
+  std::vector<std::string_view> lines = content_lines(window, options);
   EdgeShape shape;
+  shape.attributes = std::ranges::all_of(lines, [](std::string_view line) {
+    return trim(line).ends_with('}') && (line.find("{'") != npos || trim(line).ends_with("{}"));
+  });
+  if (shape.attributes) {
+    for (std::string_view& line : lines) line = line.substr(0, line.find('{'));
+  }
   shape.separator = options.separator.value_or(detect_edge_separator(lines));
   shape.syntax.separator =
       shape.separator == ' ' && lines.back().find('\t') != npos ? '\t' : shape.separator;
@@ -233,7 +287,7 @@ EdgeShape sniff_edges(Opening& opening) {
   if (names_columns && !parse_number(header.front())) {
     take_roles_from(header, shape, opening);
   } else {
-    if (first == 0 && !options.header && !labels) refuse_other_numbers(rows);
+    if (first == 0 && !options.header && !labels) refuse_other_numbers(rows, options.unweighted);
     if (shape.width > 4 && !options.unweighted) {
       throw InputError{fmt::format(
           "{} fields are too many for an edge; a dense matrix belongs in a .mtx or .npy file",

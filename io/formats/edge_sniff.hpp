@@ -14,6 +14,7 @@ struct EdgeShape {
   std::size_t source = 0;
   std::size_t target = 1;
   std::optional<std::size_t> weight;
+  bool attributes = false;  ///< A Python dictionary follows, as NetworkX writes it.
   bool named = false;
   std::string header_line;
 };

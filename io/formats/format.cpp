@@ -107,7 +107,7 @@ FileFormat prepare(Opening& opening) {
 }  // namespace
 
 bool look_through_compression(Window& window) {
-  constexpr std::size_t longest_signature = 12;
+  constexpr std::size_t longest_signature = 16;
   bool compressed = false;
   // A weir stream is valid zstd too, but is taken frame by frame. It may be compressed again.
   for (int layer = 0; layer < 2; ++layer) {

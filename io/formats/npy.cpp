@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include <fmt/format.h>
 
@@ -29,7 +30,7 @@ std::string read_header(Window& window) {
     bad_header("is cut short or too long");
   std::string header{window.text().substr(start, length)};
   window.skip(start + length);
-  std::erase(header, ' ');
+  std::erase_if(header, [](char letter) { return is_blank(letter) || letter == '\n'; });
   std::ranges::replace(header, '"', '\'');
   return header;
 }
@@ -42,16 +43,31 @@ std::string_view after_key(std::string_view header, std::string_view key) {
   return header.substr(at + pattern.size());
 }
 
+/// NumPy also takes a type's letter or its name for its kind and size.
+std::string_view kind_and_size(std::string_view type) {
+  static const std::map<std::string_view, std::string_view> others{
+      {"?", "b1"},       {"b", "i1"},       {"B", "u1"},         {"h", "i2"},
+      {"H", "u2"},       {"i", "i4"},       {"I", "u4"},         {"q", "i8"},
+      {"Q", "u8"},       {"e", "f2"},       {"f", "f4"},         {"d", "f8"},
+      {"F", "c8"},       {"D", "c16"},      {"bool", "b1"},      {"int8", "i1"},
+      {"int16", "i2"},   {"int32", "i4"},   {"int64", "i8"},     {"uint8", "u1"},
+      {"uint16", "u2"},  {"uint32", "u4"},  {"uint64", "u8"},    {"float16", "f2"},
+      {"float32", "f4"}, {"float64", "f8"}, {"complex64", "c8"}, {"complex128", "c16"}};
+  const auto found = others.find(type);
+  return found == others.end() ? type : found->second;
+}
+
 void read_type(std::string_view text, ArrayShape& shape) {
   const std::size_t end = text.find('\'', 1);
-  if (!text.starts_with('\'') || end == std::string_view::npos || end < 3) {
+  if (!text.starts_with('\'') || end == npos)
     bad_header("describes records; save a plain array of numbers");
-  }
   const std::string_view code = text.substr(1, end - 1);
-  shape.complex = code[1] == 'c';
-  shape.type = {.kind = shape.complex ? 'f' : code[1],
-                .bytes = parse_id(code.substr(2)).value_or(0) / (shape.complex ? 2 : 1),
-                .swapped = code[0] == '>'};
+  const std::string_view type = kind_and_size(code.substr(code.find_first_of("<>=|") == 0 ? 1 : 0));
+  if (type.empty()) bad_header("has no type");
+  shape.complex = type.front() == 'c';
+  shape.type = {.kind = shape.complex ? 'f' : type.front(),
+                .bytes = parse_id(type.substr(1)).value_or(0) / (shape.complex ? 2 : 1),
+                .swapped = code.starts_with('>')};
   if (!shape.type.supported()) bad_header("has the unsupported type " + quote(code));
 }
 
@@ -82,7 +98,9 @@ std::unique_ptr<Format> open_npy(Opening& opening) {
   ArrayShape shape{};
   read_type(after_key(header, "descr"), shape);
   read_shape(after_key(header, "shape"), shape);
-  bool by_column = after_key(header, "fortran_order").starts_with("True");
+  const std::string_view order = after_key(header, "fortran_order");
+  bool by_column = order.starts_with("True");
+  if (!by_column && !order.starts_with("False")) bad_header("has a damaged fortran_order");
   if (opening.demand.records == Records::entries ||
       (opening.demand.records == Records::natural && shape.complex)) {
     if (by_column) std::swap(shape.rows, shape.width);

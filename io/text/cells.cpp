@@ -11,6 +11,8 @@
 namespace weir {
 namespace {
 
+constexpr std::size_t shortest_date = 7;  // 1964-01
+
 bool pads(char letter, char separator) {
   return is_blank(letter) && (letter != separator || separator == ' ');
 }
@@ -108,18 +110,29 @@ std::size_t whole_rows(std::string_view text, char separator) {
   }
 }
 
-bool is_missing(std::string_view cell) {
-  constexpr std::array<std::string_view, 9> marks{"",     "na", "n/a",  "nan", "-nan",
+bool starts_with_error_cell(std::string_view line) {
+  const std::string_view cell = trim(line.substr(0, line.find_first_of(",;|\t ")));
+  if (!cell.starts_with('#') || cell.size() < 4) return false;
+  // Each language has words of its own, all in capitals.
+  const bool capitals =
+      std::ranges::none_of(cell, [](char letter) { return letter >= 'a' && letter <= 'z'; });
+  return cell == "#N/A" || (capitals && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
+bool is_missing(std::string_view cell, const MissingMarks& marks) {
+  if (marks) return cell.empty() || std::ranges::count(*marks, cell) > 0;
+  constexpr std::array<std::string_view, 9> usual{"",     "na", "n/a",  "nan", "-nan",
                                                   "null", "?",  "#n/a", "<na>"};
   const auto matches = [&](std::string_view mark) { return spelled(cell, mark); };
-  return cell.size() <= 4 && (cell == "NaT" || std::ranges::any_of(marks, matches));
+  return cell.size() <= 4 && (cell == "NaT" || std::ranges::any_of(usual, matches));
 }
 
 std::optional<double> cell_value(std::string_view cell, const Dialect& dialect, double origin) {
   if (origin != 0) {
     if (const auto exact = offset_decimal(cell, dialect.point, origin)) return exact;
   }
-  if (const auto instant = cell.size() >= 8 ? parse_instant(cell, dialect.dates) : std::nullopt) {
+  if (const auto instant =
+          cell.size() >= shortest_date ? parse_instant(cell, dialect.dates) : std::nullopt) {
     return (static_cast<double>(instant->seconds) - origin) + instant->fraction;
   }
   if (spelled(cell, "true")) return 1 - origin;

@@ -3,11 +3,15 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <weir/io/text/dates.hpp>
 
 // The cells of a CSV file: where they end, and what they mean.
 namespace weir {
+
+/// If it is unset, the usual marks apply. An empty cell is always missing.
+using MissingMarks = std::optional<std::vector<std::string>>;
 
 struct Dialect {
   char separator = ',';  ///< A space stands for any run of blanks.
@@ -30,7 +34,10 @@ Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines);
 /// How many bytes at the front of `text` are whole rows, by the same rules as take_cell.
 std::size_t whole_rows(std::string_view text, char separator);
 
-bool is_missing(std::string_view cell);
+bool is_missing(std::string_view cell, const MissingMarks& marks = {});
+
+/// Whether a line starts with a cell that a spreadsheet could not fill, such as #DIV/0! or #N/A.
+bool starts_with_error_cell(std::string_view line);
 
 /// A number, a truth value or a date, less `origin`.
 std::optional<double> cell_value(std::string_view cell, const Dialect& dialect, double origin = 0);

@@ -57,6 +57,14 @@ class Cursor {
   std::string_view rest_;
 };
 
+std::optional<std::int64_t> midnight(int year, int month, int day) {
+  const std::chrono::year_month_day date{std::chrono::year{year},
+                                         std::chrono::month{static_cast<unsigned>(month)},
+                                         std::chrono::day{static_cast<unsigned>(day)}};
+  if (!date.ok()) return std::nullopt;
+  return std::chrono::sys_seconds{std::chrono::sys_days{date}}.time_since_epoch().count();
+}
+
 std::optional<std::int64_t> take_date(Cursor& cursor, DateOrder order) {
   const auto first = cursor.number_or_month();
   const char mark = cursor.take("-/. ");
@@ -80,11 +88,21 @@ std::optional<std::int64_t> take_date(Cursor& cursor, DateOrder order) {
   }
   if (year.digits != 4 || day.digits == 0 || day.digits > 2 || month.digits > 2)
     return std::nullopt;
-  const std::chrono::year_month_day date{std::chrono::year{year.value},
-                                         std::chrono::month{static_cast<unsigned>(month.value)},
-                                         std::chrono::day{static_cast<unsigned>(day.value)}};
-  if (!date.ok()) return std::nullopt;
-  return std::chrono::sys_seconds{std::chrono::sys_days{date}}.time_since_epoch().count();
+  return midnight(year.value, month.value, day.value);
+}
+
+/// The start of 1964-01, 1964/01 or Jan 1964.
+std::optional<std::int64_t> whole_month(std::string_view text) {
+  Cursor cursor{text};
+  Cursor::Part year = cursor.number_or_month();
+  const char mark = cursor.take("-/ ");
+  Cursor::Part month = cursor.number_or_month();
+  const bool spelled = year.digits == 0;
+  if (spelled) std::swap(year, month);
+  if (!cursor.done() || mark == 0 || year.digits != 4 ||
+      (!spelled && (month.digits != 2 || mark == ' ')))
+    return std::nullopt;
+  return midnight(year.value, month.value, 1);
 }
 
 std::optional<Instant> take_time(Cursor& cursor) {
@@ -124,13 +142,16 @@ std::optional<Instant> take_time(Cursor& cursor) {
 
 std::optional<Instant> parse_instant(std::string_view text, DateOrder order) {
   Cursor cursor{text};
-  const auto midnight = take_date(cursor, order);
-  if (!midnight) return std::nullopt;
-  if (cursor.done()) return Instant{*midnight, 0};
+  const auto day = take_date(cursor, order);
+  if (!day) {
+    const auto month = whole_month(text);
+    return month ? std::optional{Instant{*month, 0}} : std::nullopt;
+  }
+  if (cursor.done()) return Instant{*day, 0};
   if (cursor.take("Tt ") == 0) return std::nullopt;
   const auto time = take_time(cursor);
   if (!time || !cursor.done()) return std::nullopt;
-  return Instant{*midnight + time->seconds, time->fraction};
+  return Instant{*day + time->seconds, time->fraction};
 }
 
 }  // namespace weir

@@ -23,7 +23,8 @@ struct Instant {
 };
 
 /// A date with an optional time and zone: ISO 8601, 2024/01/31, 31.01.2024, 31 Jan 2024,
-/// Jan 31, 2024, and 31/01/2024 or 01/31/2024 if `order` says which.
+/// Jan 31, 2024, and 31/01/2024 or 01/31/2024 if `order` says which. A month alone, such as
+/// 2024-01 or Jan 2024, stands for its first day.
 std::optional<Instant> parse_instant(std::string_view text, DateOrder order);
 
 }  // namespace weir

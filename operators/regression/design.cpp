@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
 #include <unordered_map>
 
 #include <fmt/format.h>
@@ -27,6 +30,14 @@ std::vector<std::size_t> feature_columns(std::span<const Column> columns, std::s
     if (!taken[at]) chosen.push_back(at);
   }
   return chosen;
+}
+
+std::optional<double> as_number(std::string_view text) {
+  double value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (status != std::errc{} || end != text.data() + text.size() || !std::isfinite(value))
+    return std::nullopt;
+  return value;
 }
 
 std::size_t target_column(std::span<const Column> columns, const RegressionOptions& options) {
@@ -134,6 +145,9 @@ std::vector<std::uint32_t> Design::model(bool intercept) const {
     std::vector<std::pair<std::string, std::uint32_t>> levels{feature.levels.begin(),
                                                               feature.levels.end()};
     std::ranges::stable_sort(levels, {}, [](const auto& level) { return lowercase(level.first); });
+    const auto number = [](const auto& level) { return as_number(level.first); };
+    if (std::ranges::all_of(levels, [&](const auto& level) { return number(level).has_value(); }))
+      std::ranges::stable_sort(levels, {}, number);
     for (std::size_t at = std::exchange(has_reference, true) ? 1 : 0; at < levels.size(); ++at)
       order.push_back(levels[at].second);
   }

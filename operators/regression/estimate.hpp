@@ -16,7 +16,8 @@ struct Estimate {
   double residual_freedom = 0;
   double test_freedom = 0;  ///< For t tests.
   double noise_variance = 0;
-  Vector variances{};  ///< Of the reported coefficients that are not aliased.
+  Vector variances{};            ///< Of the reported coefficients that are not aliased.
+  std::optional<double> wald{};  ///< Takes the place of F where the errors are not independent.
 };
 
 Estimate estimate_exactly(const RegressionState& state, const Model& model, Fit& fit);

@@ -4,6 +4,9 @@
 namespace weir {
 namespace {
 
+// Squaring has left a correlation matrix with a smaller pivot singular to within rounding.
+constexpr double least_wald_pivot = 1e-6;
+
 /// With H = XᵀX + ridge, the covariance is H⁻¹ XᵀX H⁻¹ = H⁻¹ - ridge H⁻².
 void shrink_for_ridge(Estimate& estimate, const Model& model) {
   const Matrix inverse = inverse_upper(estimate.factor.r);
@@ -17,20 +20,40 @@ void shrink_for_ridge(Estimate& estimate, const Model& model) {
           .cwiseMax(0);
 }
 
+/// βᵀV⁻¹β over the number of slopes, where V = U Uᵀ.
+double wald_statistic(Matrix influences, Vector slopes) {
+  // The influences of all clusters add up to zero.
+  if (slopes.size() == 0 || slopes.size() >= influences.cols()) return undefined;
+  const Vector scaling = influences.rowwise().stableNorm().cwiseInverse();
+  influences = scaling.asDiagonal() * influences;
+  slopes.array() *= scaling.array();
+  Matrix factor = Matrix::Zero(slopes.size(), slopes.size());
+  square_upper(influences, factor);
+  if (!scaling.allFinite() || !cholesky_upper(factor) ||
+      factor.diagonal().minCoeff() < least_wald_pivot)
+    return undefined;
+  solve_upper(factor, slopes, true);
+  return slopes.squaredNorm() / static_cast<double>(slopes.size());
+}
+
 /// The sandwich, with Stata's correction for few clusters.
-Vector clustered_variances(const ClusterSums& clusters, const Estimate& estimate,
-                           const Model& model, double rows) {
+void use_clusters(const ClusterSums& clusters, Estimate& estimate, const Model& model,
+                  double rows) {
   const std::vector<DoubleDouble> residual = model.residual_weights(estimate.solution.beta);
-  Vector sum = Vector::Zero(estimate.factor.rank());
-  for (const Gram& gram : clusters.grams()) {
-    Vector influence = estimate.factor.solve(model.column_products(products_from(gram)(residual)))(
-        estimate.factor.kept);
-    to_reported(influence, estimate.factor, model);
-    sum += influence.cwiseAbs2();
+  Matrix influences(estimate.factor.rank(), clusters.grams().size());
+  for (Index at = 0; const Gram& gram : clusters.grams()) {
+    influences.col(at++) = estimate.factor.solve(
+        model.column_products(products_from(gram)(residual)))(estimate.factor.kept);
   }
-  const auto count = static_cast<double>(clusters.grams().size());
-  return sum *
-         (count > 1 ? count / (count - 1) * (rows - 1) / estimate.residual_freedom : undefined);
+  to_reported(influences, estimate.factor, model);
+  const auto count = static_cast<double>(influences.cols());
+  influences *= std::sqrt(count > 1 ? count / (count - 1) * (rows - 1) / estimate.residual_freedom
+                                    : undefined);
+  estimate.variances = influences.rowwise().squaredNorm();
+  estimate.test_freedom = count - 1;
+  const Index slopes = estimate.factor.rank() - (model.intercept ? 1 : 0);
+  estimate.wald = wald_statistic(influences.bottomRows(slopes),
+                                 Vector{estimate.solution.beta(estimate.factor.kept)}.tail(slopes));
 }
 
 }  // namespace
@@ -48,10 +71,7 @@ Estimate estimate_exactly(const RegressionState& state, const Model& model, Fit&
   estimate.variances *= estimate.noise_variance;
   estimate.test_freedom = estimate.residual_freedom;
   fit.clusters = state.clusters.grams().size();
-  if (fit.clusters > 0) {
-    estimate.variances = clustered_variances(state.clusters, estimate, model, rows);
-    estimate.test_freedom = static_cast<double>(fit.clusters) - 1;
-  }
+  if (fit.clusters > 0) use_clusters(state.clusters, estimate, model, rows);
   return estimate;
 }
 

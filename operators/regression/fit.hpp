@@ -41,6 +41,8 @@ struct Fit {
   double adjusted_r2 = undefined;
   double residual_std_error = undefined;
   double degrees_of_freedom = undefined;
+  double test_degrees_of_freedom = undefined;  ///< Of each t, and the second of F.
+  bool centred_r2 = true;  ///< Without an intercept, R² is measured against zero.
   double f = undefined;
   double f_p = undefined;
   double condition_number = undefined;  ///< Of the columns after centring and scaling.
@@ -61,12 +63,13 @@ struct Fit {
 };
 
 /// The summary of a fit, by the names that all interfaces give it.
-inline constexpr std::array<std::pair<const char*, double Fit::*>, 8> fit_figures{
+inline constexpr std::array<std::pair<const char*, double Fit::*>, 9> fit_figures{
     {{"rss", &Fit::rss},
      {"r2", &Fit::r2},
      {"adjusted_r2", &Fit::adjusted_r2},
      {"residual_std_error", &Fit::residual_std_error},
      {"degrees_of_freedom", &Fit::degrees_of_freedom},
+     {"test_degrees_of_freedom", &Fit::test_degrees_of_freedom},
      {"f", &Fit::f},
      {"f_p", &Fit::f_p},
      {"condition_number", &Fit::condition_number}}};

@@ -48,6 +48,8 @@ void summarise(Fit& fit, const Estimate& estimate, const Model& model) {
   fit.rank = to_size(estimate.factor.rank());
   fit.rss = estimate.solution.rss;
   fit.degrees_of_freedom = freedom;
+  fit.test_degrees_of_freedom = estimate.test_freedom;
+  fit.centred_r2 = model.intercept;
   fit.residual_std_error = std::sqrt(estimate.noise_variance);
   fit.condition_number = estimate.factor.condition_number(model.intercept ? 1 : 0);
   if (!(estimate.total_squares > 0)) return;
@@ -55,11 +57,11 @@ void summarise(Fit& fit, const Estimate& estimate, const Model& model) {
   if (!(freedom > 0)) return;
   fit.adjusted_r2 = 1 - (1 - fit.r2) * (freedom + slopes) / freedom;
   if (slopes == 0 || model.ridge > 0 || fit.method != RegressionMethod::exact) return;
-  fit.f = std::max(0.0, estimate.total_squares - fit.rss) / slopes / estimate.noise_variance;
-  fit.f_p = std::isinf(fit.f)
-                ? 0
-                : math::cdf(math::complement(
-                      math::fisher_f_distribution<double, Quiet>{slopes, freedom}, fit.f));
+  fit.f = estimate.wald.value_or(std::max(0.0, estimate.total_squares - fit.rss) / slopes /
+                                 estimate.noise_variance);
+  if (std::isnan(fit.f)) return;
+  const math::fisher_f_distribution<double, Quiet> fisher{slopes, estimate.test_freedom};
+  fit.f_p = std::isinf(fit.f) ? 0 : math::cdf(math::complement(fisher, fit.f));
 }
 
 // "North" and "north." may be one place or two, as "A" and "a" are two alleles.

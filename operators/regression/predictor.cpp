@@ -22,7 +22,9 @@ Operator predictor(const RegressionSketch& sketch, const Fit& fit) {
 }
 
 Demand prediction_demand(const RegressionSketch& sketch) {
-  Demand demand{.records = Records::rows, .known_columns = sketch.state().design.columns()};
+  Demand demand{.records = Records::rows,
+                .known_columns = sketch.state().design.columns(),
+                .every_row = true};
   for (std::size_t at = 0; at + 1 < demand.known_columns.size(); ++at)
     demand.columns.push_back(demand.known_columns[at].name);
   return demand;

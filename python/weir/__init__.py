@@ -31,6 +31,7 @@ _READING = (
     "decimal",
     "dates",
     "categorical",
+    "na",
     "unweighted",
     "vertices",
 )

@@ -66,6 +66,8 @@ class Fit:
     adjusted_r2: float
     residual_std_error: float
     degrees_of_freedom: float
+    test_degrees_of_freedom: float
+    centred_r2: bool
     f: float
     f_p: float
     condition_number: float

@@ -31,10 +31,11 @@ TEST_CASE("merged, resumed and whole passes agree, and no data counts twice") {
 TEST_CASE("a failed pass keeps what it read, and goes on once the file is mended") {
   const Folder folder;
   folder.output(
-      "weir generate regression --rows 50000 -o good.csv; sed '40000s/^/x/' good.csv > a.csv; echo "
-      "old > fit");
+      "weir generate regression --rows 50000 -o good.csv; sed '40000s/^/x/' good.csv > a.csv; "
+      "head -99 good.csv | weir regress - --save fit");
+  const std::string older = read_file(folder.path("fit"));
   require_failure(folder, "weir regress a.csv --save fit", 1, "line 40000");
-  CHECK(read_file(folder.path("fit")) == "old\n");
+  CHECK(read_file(folder.path("fit")) == older);
   const auto partial = answer(folder, "weir solve fit.partial --json");
   CHECK(partial["rows"] == 39'998);
   CHECK(partial["complete"] == false);

@@ -2,8 +2,11 @@
 #include <numeric>
 #include <thread>
 
+#include <oneapi/tbb/task_group.h>
+
 #include <weir/engine/error.hpp>
 #include <weir/engine/feed.hpp>
+#include <weir/engine/parallel.hpp>
 #include <weir/engine/random.hpp>
 
 #include "support.hpp"
@@ -182,6 +185,16 @@ TEST_CASE("random numbers are SplitMix64, on which saved states depend") {
   }
   CHECK(std::abs(sum / 40'000) < 0.02);
   CHECK(squares / 40'000 == near(1, 0.03));
+}
+
+TEST_CASE("a loop runs whole although the host's tasks are cancelled") {
+  std::atomic<int> done = 0;
+  tbb::task_group host;
+  host.run_and_wait([&] {
+    host.cancel();
+    parallel_for(100, [&](std::size_t) { ++done; });
+  });
+  CHECK(done == 100);
 }
 
 }  // namespace weir::test

@@ -99,11 +99,22 @@ TEST_CASE("frames that are decompressed side by side come in order, whatever the
   add(fmt::format("{}", fmt::join(std::vector<std::string>(300'000, "1 2 2\n"), "")), 1, true);
   add(some_edges(200'000), 1, false);
   add(some_edges(2000), 30, true);
+  if (tool == "gzip") {
+    require_error([&] { records_of("cut", packed, Records::entries); }, {"BGZF", "truncated"});
+    packed.append("\x1f\x8b\x08\x04\0\0\0\0\0\xff\x06\0BC\x02\0\x1b\0\x03\0\0\0\0\0\0\0\0\0", 28);
+  }
   CHECK((records_of("a", packed, Records::entries) == plain));
   require_error([&] { records_of("cut", packed.substr(0, packed.size() - 9), Records::entries); },
                 {"cut", "truncated"});
   packed[packed.size() - 30'000] ^= 0x10;
   require_error([&] { records_of("bad", packed, Records::entries); }, {"bad"});
+}
+
+TEST_CASE("zeros after the last member are padding") {
+  const Folder folder;
+  const std::string packed =
+      folder.output("echo 1 2 2 | " + GENERATE(as<std::string>{}, "gzip", "bzip2", "xz"));
+  CHECK(records_of("a", packed + std::string(512, '\0'), Records::entries) == "1 2 2\n");
 }
 
 TEST_CASE("the blocks of an xz stream come in order, and its truncation shows") {

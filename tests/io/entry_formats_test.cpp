@@ -159,6 +159,8 @@ TEST_CASE("LIBSVM rows are recognised and read") {
 TEST_CASE("NumPy arrays of any type, byte order and layout give the same rows") {
   const std::string rows = "x1|x2\n1|2\n3|-4\n";
   CHECK(records_of("a", npy("<f8", false, "2, 2", bytes_of<double>({1, 2, 3, -4}))) == rows);
+  for (const std::string_view type : {"f8", "<d", "float64"})
+    CHECK(records_of("a", npy(type, false, "2,\t2", bytes_of<double>({1, 2, 3, -4}))) == rows);
   CHECK(records_of("a", npy("<f4", true, "2, 2", bytes_of<float>({1, 3, 2, -4}))) == rows);
   CHECK(records_of("a", npy("<f2", false, "2, 2",
                             bytes_of<std::uint16_t>({0x3c00, 0x4000, 0x4200, 0xc400}))) == rows);

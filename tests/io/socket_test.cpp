@@ -88,7 +88,7 @@ TEST_CASE("a faulty producer is cut off, its whole records stay, and the others 
   const auto [faulty, cause] = GENERATE(table<std::string, std::string>(
       {{"1 2\n1 3\nbad\n1 4\n", "line 3"}, {"1 2\n1 3\n1 4", "broke off"}}));
   Transcript transcript{Records::entries};
-  Server server{transcript, {.connections = 3}};
+  Server server{transcript, {.connections = 2}};
   server.connect(faulty);
   server.wait_for_records(2);
   server.connect("");

@@ -104,6 +104,7 @@ Brackets brackets_of(const Hermitian& centred, const Measurement& measurement, c
     brackets.ceilings(at) =
         (high - std::min(pushes_at(high).minCoeff(), high / 2) + noise) / (1 - distortion) +
         left_out;
+    brackets.crowded.push_back(from_above + from_below > distortion * x);
     if (at == 0) continue;
     brackets.values(at) = std::min(brackets.values(at), brackets.values(at - 1));
     brackets.lows(at) = std::min(brackets.lows(at), brackets.lows(at - 1));

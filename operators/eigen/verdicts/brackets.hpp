@@ -11,6 +11,8 @@ struct Brackets {
   /// bucket can make one up. They are 0 within the noise.
   Vector lows;
   Vector ceilings;  ///< They hold whatever the eigenvectors are.
+  /// Whether its neighbours push it by more than the sketch distorts it, and so mix with it.
+  std::vector<bool> crowded{};
 };
 
 /// `centred` is the sketch by `measurement` less its bias, and `seen` its leading pairs. The matrix

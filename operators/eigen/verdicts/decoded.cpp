@@ -73,7 +73,9 @@ Verdicts judge_decoded(const Decoded& decoded, const Vector& seen, const Bracket
     const Interval range{brackets.lows(at), brackets.ceilings(at)};
     const double value = std::clamp(brackets.values(at), range.low, range.high);
     const double error = range.reach_from(value);
-    if (decoded.shares(at) == 0 || error > widest_error * (value - std::max(0.0, sign * centre))) {
+    const bool in_continuum = at >= certain && brackets.crowded[to_size(at)];
+    if (decoded.shares(at) == 0 || in_continuum ||
+        error > widest_error * (value - std::max(0.0, sign * centre))) {
       if (at >= certain) continue;
       verdicts.noise_floor = std::max(verdicts.noise_floor, range.high);
       verdicts.pairs.emplace_back();

@@ -1,0 +1,70 @@
+#include "outputs.hpp"
+
+#include <filesystem>
+#include <set>
+
+#include <weir/io/bytes/output.hpp>
+#include <weir/io/state_file.hpp>
+
+#include "vectors_file.hpp"
+
+namespace weir::cli {
+namespace {
+
+/// Standard input and output may have been redirected to a file.
+bool overwrites(const std::string& output, const std::string& input) {
+  const std::filesystem::path written = output == "-" ? "/dev/stdout" : output;
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(written, ignored) &&
+         std::filesystem::equivalent(written, input == "-" ? "/dev/stdin" : input, ignored);
+}
+
+void require_spares(const std::string& output, const std::vector<std::string>& inputs) {
+  for (const std::string& input : inputs) {
+    if (overwrites(output, input)) {
+      throw OptionError{(output == "-" ? "standard output" : output) +
+                        " is an input, and would be overwritten"};
+    }
+  }
+}
+
+/// `--save *.csv` would otherwise replace the first of the files.
+void require_state_or_nothing(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored) &&
+      !std::filesystem::is_empty(path, ignored) && !is_state_file(path) &&
+      !names_own_descriptor(path))
+    throw OptionError{path + " is not a weir state, so --save does not replace it"};
+}
+
+}  // namespace
+
+void check_outputs(const Arguments& arguments) {
+  // A state may be saved over one that it was made from.
+  std::vector<std::string> states = arguments.subtract;
+  states.push_back(arguments.resume);
+  std::vector<std::string> data{arguments.state, arguments.names};
+  std::vector<std::string>& listed = arguments.command == "merge" ? states : data;
+  listed.insert(listed.end(), arguments.inputs.begin(), arguments.inputs.end());
+
+  std::vector<std::string> outputs = vector_files(arguments.vectors);
+  outputs.insert(outputs.end(), {arguments.report, arguments.output, arguments.truth});
+  for (const std::string& output : outputs) require_spares(output, states);
+  outputs.push_back(arguments.save);
+  std::erase(outputs, "");
+
+  std::set<std::filesystem::path> seen;
+  for (const std::string& output : outputs) {
+    require_spares(output, data);
+    if (output == "-") continue;
+    if (output == arguments.save) require_state_or_nothing(output);
+    std::error_code ignored;
+    const bool device = std::filesystem::is_character_file(output, ignored);
+    const auto path = std::filesystem::weakly_canonical(std::filesystem::absolute(output), ignored);
+    if (!device && !path.empty() && !seen.insert(path).second)
+      throw OptionError{output + " is named for two outputs"};
+    require_writable(output);
+  }
+}
+
+}  // namespace weir::cli
