@@ -120,6 +120,25 @@ TEST_CASE("the answer stays when the rows give way to the covariance or to a ske
   }
 }
 
+TEST_CASE("small components keep their digits beside a far larger one, in any order of columns") {
+  // Orthogonal patterns of signs, of which the fourth column repeats the second.
+  const std::size_t turn = GENERATE(0U, 1U, 2U, 3U);
+  std::string text;
+  for (int row = 0; row < 8; ++row) {
+    const auto sign = [&](int bit) { return (row & bit) != 0 ? 1.0 : -1.0; };
+    const std::array cells{0x1p40 * sign(1), 3 * sign(2) + sign(1), sign(4) / 64,
+                           3 * sign(2) + sign(1)};
+    for (std::size_t at = 0; at < 4; ++at)
+      text += fmt::format("{}{}", cells.at((at + turn) % 4), at < 3 ? ',' : '\n');
+  }
+  const Components found = principal_components(sketched("a,b,c,d\n" + text), {.count = 4});
+  CHECK(found.pairs.at(0).value / 0x1p80 == near(8.0 / 7));
+  CHECK(found.pairs.at(1).value == near(18 * 8.0 / 7));
+  CHECK(found.pairs.at(2).value * 4096 == near(8.0 / 7));
+  CHECK(found.pairs.at(3).value == 0);
+  CHECK(found.pairs.at(3).status == Status::exact);
+}
+
 TEST_CASE("scores are the centred rows times the components") {
   const bool sparse = GENERATE(false, true);
   const PcaSketch sketch = sketched(
