@@ -1,3 +1,5 @@
+#include <atomic>
+
 #include <fmt/format.h>
 
 #include <weir/engine/graph.hpp>
@@ -32,6 +34,7 @@ void read_and_write(Graph& graph, const Arguments& arguments,
 
 void run_apply(const Arguments& arguments) {
   const bool predicting = arguments.command == "predict";
+  std::atomic<std::uint64_t> not_estimable = 0;
   Graph graph{{.memory = arguments.memory, .threads = arguments.threads}};
   ReadOptions read = arguments.read;
   read.live = true;
@@ -48,7 +51,8 @@ void run_apply(const Arguments& arguments) {
     }
     if (predicting) {
       graph.reading(prediction_demand(*regression))
-          .then(predictor(*regression, least_squares(*regression, arguments.fit)));
+          .then(predictor(*regression, least_squares(*regression, arguments.fit),
+                          [&] { ++not_estimable; }));
     } else {
       Components components = principal_components(*pca, arguments.pairs);
       if (components.scores.names.empty())
@@ -61,6 +65,9 @@ void run_apply(const Arguments& arguments) {
     }
   }
   read_and_write(graph, arguments, arguments.inputs, read);
+  if (not_estimable > 0)
+    warn(fmt::format("rows that are NA because they break the relation of an aliased column: {}",
+                     not_estimable.load()));
 }
 
 void run_convert(const Arguments& arguments) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <mutex>
 #include <unordered_map>
 
@@ -33,9 +34,13 @@ class Scorer {
       for (std::size_t row = 0; row < batch.records(); ++row) {
         if (numbered) out.push_back(static_cast<double>(batch.sparse_row(row).front().row));
         out.insert(out.end(), binding->constants.begin(), binding->constants.end());
-        const std::span sums = std::span{out}.last(scores_.names.size());
+        const std::span sums = std::span{out}.last(scores_.constants.size());
         schema.layout == Layout::table ? add_dense(batch, row, *binding, sums)
                                        : add_sparse(batch, row, *binding, sums);
+        if (sums.size() > scores_.names.size()) {
+          apply_condition(sums);
+          out.resize(out.size() - 1);
+        }
       }
     } catch (const RecordError&) {
       fault = std::current_exception();
@@ -56,6 +61,13 @@ class Scorer {
 
   static void add(std::span<double> sums, double value, const std::vector<double>& weights) {
     for (std::size_t at = 0; at < sums.size(); ++at) sums[at] += value * weights[at];
+  }
+
+  void apply_condition(std::span<double> sums) const {
+    const bool missing = std::isnan(sums.front());
+    if (missing || std::abs(sums.back()) <= 1) return;
+    std::ranges::fill(sums, std::numeric_limits<double>::quiet_NaN());
+    if (scores_.on_undefined) scores_.on_undefined();
   }
 
   static std::uint64_t id_of(const Term& term, const Schema& schema) {

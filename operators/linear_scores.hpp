@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -22,8 +23,11 @@ struct LinearScores {
   };
 
   std::vector<std::string> names;
+  /// One for each name, and perhaps a last for a condition: a function that must be within ±1, or
+  /// else the row has no scores.
   std::vector<double> constants;
   std::vector<Term> terms{};
+  std::function<void()> on_undefined{};  ///< Called for each row that fails the condition.
 };
 
 /// Replaces each row by its scores. Rows that come from a file of entries keep their id in a

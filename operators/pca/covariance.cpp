@@ -62,14 +62,15 @@ class Covariance final : public Stage {
 
   void scale(double factor) override { moments_.scale(factor); }
 
-  [[nodiscard]] StageAnswer solve(double count, const PairOptions& options) const override {
+  [[nodiscard]] StageAnswer solve(double count, const Shifts& shifts,
+                                  const PairOptions& options) const override {
     PackedHermitian covariance{features_.size(), 1};
     const Vector sums = moments_.total(covariance);
     to_covariance(covariance, sums, count, options_.center);
     const Vector variances = Vector::NullaryExpr(
         sums.size(), [&](Index at) { return covariance.at(to_size(at), to_size(at)); });
-    return solve_exactly(covariance.as_operator(), features_, variances, sums, options_.scale,
-                         options);
+    return solve_exactly(covariance.as_operator(), features_, variances, sums, shifts,
+                         options_.scale, options);
   }
 
  private:

@@ -16,6 +16,20 @@ constexpr Index most_graded_features = 600;
 constexpr std::size_t graded_matrices = 4;
 constexpr double widest_exact_error = 1e-8;
 
+// A spread within the last two bits of a feature's values is their rounding.
+constexpr double rounding_spread = 4 * std::numeric_limits<double>::epsilon();
+
+/// What gives each feature unit variance. A constant one has no correlation with anything.
+Vector unit_factors(std::span<const std::uint64_t> keys, const Vector& variances,
+                    const Shifts& shifts) {
+  return Vector::NullaryExpr(variances.size(), [&](Index at) {
+    const auto shift = shifts.find(keys[to_size(at)]);
+    const double typical = shift == shifts.end() ? 0 : std::abs(shift->second);
+    const double spread = std::sqrt(std::max(variances(at), 0.0));
+    return spread > rounding_spread * typical ? 1 / spread : 0;
+  });
+}
+
 double least_positive(const Vector& variances) {
   return (variances.array() > 0).select(variances, variances.maxCoeff()).minCoeff();
 }
@@ -71,7 +85,7 @@ void mend_swamped(Verdicts& verdicts, const Hermitian& covariance,
 }  // namespace
 
 StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
-                          const Vector& variances, Vector sums, bool scale,
+                          const Vector& variances, Vector sums, const Shifts& shifts, bool scale,
                           const PairOptions& options) {
   const auto count = to_index(options.count);
   if (to_size(covariance.order * lanczos_vectors(count)) * sizeof(double) > options.workspace) {
@@ -79,9 +93,8 @@ StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
         "the memory budget is too small for that many components of that many features"};
   }
   if (!variances.allFinite()) throw InputError{"the squares of the values overflow; rescale them"};
-  // A constant feature has no correlation with anything.
-  const Vector factors = variances.unaryExpr(
-      [&](double variance) { return scale ? (variance > 0 ? 1 / std::sqrt(variance) : 0) : 1; });
+  const Vector factors =
+      scale ? unit_factors(features.keys(), variances, shifts) : Vector::Ones(variances.size());
   const Hermitian scaled{covariance.order, 1, [&](const VectorIn& x, VectorOut y) {
                            covariance.multiply(factors.cwiseProduct(x), y);
                            y.array() *= factors.array();

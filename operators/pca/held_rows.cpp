@@ -52,7 +52,8 @@ class HeldRows final : public Stage {
     throw Error{"internal error: held rows have no weights"};
   }
 
-  [[nodiscard]] StageAnswer solve(double count, const PairOptions& options) const override {
+  [[nodiscard]] StageAnswer solve(double count, const Shifts& shifts,
+                                  const PairOptions& options) const override {
     const auto size = to_index(features_.size());
     Vector sums = Vector::Zero(size);
     Vector squares = Vector::Zero(size);
@@ -65,7 +66,7 @@ class HeldRows final : public Stage {
                                  y = (times(x) - means.dot(x) * sums) / (count - 1);
                                }};
     return solve_exactly(covariance, features_, (squares - means.cwiseProduct(sums)) / (count - 1),
-                         sums, options_.scale, options);
+                         sums, shifts, options_.scale, options);
   }
 
  private:

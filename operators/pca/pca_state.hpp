@@ -41,7 +41,7 @@ struct PcaState {
   std::uint64_t width = 0;  ///< As declared for sparse rows, or 0.
   std::uint64_t first_id = 0;
   /// Taken off each value, by key, so that a large mean costs no digits.
-  std::map<std::uint64_t, double> shifts;
+  Shifts shifts;
   std::uint64_t rows = 0;
   std::uint64_t dropped_rows = 0;
   std::uint64_t entries = 0;

@@ -86,7 +86,7 @@ Components principal_components(const PcaSketch& sketch, const PairOptions& chos
   if (options.workspace == 0) options.workspace = state.plan.workspace;
   if (result.order > 0) options.count = std::min<std::uint64_t>(options.count, result.order);
   if (options.whole_vectors) options.sparsity = all_coordinates;
-  StageAnswer answer = state.stage->solve(count, options);
+  StageAnswer answer = state.stage->solve(count, state.shifts, options);
   hold_to_tolerance(answer.verdicts, options);
   result.pairs = std::move(answer.verdicts.pairs);
   result.total_variance = answer.total_variance;

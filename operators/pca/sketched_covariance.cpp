@@ -199,7 +199,8 @@ class SketchedCovariance final : public Stage {
     squares_ *= factor;
   }
 
-  [[nodiscard]] StageAnswer solve(double count, const PairOptions& options) const override {
+  [[nodiscard]] StageAnswer solve(double count, const Shifts& /*shifts*/,
+                                  const PairOptions& options) const override {
     LinearSketch main = main_.covariance(count, centre_);
     main.diagonal() = diagonal_.copy();
     main.diagonal().scale(1 / (count - 1));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <string_view>
@@ -17,6 +18,9 @@ struct Feature {
 
 /// A sample, or a vector of offsets. Each key comes once.
 using SparseRow = std::span<const Feature>;
+
+/// What was subtracted from each feature before it was summed, by key.
+using Shifts = std::map<std::uint64_t, double>;
 
 /// What a stage's solver finds. The pairs hold keys.
 struct StageAnswer {
@@ -51,7 +55,8 @@ class Stage {
 
   virtual void save(Snapshot& snapshot) const = 0;
   virtual void scale(double factor) = 0;
-  [[nodiscard]] virtual StageAnswer solve(double count, const PairOptions& options) const = 0;
+  [[nodiscard]] virtual StageAnswer solve(double count, const Shifts& shifts,
+                                          const PairOptions& options) const = 0;
 };
 
 std::unique_ptr<Stage> hold_rows(const PcaOptions& options);
@@ -71,7 +76,7 @@ class KeyIndex;
 
 /// The exact answer from a covariance over those features, whose diagonal is `variances`.
 StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
-                          const Vector& variances, Vector sums, bool scale,
+                          const Vector& variances, Vector sums, const Shifts& shifts, bool scale,
                           const PairOptions& options);
 
 }  // namespace weir

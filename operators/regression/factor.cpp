@@ -28,6 +28,29 @@ double negligible(const Gram& gram, const Model& model, Index column) {
                    square(rounding_of_input) * gram.offset_at(slot, slot, shift, shift).value()});
 }
 
+// A new row may miss the relation of an aliased column by this many times what the fitted rows
+// could.
+constexpr double estimable_margin = 1e4;
+// For a column of zeros, where any other value breaks the relation.
+constexpr double least_deviation = 1e-100;
+
+/// Σ c_j (e_j - (RᵀR)⁻¹ Xᵀx_j) over the aliased columns j. With random c_j a row that breaks
+/// several relations still shows, and prediction needs one more sum instead of one for each.
+Vector null_direction(const Factor& factor, const Model& model, const Gram& gram) {
+  const double rows = gram.at(Design::ones, Design::ones).value();
+  Vector aliased = Vector::Zero(model.size());
+  Vector products = Vector::Zero(model.size());
+  for (Index column = 0; column < model.size(); ++column) {
+    if (std::ranges::binary_search(factor.kept, column)) continue;
+    const double deviation = estimable_margin * std::sqrt(negligible(gram, model, column) / rows);
+    aliased(column) =
+        (1 + Random{0}.uniform(to_size(column))) / std::max(least_deviation, deviation);
+    for (const Index kept : factor.kept)
+      products(kept) += aliased(column) * model.product(gram, kept, column).value();
+  }
+  return aliased - factor.solve(products);
+}
+
 /// The largest eigenvalue of a positive operator, from below.
 template <typename Apply>
 double power_iteration(Index size, int steps, const Apply& apply) {
@@ -166,6 +189,7 @@ Solution solve_refined(const Factor& factor, const Model& model, const Gram& gra
     last_change = size;
     if (size <= tolerance * solution.rss) break;
   }
+  if (factor.rank() < model.size()) solution.null_direction = null_direction(factor, model, gram);
   return solution;
 }
 

@@ -32,6 +32,9 @@ class Factor {
 struct Solution {
   Vector beta;  ///< Zero for aliased columns.
   double rss = 0;
+  /// A v with X v = 0 that involves every aliased column, or nothing if none is. Its length is such
+  /// that |xᵀv| > 1 for a row x outside the span of those fitted.
+  Vector null_direction{};
 };
 
 /// Solves with the factor, and refines with residuals that do not share its rounding, until a step

@@ -60,6 +60,8 @@ struct Fit {
 
   /// For prediction: the coefficient of each of the design's slots, on shifted columns.
   std::vector<double> slot_coefficients{};
+  /// The same for a sum that is within ±1 if the fit can estimate the row. Empty at full rank.
+  std::vector<double> slot_condition{};
 };
 
 /// The summary of a fit, by the names that all interfaces give it.

@@ -39,6 +39,11 @@ void list_coefficients(Fit& fit, const Estimate& estimate, const Model& model) {
   for (const DoubleDouble weight : model.residual_weights(estimate.solution.beta))
     fit.slot_coefficients.push_back(-weight.value());
   fit.slot_coefficients[Design::target] = 0;
+  if (estimate.solution.null_direction.size() == 0) return;
+  std::vector<DoubleDouble> condition = model.residual_weights(estimate.solution.null_direction);
+  condition[Design::target] = 0;
+  condition[Design::ones] += -model.offset(Design::target);
+  for (const DoubleDouble weight : condition) fit.slot_condition.push_back(weight.value());
 }
 
 void summarise(Fit& fit, const Estimate& estimate, const Model& model) {

@@ -4,19 +4,27 @@
 
 namespace weir {
 
-Operator predictor(const RegressionSketch& sketch, const Fit& fit) {
+Operator predictor(const RegressionSketch& sketch, const Fit& fit,
+                   std::function<void()> not_estimable) {
   const Design& design = sketch.state().design;
   const std::vector<double>& coefficients = fit.slot_coefficients;
   if (coefficients.empty() || coefficients.size() != design.slots.size())
     throw OptionError{"the fit does not belong to this sketch as it is now"};
-  LinearScores scores{{"fitted"},
-                      {coefficients[Design::ones] + design.slots[Design::target].shift}};
+  const auto weights_of = [&](std::uint32_t slot) {
+    std::vector<double> weights{coefficients[slot]};
+    if (!fit.slot_condition.empty()) weights.push_back(fit.slot_condition[slot]);
+    return weights;
+  };
+  LinearScores scores{.names = {"fitted"},
+                      .constants = weights_of(Design::ones),
+                      .on_undefined = std::move(not_estimable)};
+  scores.constants.front() += design.slots[Design::target].shift;
   for (const Design::Feature& feature : design.features) {
     LinearScores::Term& term = scores.terms.emplace_back(LinearScores::Term{feature.name});
-    for (const auto& [level, slot] : feature.levels) term.levels[level] = {coefficients[slot]};
+    for (const auto& [level, slot] : feature.levels) term.levels[level] = weights_of(slot);
     if (feature.categorical) continue;
     term.centre = design.slots[feature.slot].shift;
-    term.weights = {coefficients[feature.slot]};
+    term.weights = weights_of(feature.slot);
   }
   return score_rows(std::move(scores));
 }

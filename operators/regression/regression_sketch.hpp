@@ -39,8 +39,10 @@ class RegressionSketch final : public Sketch {
 Fit least_squares(const RegressionSketch& sketch, const FitOptions& options = {});
 
 /// Replaces rows by their fitted values, in one column "fitted". A missing value gives a missing
-/// result, and a level that the fit has not seen is an error.
-Operator predictor(const RegressionSketch& sketch, const Fit& fit);
+/// result, and a level that the fit has not seen is an error. A row that breaks the relation of an
+/// aliased column has no result either; `not_estimable` is called for each, from any thread.
+Operator predictor(const RegressionSketch& sketch, const Fit& fit,
+                   std::function<void()> not_estimable = {});
 
 /// What predictor() reads: the features alone.
 Demand prediction_demand(const RegressionSketch& sketch);

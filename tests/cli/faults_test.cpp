@@ -144,6 +144,35 @@ TEST_CASE("with clusters, F is the Wald test, on the degrees of freedom that the
   CHECK(folder.output("weir regress a.csv --no-intercept").find("Uncentred") != std::string::npos);
 }
 
+TEST_CASE("a row that an aliased fit cannot estimate is NA, and counted") {
+  const std::string options = GENERATE(as<std::string>{}, "", "--no-intercept", "--method stacked");
+  // b = 2a, c = a + 1000 d and z = 0, while y = 3a + d.
+  std::string text = "a,d,b,c,z,y\n";
+  for (int a = 1; a <= 3000; ++a)
+    text += fmt::format("{},{},{},{},0,{}\n", a, a % 7, 2 * a, a + 1000 * (a % 7), 3 * a + a % 7);
+  const Folder folder;
+  folder.write("a.csv", text);
+  folder.write("b.csv",
+               "a,d,b,c,z\n1e6,1,2e6,1001000,0\n5,0,11,5,0\n5,0,10,6,0\n5,0,10,5,1e-9\n5,0,11,4,"
+               "0\n,0,10,5,0\n");
+  folder.output("weir regress a.csv --save s " + options);
+  const std::string lines = folder.output("weir predict s b.csv 2> err | tail -n +2");
+  CHECK(std::stod(lines) == near(3000001));
+  CHECK(lines.substr(lines.find('\n')) == "\nNA\nNA\nNA\nNA\nNA\n");
+  CHECK(read_file(folder.path("err")).ends_with("aliased column: 4\n"));
+  CHECK(folder.output("weir predict s a.csv").find("NA") == std::string::npos);
+}
+
+TEST_CASE("scaling leaves out a column that is constant up to rounding") {
+  const Folder folder;
+  const auto total_variance = [&](const std::string& above_one) {
+    folder.write("a.csv", fmt::format("a,b,c\n1,2,1\n2,1,{0}\n3,5,1\n4,3,{0}\n", above_one));
+    return answer(folder, "weir pca a.csv --scale -k 1 --json")["total_variance"].get<double>();
+  };
+  CHECK(total_variance("1.0000000000000002") == near(2));
+  CHECK(total_variance("1.0000000000001") == near(3));
+}
+
 TEST_CASE("an edge list that can be read in two ways is refused, with the way out") {
   const double triangle_and_tail = 2.1700864866260337;
   const auto [text, flag] = GENERATE(table<std::string, std::string>(

@@ -119,7 +119,7 @@ TEST_CASE("a saved result is applied to new rows") {
       "printf 'x,y\\n0,0\\n1,0\\n2,0\\n' > a.csv; weir pca a.csv --save pca; weir regress a.csv "
       "--target x --features y --save fit");
   CHECK(folder.output("printf 'y,x\\n0,4\\n' | weir transform pca - -k 1") == "pc1\n3\n");
-  CHECK(folder.output("printf 'y\\n5\\n' | weir predict fit -") == "fitted\n1\n");
+  CHECK(folder.output("printf 'y\\n0\\n5\\n' | weir predict fit -") == "fitted\n1\nNA\n");
   require_failure(folder, "weir predict pca a.csv", 1, "needs a state of regress");
 }
 

@@ -180,3 +180,13 @@ def test_a_pickled_sketch_stays_off_the_disk():
     half = sp.random_array((20_000, 20_000), density=0.002, rng=RANDOM)
     sketch = pickle.loads(pickle.dumps(weir.EigenSketch(memory="48M", scratch="none")))
     assert sketch.update(half + half.T).solve(1).scratch_bytes == 0
+
+
+def test_na_names_the_marks_of_a_missing_value(tmp_path):
+    (path := tmp_path / "a.csv").write_text("x,y\n1,4\n2,7\n-99,0\n3,10\n")
+    fit = weir.regress(path, na=["-99"])
+    assert (fit.rows, fit.dropped_rows) == (3, 1)
+
+
+def test_exact_pairs_have_ranks():
+    assert [pair.rank for pair in weir.eigs(np.diag([1.0, 3.0, 2.0]), k=2).pairs] == [1, 2]
