@@ -27,7 +27,6 @@ std::string as_page(const Answer& answer);
 std::vector<std::string> headline(const Answer& answer);
 std::vector<std::string> footnotes(const Answer& answer);
 
-/// What might resolve a pair.
 /// The pair's rank, or a mark that it has none.
 std::string rank_label(const Eigenpair& pair);
 

@@ -98,17 +98,13 @@ std::vector<std::string> fit_footnotes(const Fit& fit) {
   return lines;
 }
 
-bool lacks_ranks(const Eigenpairs& result) {
-  return std::ranges::count(result.pairs, 0, &Eigenpair::rank) > 0;
-}
-
 void add_what_may_be_missing(const Eigenpairs& result, std::vector<std::string>& lines) {
   if (result.noise_floor == 0) return;
   const std::string floor = figure(result.noise_floor, 3);
   if (std::isinf(result.noise_floor)) {
     lines.emplace_back(
         "The solve has not converged, so any eigenvalue may be missing from this list.");
-  } else if (lacks_ranks(result)) {
+  } else if (result.lacks_ranks()) {
     lines.push_back(
         fmt::format("Eigenvalues of size up to {} may be missing from this list, but no larger one "
                     "that belongs in it.",

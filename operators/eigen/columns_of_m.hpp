@@ -32,4 +32,9 @@ inline Eigen::Map<const Matrix> by_plane(const VectorIn& x, Index order) {
   return {x.data(), order, x.size() / order};
 }
 
+/// |xᵢ|² for each coordinate of a vector of planes.
+inline Vector moduli_squared(const VectorIn& x, Index order) {
+  return by_plane(x, order).rowwise().squaredNorm();
+}
+
 }  // namespace weir

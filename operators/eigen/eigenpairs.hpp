@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -60,7 +61,11 @@ struct Eigenpairs {
   ExactNeeds exact_needs{};         ///< Set if a pair is unresolved or has no rank.
   bool proved = false;  ///< The errors of a sketched answer are bounds, and its ranks are certain.
   bool interrupted = false;  ///< PairOptions::watch ended the solve.
-  std::string note{};        ///< Why the answer is not exact, where it should have been.
+
+  [[nodiscard]] bool lacks_ranks() const {
+    return std::ranges::count(pairs, 0, &Eigenpair::rank) > 0;
+  }
+  std::string note{};  ///< Why the answer is not exact, where it should have been.
 };
 
 /// All listed coordinates of a pair, including those that it does not hold itself. Their `index`

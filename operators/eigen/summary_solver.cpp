@@ -69,12 +69,13 @@ SummaryAnswer solve_summary(const Summary& summary, const EigenState& state,
                             const PairOptions& options) {
   const double rows = summary.rows_with_entries();
   if (!summary.core) {
-    const SketchProblem problem{
+    SketchProblem problem{
         .sketch = summary.main,
         .check = &summary.check.value(),
         .candidates = summary.rows ? summary.rows->candidates() : std::vector<Candidate>{},
         .rows_with_entries = rows};
-    return {decode(problem, summary.bits ? &*summary.bits : nullptr, state, options).verdicts,
+    return {decode(std::move(problem), summary.bits ? &*summary.bits : nullptr, state, options)
+                .verdicts,
             "sketch"};
   }
   CoreAnswer core = solve_core(summary, options);

@@ -35,7 +35,7 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
     }
   }
   if (options.whole_vectors) gather_vectors(result, sparsity);
-  if (std::ranges::count(result.pairs, 0, &Eigenpair::rank) == 0) return;
+  if (!result.lacks_ranks()) return;
   const ExactNeeds needs = exact_needs(state, summary, options.count);
   const bool alone = state.options.method == EigenMethod::sketch;
   advise(result, needs, alone ? memory_to_recover(state, summary) : needs.memory);

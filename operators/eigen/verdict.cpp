@@ -69,13 +69,17 @@ void number_pairs(Pairs& pairs) {
   for (std::size_t at = 0; at < pairs.size(); ++at) pairs[at].rank = at + 1;
 }
 
+void Verdicts::withdraw(Eigenpair& pair) {
+  noise_floor = std::max(noise_floor, std::abs(pair.value) + pair.value_error);
+  pair = {};
+}
+
 void hold_to_tolerance(Verdicts& verdicts, const PairOptions& options) {
   for (Eigenpair& pair : verdicts.pairs) {
     if (pair.status != Status::resolved || !options.tolerance || pair.value == 0 ||
         pair.value_error <= *options.tolerance * std::abs(pair.value))
       continue;
-    verdicts.noise_floor = std::max(verdicts.noise_floor, std::abs(pair.value) + pair.value_error);
-    pair = {};
+    verdicts.withdraw(pair);
   }
 }
 

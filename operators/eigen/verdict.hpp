@@ -16,6 +16,9 @@ using Pairs = std::vector<Eigenpair>;
 struct Verdicts {
   Pairs pairs{};
   double noise_floor = 0;
+
+  /// Makes one of the pairs unresolved, and raises the floor over its eigenvalue.
+  void withdraw(Eigenpair& pair);
 };
 
 /// Solvers look this far past the pairs that are wanted, to see what lies near them.

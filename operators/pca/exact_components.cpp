@@ -77,8 +77,7 @@ void mend_swamped(Verdicts& verdicts, const Hermitian& covariance,
   for (Eigenpair& pair : verdicts.pairs) {
     // A zero is told from the scale of the least feature.
     if (pair.value_error <= allowed * (pair.value == 0 ? least : std::abs(pair.value))) continue;
-    verdicts.noise_floor = std::max(verdicts.noise_floor, std::abs(pair.value) + pair.value_error);
-    pair = {};
+    verdicts.withdraw(pair);
   }
 }
 

@@ -60,8 +60,8 @@ class Moments {
 
   PackedHermitian squares_;
   Vector sums_;
-  Vector
-      removed_;  // Still to be taken off the diagonal, whose cells each lie on a page of their own.
+  // Still to be taken off the diagonal, whose cells each lie on a page of their own.
+  Vector removed_;
   std::size_t size_;
   std::size_t block_bytes_;
   Matrix dense_;

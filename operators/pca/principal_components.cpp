@@ -93,7 +93,7 @@ Components principal_components(const PcaSketch& sketch, const PairOptions& chos
   result.noise_floor = answer.verdicts.noise_floor;
   result.sketch_rows = answer.sketch_rows;
   describe(state, answer, count, result);
-  if (result.sketch_rows > 0 && std::ranges::count(result.pairs, 0, &Eigenpair::rank) > 0) {
+  if (result.sketch_rows > 0 && result.lacks_ranks()) {
     const std::size_t memory = exact_memory(state, options.count);
     advise(result, {memory}, state.options.method == EigenMethod::sketch ? 0 : memory);
   }

@@ -92,8 +92,7 @@ Brackets brackets_of(const Hermitian& centred, const Measurement& measurement, c
     };
     // The vector that is seen averages over as many columns of M as it is spread over.
     const Vector pushes = pushes_at(low);
-    const double peak =
-        by_plane(seen.vectors.col(at), centred.order).rowwise().squaredNorm().squaredNorm();
+    const double peak = moduli_squared(seen.vectors.col(at), centred.order).squaredNorm();
     const double columns_share = peak * static_cast<double>(measurement.blocks()) + 1.0 / decoys;
     const double deviation =
         std::sqrt(columns_share * (pushes.array() - pushes.mean()).square().mean());

@@ -80,8 +80,7 @@ void LackingMass::refine(Readings& readings, const Trials& trials,
                          const Vector& outer_residuals) const {
   Vector bounds(trials.values.size());
   for (Index at = 0; at < bounds.size(); ++at) {
-    const Trial trial{trials.values(at),
-                      by_plane(trials.vectors.col(at), held_.size()).rowwise().squaredNorm(),
+    const Trial trial{trials.values(at), moduli_squared(trials.vectors.col(at), held_.size()),
                       outer_residuals(at)};
     refine(readings.each[to_size(at)], trial);
     bounds(at) = trial.weights.dot(most_);

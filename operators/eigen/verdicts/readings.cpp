@@ -29,8 +29,9 @@ struct NoiseEnergy {
 /// The moments of X̃ less its bias, in a `unit` near its norm so that fourth powers stay in range.
 class SketchNoise {
  public:
-  SketchNoise(const LinearSketch& sketch, double unit) : rows_{static_cast<double>(sketch.rows())} {
-    if (sketch.empty() || sketch.norm() == 0) return;
+  SketchNoise(const LinearSketch& sketch, double norm, double unit)
+      : rows_{static_cast<double>(sketch.rows())} {
+    if (norm == 0) return;
     const PackedHermitian& matrix = sketch.matrix();
     const double bias = sketch.bias();
     Vector energies = matrix.row_energies(bias) / square(unit);
@@ -84,11 +85,6 @@ double most_across(double excess, double cross, double rows) {
   return (middle + std::sqrt(square(middle) - leading * square(excess))) / leading;
 }
 
-/// |xᵢ|² for each coordinate of a vector of planes.
-Vector moduli_squared(const VectorIn& x, Index order) {
-  return by_plane(x, order).rowwise().squaredNorm();
-}
-
 }  // namespace
 
 Readings read_remainder(const LinearSketch& remainder, const DiagonalApart& diagonal,
@@ -98,10 +94,11 @@ Readings read_remainder(const LinearSketch& remainder, const DiagonalApart& diag
   const auto m = static_cast<double>(rows);
   const auto planes = to_index(remainder.matrix().planes());
   const Hermitian centred = remainder.centred();
+  const double norm = remainder.norm();
   const double unit =
-      std::max({trials.values.lpNorm<Eigen::Infinity>(), remainder.norm(),
-                std::sqrt(diagonal.noise.variance), std::numeric_limits<double>::min()});
-  const SketchNoise noise{remainder, unit};
+      std::max({trials.values.lpNorm<Eigen::Infinity>(), norm, std::sqrt(diagonal.noise.variance),
+                std::numeric_limits<double>::min()});
+  const SketchNoise noise{remainder, norm, unit};
   const double n = noise.mean_energy();
   const double variance = square(std::sqrt(diagonal.noise.variance) / unit);
 
@@ -173,7 +170,7 @@ Readings read_whole(const LinearSketch& sketch, std::optional<DiagonalApart> dia
   for (Index at = 0; at < trials.values.size(); ++at) {
     const auto z = trials.vectors.col(at);
     remainder.edit().add_outer(sketch.measure(trials.keys, z), -trials.values(at));
-    known_diagonal += trials.values(at) * by_plane(z, size).rowwise().squaredNorm();
+    known_diagonal += trials.values(at) * moduli_squared(z, size);
   }
   if (!diagonal) return read_remainder(remainder, {Vector::Zero(size), {}}, trials);
 
