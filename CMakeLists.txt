@@ -32,7 +32,8 @@ include(GNUInstallDirs)
 include(cmake/WeirTargets.cmake)
 
 weir_add_layer(engine)
-target_link_libraries(weir_engine PUBLIC Boost::headers Threads::Threads TBB::tbb PRIVATE fmt::fmt)
+target_link_libraries(weir_engine PUBLIC Boost::headers Threads::Threads TBB::tbb
+                      PRIVATE fmt::fmt PkgConfig::weir_libutf8proc)
 
 weir_add_layer(io)
 # Highway has this file include itself.
@@ -50,9 +51,12 @@ target_link_libraries(
   PUBLIC weir_engine
   PRIVATE fmt::fmt hwy::hwy hwy::hwy_contrib PkgConfig::weir_openblas $<BUILD_INTERFACE:Eigen3::Eigen>)
 
+weir_add_layer(jobs)
+target_link_libraries(weir_jobs PUBLIC weir_operators weir_io PRIVATE fmt::fmt)
+
 add_library(weir INTERFACE)
 add_library(weir::weir ALIAS weir)
-target_link_libraries(weir INTERFACE weir_operators weir_io)
+target_link_libraries(weir INTERFACE weir_jobs)
 
 if(WEIR_BUILD_CLI)
   add_subdirectory(cli)

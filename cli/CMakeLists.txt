@@ -5,10 +5,11 @@ find_package(MPI QUIET COMPONENTS CXX)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
 add_library(weir_commands STATIC ${sources})
-target_link_libraries(weir_commands PRIVATE weir::weir CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
-set_source_files_properties(arguments.cpp PROPERTIES COMPILE_DEFINITIONS WEIR_VERSION="${PROJECT_VERSION}"
-                                                     SKIP_UNITY_BUILD_INCLUSION ON)
+target_link_libraries(weir_commands PUBLIC weir::weir PRIVATE CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
+target_compile_definitions(weir_commands PRIVATE WEIR_VERSION="${PROJECT_VERSION}")
 weir_configure(weir_commands)
+# CLI11 takes longer to compile than all the rest.
+set_source_files_properties(arguments.cpp options.cpp PROPERTIES UNITY_GROUP command_line)
 
 function(weir_add_program target name source)
   add_executable(${target} ${source})

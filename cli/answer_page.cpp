@@ -3,8 +3,10 @@
 
 #include <fmt/format.h>
 
-#include "answer.hpp"
-#include "table_text.hpp"
+#include <weir/jobs/table_text.hpp>
+
+#include "answer_files.hpp"
+#include "terminal.hpp"
 
 namespace weir::cli {
 namespace {
@@ -156,7 +158,8 @@ std::string as_page(const Answer& answer) {
           answer.result.index());
   std::string html = fmt::format("{0}<title>weir: {1}</title>\n<h1>{1}</h1>\n", head, title);
   for (const std::string& line : headline(answer)) html += "<p>" + escaped(line) + "</p>\n";
-  for (const std::string& line : footnotes(answer)) html += "<p>" + escaped(line) + "</p>\n";
+  for (const std::string& line : footnotes(answer, spell_option))
+    html += "<p>" + escaped(line) + "</p>\n";
   const Eigenpairs* const pairs = eigenpairs_of(answer);
   return html +
          (pairs != nullptr ? spectrum_sections(*pairs)

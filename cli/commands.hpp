@@ -1,23 +1,23 @@
 #pragma once
 
-#include <optional>
-
-#include <weir/io/state_file.hpp>
+#include <weir/jobs/job.hpp>
 
 #include "arguments.hpp"
-#include "cluster.hpp"
 
 namespace weir::cli {
 
-/// eigs, pca and regress.
-void run_pass(Arguments arguments, std::optional<State> earlier, const Cluster& cluster);
+/// The whole program. Returns its exit status.
+int run_command(int count, const char* const* words, const Cluster& cluster);
+
+/// The command of a kind: eigs, pca or regress.
+void run_pass(const Arguments& arguments, const Cluster& cluster);
 
 void run_merge(const Arguments& arguments);
 void run_solve(const Arguments& arguments);
 void run_info(const Arguments& arguments);
 
 /// predict and transform.
-void run_apply(const Arguments& arguments);
+void run_scoring(const Arguments& arguments);
 void run_convert(const Arguments& arguments);
 void run_generate(const Arguments& arguments);
 

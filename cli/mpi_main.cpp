@@ -4,7 +4,8 @@
 
 #include <mpi.h>
 
-#include "cluster.hpp"
+#include "commands.hpp"
+#include "process.hpp"
 
 namespace {
 
@@ -41,6 +42,7 @@ class Inbox {
 }  // namespace
 
 int main(int count, char** words) {
+  weir::cli::set_up_process();
   // There are many threads, but only this one calls MPI.
   int provided = 0;
   MPI_Init_thread(&count, &words, MPI_THREAD_FUNNELED, &provided);
@@ -54,7 +56,7 @@ int main(int count, char** words) {
   MPI_Comm_size(MPI_COMM_WORLD, &size);
 
   Inbox inbox;
-  const weir::cli::Cluster cluster{
+  const weir::Cluster cluster{
       .rank = static_cast<std::uint32_t>(rank),
       .size = static_cast<std::uint32_t>(size),
       .send =

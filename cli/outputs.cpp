@@ -28,36 +28,27 @@ void require_spares(const std::string& output, const std::vector<std::string>& i
   }
 }
 
-/// `--save *.csv` would otherwise replace the first of the files.
-void require_state_or_nothing(const std::string& path) {
-  std::error_code ignored;
-  if (std::filesystem::is_regular_file(path, ignored) &&
-      !std::filesystem::is_empty(path, ignored) && !is_state_file(path) &&
-      !names_own_descriptor(path))
-    throw OptionError{path + " is not a weir state, so --save does not replace it"};
-}
-
 }  // namespace
 
 void check_outputs(const Arguments& arguments) {
   // A state may be saved over one that it was made from.
   std::vector<std::string> states = arguments.subtract;
-  states.push_back(arguments.resume);
-  std::vector<std::string> data{arguments.state, arguments.names};
+  states.push_back(arguments.setting("resume"));
+  std::vector<std::string> data{arguments.state, arguments.setting("names")};
   std::vector<std::string>& listed = arguments.command == "merge" ? states : data;
   listed.insert(listed.end(), arguments.inputs.begin(), arguments.inputs.end());
 
   std::vector<std::string> outputs = vector_files(arguments.vectors);
   outputs.insert(outputs.end(), {arguments.report, arguments.output, arguments.truth});
   for (const std::string& output : outputs) require_spares(output, states);
-  outputs.push_back(arguments.save);
+  outputs.insert(outputs.end(), {arguments.save, arguments.setting("save")});
   std::erase(outputs, "");
 
   std::set<std::filesystem::path> seen;
   for (const std::string& output : outputs) {
     require_spares(output, data);
     if (output == "-") continue;
-    if (output == arguments.save) require_state_or_nothing(output);
+    if (output == arguments.save) require_replaceable_by_state(output);
     std::error_code ignored;
     const bool device = std::filesystem::is_character_file(output, ignored);
     const auto path = std::filesystem::weakly_canonical(std::filesystem::absolute(output), ignored);

@@ -9,8 +9,7 @@
 #include <unistd.h>
 
 #include <weir/engine/memory.hpp>
-
-#include "periodic.hpp"
+#include <weir/jobs/periodic.hpp>
 
 namespace weir::cli {
 namespace {
@@ -59,7 +58,7 @@ void Progress::draw(bool last) {
   drawn_ = true;
 }
 
-SolveMeter::SolveMeter(std::size_t pairs) : pairs_{pairs} {
+SolveMeter::SolveMeter() {
   if (::isatty(STDERR_FILENO) != 0) thread_ = repeat(redraw_interval, [this] { draw(); });
 }
 
@@ -83,7 +82,7 @@ void SolveMeter::draw() {
   const std::string doing =
       latest_->stage == SolveStage::iterating
           ? fmt::format("{} of {} pairs after {} products (Ctrl-C shows them)", latest_->converged,
-                        pairs_, latest_->products)
+                        latest_->wanted, latest_->products)
           : stages.at(static_cast<std::size_t>(latest_->stage));
   std::fputs(fmt::format("\r{}, {}\x1b[K", doing, clock_time(seconds)).c_str(), stderr);
   drawn_ = true;

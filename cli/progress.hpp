@@ -33,7 +33,7 @@ class Progress {
 /// The stage of a solve and how far it is, drawn while it lives if standard error is a terminal.
 class SolveMeter {
  public:
-  explicit SolveMeter(std::size_t pairs);
+  SolveMeter();
   SolveMeter(const SolveMeter&) = delete;
   SolveMeter& operator=(const SolveMeter&) = delete;
   ~SolveMeter();
@@ -43,7 +43,6 @@ class SolveMeter {
  private:
   void draw();
 
-  std::size_t pairs_;
   std::mutex mutex_;
   std::optional<SolveProgress> latest_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();

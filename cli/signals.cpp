@@ -12,7 +12,7 @@ using Clock = std::chrono::steady_clock;
 // timeout(1) signals the process and then its group, far sooner than a person would press again.
 constexpr std::chrono::milliseconds echo_time{100};
 
-std::atomic<Graph*> graph_to_stop = nullptr;
+std::atomic<Job*> job_to_stop = nullptr;
 std::atomic<bool> listening = false;
 std::atomic<bool> signalled = false;
 std::atomic<Clock::time_point> last_signal = Clock::time_point::min();
@@ -26,13 +26,13 @@ void on_signal(int number) {
     return;
   }
   signalled = true;
-  if (Graph* const running = graph_to_stop) running->stop();
+  if (Job* const running = job_to_stop) running->stop();
 }
 
 }  // namespace
 
-StopOnSignal::StopOnSignal(Graph* graph) {
-  graph_to_stop = graph;
+StopOnSignal::StopOnSignal(Job* job) {
+  job_to_stop = job;
   signalled = false;
   listening = true;
   struct sigaction action{};
@@ -40,11 +40,11 @@ StopOnSignal::StopOnSignal(Graph* graph) {
   action.sa_flags = SA_RESTART;
   for (const int number : {SIGINT, SIGTERM}) ::sigaction(number, &action, nullptr);
   // A closed output must not cost the pass.
-  if (graph != nullptr) std::signal(SIGPIPE, SIG_IGN);
+  if (job != nullptr) std::signal(SIGPIPE, SIG_IGN);
 }
 
 StopOnSignal::~StopOnSignal() {
-  graph_to_stop = nullptr;
+  job_to_stop = nullptr;
   listening = false;
 }
 

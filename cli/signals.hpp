@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/engine/graph.hpp>
+#include <weir/jobs/job.hpp>
 
 namespace weir::cli {
 
@@ -8,8 +8,8 @@ namespace weir::cli {
 /// unless another piece of work has begun to listen by then.
 class StopOnSignal {
  public:
-  /// A graph, if there is one, is stopped by the signal itself.
-  explicit StopOnSignal(Graph* graph = nullptr);
+  /// A job, if there is one, is stopped by the signal itself.
+  explicit StopOnSignal(Job* job = nullptr);
   StopOnSignal(const StopOnSignal&) = delete;
   StopOnSignal& operator=(const StopOnSignal&) = delete;
   ~StopOnSignal();

@@ -4,12 +4,12 @@
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/input_decoder.hpp>
 #include <weir/io/open.hpp>
+#include <weir/jobs/table_text.hpp>
 
 #include "commands.hpp"
 #include "json_text.hpp"
-#include "presenter.hpp"
-#include "table_text.hpp"
 #include "terminal.hpp"
+#include "terminal_job.hpp"
 
 namespace weir::cli {
 namespace {
@@ -19,8 +19,7 @@ Json describe(const State& state) {
   Json object{{"kind", state.sketch.kind},
               {"version", state.sketch.version},
               {"complete", complete(state.inputs)}};
-  const Recipe::Fields recipe = state.recipe.fields();
-  for (const auto* fields : {&state.sketch.parameters, &recipe, &state.sketch.facts}) {
+  for (const auto* fields : {&state.sketch.parameters, &state.recipe, &state.sketch.facts}) {
     for (const auto& field : *fields) {
       std::string name = field.first;
       std::ranges::replace(name, ' ', '_');
@@ -30,24 +29,14 @@ Json describe(const State& state) {
     }
   }
   Json& inputs = object["inputs"] = Json::array();
-  for (const InputRecord& input : state.inputs) {
+  for (InputRecord input : state.inputs) {
+    input.count_last_line();
     inputs.push_back({{"name", input.name},
                       {"bytes", input.bytes},
                       {"records", input.records},
                       {"finished", input.finished}});
   }
   return object;
-}
-
-/// An empty sketch for the state to be merged into. A store suits any budget that the user gives,
-/// and a sketch of eigs any larger one.
-AnySketch begin_like(const Snapshot& saved, const Arguments& arguments) {
-  AnyOptions options = options_of(saved);
-  options.eigen.scratch = arguments.scratch;
-  if (arguments.memory_given &&
-      (stored_bytes(saved) > 0 || arguments.memory > options.eigen.memory))
-    options.eigen.memory = arguments.memory;
-  return begin_sketch(saved.kind, options);
 }
 
 class Counter final : public Sink {
@@ -63,8 +52,7 @@ class Counter final : public Sink {
 
 Json describe_input(const Arguments& arguments) {
   Counter counter;
-  Graph{{.memory = arguments.memory, .threads = arguments.threads}}.into(counter).run(
-      open(arguments.state, arguments.read));
+  Graph{arguments.graph}.into(counter).run(open(arguments.state, arguments.read));
   const Schema& schema = *counter.schema;
   Json object{{"kind", "input"}, {"layout", name_of(schema.layout)}, {"records", counter.records}};
   if (schema.layout == Layout::entries)
@@ -96,44 +84,31 @@ void show(const Json& description, bool json) {
 
 void run_merge(const Arguments& arguments) {
   const PathClaim claim{arguments.save};
-  std::optional<AnySketch> total;
-  std::vector<InputRecord> inputs;
-  Recipe recipe;
-  bool any_store = false;
-  const auto take = [&](const std::string& path, bool subtract) {
-    const State state = load_state(path, physical_memory(), arguments.scratch);
-    any_store |= stored_bytes(state.sketch) > 0;
+  const auto is_sketch = [](const State& state) { return state.sketch.arrays.contains("sketch"); };
+  State first = load(arguments, arguments.inputs.front());
+  bool any_exact = !is_sketch(first);
+  TerminalJob total{arguments, arguments.inputs.front(), std::move(first)};
+  const auto take = [&](const std::string& path, void (Job::*combine)(const State&)) {
+    const State state = load(arguments, path);
+    any_exact |= !is_sketch(state);
     try {
-      if (!total) {
-        total = begin_like(state.sketch, arguments);
-        recipe = state.recipe;
-      }
-      auto* const linear = std::get_if<EigenSketch>(&*total);
-      if (subtract && linear == nullptr)
-        throw InputError{"only fully linear states of eigs can be subtracted"};
-      subtract ? linear->subtract(state.sketch) : sketch_of(*total).merge(state.sketch);
-      (subtract ? remove_shared : add_disjoint)(inputs, state.inputs);
+      (*total.*combine)(state);
     } catch (const Error&) {
       rethrow_at(std::current_exception(), path);
     }
   };
-  for (const std::string& path : arguments.inputs) take(path, false);
-  for (const std::string& path : arguments.subtract) take(path, true);
-  const State merged{sketch_of(total.value()).snapshot(), inputs, recipe};
+  for (const std::string& path : std::span{arguments.inputs}.subspan(1)) take(path, &Job::merge);
+  for (const std::string& path : arguments.subtract) take(path, &Job::subtract);
+  const State merged = total->state();
   save_state(arguments.save, merged);
-  if (any_store && stored_bytes(merged.sketch) == 0)
-    warn(
-        "the merged state is a sketch: one of the states was, or there was no room for all "
-        "entries");
+  if (any_exact && is_sketch(merged))
+    warn("the merged state is a sketch: one of the states was, or there was no room for all data");
   if (arguments.json) show(describe(merged), true);
 }
 
 void run_solve(const Arguments& arguments) {
-  const Presenter presenter{arguments};
-  State state = load_state(arguments.state, physical_memory(), arguments.scratch);
-  AnySketch sketch = begin_like(state.sketch, arguments);
-  sketch_of(sketch).merge(std::exchange(state.sketch, {}));
-  presenter.show(presenter.solve(sketch, state.inputs));
+  TerminalJob job{arguments, arguments.state};
+  job.show(job->answer());
 }
 
 void run_info(const Arguments& arguments) {

@@ -4,8 +4,8 @@
 
 #include <weir/engine/error.hpp>
 #include <weir/io/writer.hpp>
+#include <weir/jobs/table_text.hpp>
 
-#include "table_text.hpp"
 #include "text_file.hpp"
 
 namespace weir::cli {

@@ -1,21 +1,24 @@
 include(CMakePackageConfigHelpers)
 
-install(TARGETS weir weir_engine weir_operators weir_io EXPORT weirTargets)
+install(TARGETS weir weir_jobs weir_engine weir_operators weir_io EXPORT weirTargets)
 
 # The headers that programs include. The others need libraries that programs should not have to.
 function(weir_install_headers folder)
   list(TRANSFORM ARGN REPLACE ".+" "${folder}/\\0.hpp")
   install(FILES ${ARGN} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/weir/${folder})
 endfunction()
-weir_install_headers(engine batch buffer choices chunk columns demand error feed flow_node graph memory parallel
+weir_install_headers(engine batch buffer choices chunk columns demand error feed fields flow_node graph hints memory parallel
                      random scratch sketch snapshot source)
-weir_install_headers(io ledger open read_options recipe socket state_file vertex_names writer)
+weir_install_headers(io ledger open read_options socket state_file vertex_names writer)
+weir_install_headers(io/arrow arrow_source c_interface)
 weir_install_headers(io/text dates)
-weir_install_headers(operators any_sketch linear_scores)
+weir_install_headers(jobs answer cluster job recipe)
+weir_install_headers(operators analysis any_sketch)
 weir_install_headers(operators/eigen eigen_options eigen_sketch eigenpairs whole_vectors)
 weir_install_headers(operators/generate generate)
 weir_install_headers(operators/linalg threads which)
-weir_install_headers(operators/pca pca_sketch preprocessing)
+weir_install_headers(operators/pca components pca_sketch)
+weir_install_headers(operators/rows linear_scores numbering preprocessing)
 weir_install_headers(operators/regression fit regression_options regression_sketch)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weir)
@@ -34,6 +37,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-pthread)
 # What find_package(weir) looks for.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-    "libboost-dev, libbz2-dev, libfmt-dev, libhwy-dev, libisal-dev, liblzma-dev, libopenblas-pthread-dev, libtbb-dev, libxxhash-dev, libzstd-dev, pkg-config"
+    "libboost-dev, libbz2-dev, libfmt-dev, libhwy-dev, libisal-dev, liblzma-dev, libopenblas-pthread-dev, libtbb-dev, libutf8proc-dev, libxxhash-dev, libzstd-dev, pkg-config"
 )
 include(CPack)

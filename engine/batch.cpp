@@ -16,7 +16,14 @@ std::size_t Batch::records() const {
   return schema->columns.empty() ? 0 : table().size() / schema->columns.size();
 }
 
+std::string_view Batch::keep_name(std::string name) {
+  if (!spelled_names) spelled_names = std::make_shared<std::deque<std::string>>();
+  return spelled_names->emplace_back(std::move(name));
+}
+
 void Batch::truncate(std::size_t count) {
+  if (!schema) return;
+  empty_rows = 0;
   if (schema->layout == Layout::table) {
     const std::size_t cells = count * schema->columns.size();
     if (borrowed.empty()) {
@@ -41,6 +48,7 @@ void Batch::clear() {
   entries.clear();
   imaginary.clear();
   names.clear();
+  spelled_names.reset();
   row_ends.clear();
   empty_rows = 0;
   values.clear();

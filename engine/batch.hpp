@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <memory>
 #include <span>
 #include <string>
@@ -45,6 +46,10 @@ struct Column {
   bool categorical = false;
   /// The true value is the stored one plus this. It keeps the digits of nanosecond timestamps.
   double origin = 0;
+  /// The relative spacing of its values, if they were stored more coarsely than doubles.
+  double rounding = 0;
+  /// The order of its levels, if the input declares one.
+  std::vector<std::string> level_order{};
 
   bool operator==(const Column&) const = default;
 };
@@ -63,13 +68,30 @@ struct Schema {
   std::uint64_t width = 0;
   std::uint64_t first_id = 0;
   std::vector<Column> columns{};  ///< For a table. Rows of a declared width may have them too.
+  double rounding = 0;            ///< Of entries, as in Column.
+  bool bipartite = false;         ///< Rows and columns are different sets of vertices.
+  /// Sparse rows without a declared width do not say where their ids start. The first rows may
+  /// show it, and otherwise give the largest id among them.
+  bool first_id_known = true;
+  std::uint64_t largest_sampled_id = 0;
+  /// Tells the rows of this input from those of another, where entries come in no order.
+  std::uint64_t identity = 0;
+
+  /// How far the types of a table's columns can be trusted.
+  enum class Typing : std::uint8_t {
+    certain,
+    guessed,  ///< From the first rows of one producer among many.
+    unknown,  ///< There is only a header.
+  };
+  Typing typing = Typing::certain;
 
   bool operator==(const Schema&) const = default;
 
   /// Whether rows of both have the same columns in the same places.
   [[nodiscard]] bool same_rows(const Schema& other) const {
     return this == &other || (layout == other.layout && labelled == other.labelled &&
-                              width == other.width && columns == other.columns);
+                              width == other.width && first_id == other.first_id &&
+                              first_id_known == other.first_id_known && columns == other.columns);
   }
 };
 
@@ -84,6 +106,8 @@ struct Batch {
   /// Two per entry, for its row and column, if the schema is named. An empty name stands for the
   /// id in decimal. They point into the input and last as long as the batch is in the graph.
   std::vector<std::string_view> names;
+  /// Holds the names that the input does not spell as they are. Copies of the batch share it.
+  std::shared_ptr<std::deque<std::string>> spelled_names;
 
   Buffer<std::uint32_t> row_ends;  ///< For sparse rows: where each one ends in `entries`.
   std::uint64_t empty_rows = 0;    ///< Further sparse rows that have no entry and no record.
@@ -107,6 +131,9 @@ struct Batch {
   }
 
   [[nodiscard]] std::size_t records() const;
+
+  /// Keeps a name for as long as the batch or a copy of it.
+  std::string_view keep_name(std::string name);
 
   /// Drops all records but the first `count`.
   void truncate(std::size_t count);

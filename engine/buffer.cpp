@@ -20,7 +20,7 @@ std::unique_ptr<void, Unmap> map_pages(std::size_t bytes) {
   void* const pages = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
                              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (pages == MAP_FAILED) {
-    throw BudgetError{"the system refused " + format_bytes(bytes) + " of memory; lower --memory"};
+    throw BudgetError{"the system refused " + format_bytes(bytes) + " of memory; lower `memory`"};
   }
   ::madvise(pages, bytes, MADV_HUGEPAGE);
   return {pages, Unmap{bytes}};

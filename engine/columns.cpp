@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/error.hpp>
@@ -68,13 +69,27 @@ ColumnFinder::ColumnFinder(std::span<const Column> columns) : columns_{columns} 
   for (std::size_t at = 0; at < columns.size(); ++at) places_.emplace(columns[at].name, at);
 }
 
-std::size_t ColumnFinder::find(std::string_view name, bool categorical) const {
+std::size_t ColumnFinder::find(std::string_view name) const {
   const auto exact = places_.find(name);
-  const std::size_t at = exact != places_.end() ? exact->second : find_column(columns_, name);
+  return exact != places_.end() ? exact->second : find_column(columns_, name);
+}
+
+std::size_t ColumnFinder::find(std::string_view name, bool categorical) const {
+  const std::size_t at = find(name);
   if (columns_[at].categorical == categorical) return at;
   throw InputError{fmt::format(
       "column {} ({}) must be {}", at + 1, quote(name),
-      categorical ? "text, as it was before; name it in --categorical" : "numeric, but is text")};
+      categorical ? "text, as it was before; name it in `categorical`" : "numeric, but is text")};
+}
+
+std::string composed(std::string_view text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; }))
+    return std::string{text};
+  utf8proc_uint8_t* mapped = nullptr;
+  const auto size = utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                 std::ssize(text), &mapped, UTF8PROC_COMPOSE);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner{mapped, std::free};
+  return size < 0 ? std::string{text} : std::string{mapped, mapped + size};
 }
 
 std::string lowercase(std::string_view text) {
@@ -88,6 +103,8 @@ std::string lowercase(std::string_view text) {
 std::string quote(std::string_view text) {
   std::string shown{text.substr(0, longest_quote)};
   std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte == 127; }, '?');
+  // Backquotes mark the name of an option.
+  std::ranges::replace(shown, '`', '\'');
   return fmt::format("'{}{}'", shown, text.size() > longest_quote ? "..." : "");
 }
 

@@ -27,6 +27,8 @@ class ColumnFinder {
  public:
   explicit ColumnFinder(std::span<const Column> columns);
 
+  [[nodiscard]] std::size_t find(std::string_view name) const;
+
   /// Throws an InputError unless the column is there, and is text or numeric as `categorical` says.
   [[nodiscard]] std::size_t find(std::string_view name, bool categorical) const;
 
@@ -34,6 +36,10 @@ class ColumnFinder {
   std::span<const Column> columns_;
   std::unordered_map<std::string_view, std::size_t> places_;
 };
+
+/// Text in Unicode's composed form, so that an é of one code point and one of two are the same.
+/// Bytes that are not UTF-8 stay as they are.
+std::string composed(std::string_view text);
 
 std::string lowercase(std::string_view text);
 

@@ -18,6 +18,8 @@ void Demand::include(const Demand& other) {
   }
   last_column |= other.last_column;
   every_row |= other.every_row;
+  labels |= other.labels;
+  if (!bipartite) bipartite = other.bipartite;
   categorical.insert(categorical.end(), other.categorical.begin(), other.categorical.end());
   if (known_columns.empty()) known_columns = other.known_columns;
 }

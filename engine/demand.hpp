@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,6 +28,9 @@ struct Demand {
   std::vector<std::string> field_names{};
   /// A row of empty cells is a record too, so that output lines up with the input.
   bool every_row = false;
+  bool labels = true;  ///< Whether those of sparse rows are needed.
+  /// Whether the two columns of an edge list are different sets, if that is settled.
+  std::optional<bool> bipartite{};
 
   /// Widens this to serve another sink too.
   void include(const Demand& other);

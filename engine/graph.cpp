@@ -8,6 +8,7 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <weir/engine/delivery.hpp>
 #include <weir/engine/error.hpp>
 #include <weir/engine/graph.hpp>
 #include <weir/engine/parallel.hpp>
@@ -28,11 +29,13 @@ constexpr flow::node_priority_t follow_on = 1;
 
 constexpr int always_allowed_threads = 8;
 
-// More parcels than the threads can use would only push each other out of the cache.
-std::size_t slot_count(const MemoryPlan& plan, int threads) {
-  const auto useful = static_cast<std::size_t>(
-      4 * std::max(2, threads > 0 ? threads : tbb::this_task_arena::max_concurrency()));
-  return std::min(plan.pool / (plan.chunk * MemoryPlan::expansion), useful);
+// More parcels than this for each thread would only push each other out of the cache.
+constexpr std::size_t parcels_per_thread = 4;
+
+std::size_t slot_count(const MemoryPlan& plan, int chosen_threads) {
+  const int threads = chosen_threads > 0 ? chosen_threads : tbb::this_task_arena::max_concurrency();
+  return std::min((plan.pool + plan.pool_for_threads) / (plan.chunk * MemoryPlan::expansion),
+                  parcels_per_thread * static_cast<std::size_t>(std::max(2, threads)));
 }
 
 }  // namespace
@@ -65,10 +68,8 @@ class Graph::Flow final : public Outlet {
   void pause(const std::function<void()>& action) { pool_.while_idle(action); }
 
   void run(Source source) {
-    demand_ = sinks.empty() ? Demand{} : sinks.front()->demand();
-    for (std::size_t at = 1; at < sinks.size(); ++at) demand_.include(sinks[at]->demand());
-    if (chosen_demand) demand_ = *chosen_demand;
-    for (const Sink* sink : sinks) plan_.make_room_for(sink->memory());
+    demand_ = chosen_demand ? *chosen_demand : delivery.demand();
+    plan_.make_room_for(delivery.memory());
 
     const auto sequence = [](const Slot* slot) { return slot->sequence; };
     const auto stage = [this](void (Flow::*step)(Parcel&)) {
@@ -103,7 +104,7 @@ class Graph::Flow final : public Outlet {
     graph.reserve_wait();
     std::jthread reader{[&] {
       try {
-        std::move(source).pour(*this);
+        std::move(source).send_to(*this);
       } catch (...) {
         source_failure = std::current_exception();
       }
@@ -121,8 +122,7 @@ class Graph::Flow final : public Outlet {
   }
 
   int chosen_threads;
-  std::vector<Operator> operators;
-  std::vector<Sink*> sinks;
+  Delivery delivery;
   std::optional<Demand> chosen_demand;
   std::atomic<bool> stop_requested = false;
 
@@ -137,42 +137,11 @@ class Graph::Flow final : public Outlet {
   }
   // NOLINTEND(readability-convert-member-functions-to-static)
 
-  void transform(Parcel& parcel) {
-    if (!parcel.batch.schema) return;
-    try {
-      for (const Operator& step : operators) operate(step, parcel);
-      parcel.prepared.resize(sinks.size());
-      for (std::size_t at = 0; at < sinks.size(); ++at)
-        sinks[at]->prepare(parcel.batch, parcel.prepared[at]);
-    } catch (...) {
-      parcel.batch.clear();
-      throw;
-    }
-  }
-
-  static void operate(const Operator& step, Parcel& parcel) {
-    try {
-      step(parcel.batch);
-    } catch (const RecordError& error) {
-      parcel.batch.truncate(error.record());
-      parcel.failure = std::current_exception();
-    }
-  }
+  void transform(Parcel& parcel) { delivery.prepare(parcel); }
 
   void deliver(Parcel& parcel) {
     if (parcel.decoder && !parcel.decoder->wanted()) return;
-    if (parcel.batch.schema) {
-      try {
-        parallel_for(sinks.size(),
-                     [&](std::size_t at) { sinks[at]->apply(parcel.batch, parcel.prepared[at]); });
-      } catch (const RecordError& error) {
-        parcel.batch.truncate(error.record());
-        parcel.failure = std::current_exception();
-      } catch (...) {
-        parcel.batch.truncate(0);
-        parcel.failure = std::current_exception();
-      }
-    }
+    delivery.apply(parcel);
     if (parcel.decoder) {
       parcel.decoder->commit(parcel);
     } else if (parcel.failure) {
@@ -209,12 +178,12 @@ Graph::Graph(GraphOptions options) : flow_{std::make_unique<Flow>(options)} {}
 Graph::~Graph() = default;
 
 Graph& Graph::then(Operator step) {
-  flow_->operators.push_back(std::move(step));
+  flow_->delivery.add_operator(std::move(step));
   return *this;
 }
 
-Graph& Graph::into(Sink& sink) {
-  flow_->sinks.push_back(&sink);
+Graph& Graph::into(Sink& sink, std::vector<Operator> own_operators) {
+  flow_->delivery.add_sink(sink, std::move(own_operators));
   return *this;
 }
 

@@ -20,7 +20,8 @@ struct GraphOptions {
 
 /// One pass from a source through operators to sinks, as a TBB flow graph:
 ///
-///     source -> parse* -> in order: settle -> operators*, prepare* -> in order: apply, commit
+///     source -> parse* -> in order: settle -> operators*, prepare* -> in order: admit, apply,
+///     commit
 ///
 /// Starred stages run in parallel. What the sinks see does not depend on the thread count.
 class Graph {
@@ -32,8 +33,9 @@ class Graph {
 
   Graph& then(Operator step);
 
-  /// The sink must outlive the run. Sinks of one graph run side by side.
-  Graph& into(Sink& sink);
+  /// The sink must outlive the run. Sinks of one graph run side by side. `own_operators` work on a
+  /// copy of each batch that only this sink sees, and must keep its records in place.
+  Graph& into(Sink& sink, std::vector<Operator> own_operators = {});
 
   /// The source reads what the sinks demand. Where operators need other columns or records, this
   /// says which instead.

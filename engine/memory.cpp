@@ -18,6 +18,7 @@ constexpr std::size_t program_bytes = 12_MiB;
 // The temporaries of a solver, and the windows of common decompressors, do not shrink with a
 // budget.
 constexpr std::size_t small_solver_bytes = 32_MiB;
+constexpr std::size_t most_pool_for_threads = 2_GiB;
 constexpr std::size_t largest_budget = std::size_t{1} << 60U;
 constexpr std::string_view units = "BKMGTPE";
 
@@ -41,6 +42,8 @@ MemoryPlan::MemoryPlan(std::size_t total, bool live) : budget{total}, live_{live
     // Decompressors are gone by the time that the solver starts, so the two share their room.
     window = rest / 2;
     working = rest;
+    if (budget > default_memory) pool_for_threads = std::min(window / 4, most_pool_for_threads);
+    window -= pool_for_threads;
   }
   workspace = working - state;
 }
@@ -48,7 +51,7 @@ MemoryPlan::MemoryPlan(std::size_t total, bool live) : budget{total}, live_{live
 void MemoryPlan::require(std::size_t bytes, std::string_view what) const {
   if (bytes <= working) return;
   throw BudgetError{
-      fmt::format("{} needs {}, more than a memory budget of {} leaves; use --memory {}", what,
+      fmt::format("{} needs {}, more than a memory budget of {} leaves; use `memory={}`", what,
                   format_bytes(bytes), format_bytes(budget),
                   format_bytes(budget_for(&MemoryPlan::working, static_cast<double>(bytes))))};
 }
@@ -71,7 +74,9 @@ MemoryPlan MemoryPlan::for_one_copy() const {
 }
 
 void MemoryPlan::make_room_for(std::size_t state_bytes) {
-  if (!live_) window = std::clamp(working - std::min(working, state_bytes), working / 4, window);
+  if (live_) return;
+  const std::size_t taken = std::min(working, state_bytes + pool_for_threads);
+  window = std::clamp(working - taken, working / 4, window);
 }
 
 std::size_t MemoryPlan::least_budget(const std::function<bool(const MemoryPlan&)>& suffices) {

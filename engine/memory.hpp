@@ -26,7 +26,9 @@ struct MemoryPlan {
   explicit MemoryPlan(std::size_t total = default_memory, bool live = false);
 
   std::size_t budget;
-  std::size_t pool;            ///< All buffers in flight.
+  std::size_t pool;  ///< All buffers in flight.
+  /// What the pool grows by where there are threads to use it. Only a large budget has any.
+  std::size_t pool_for_threads = 0;
   std::size_t chunk;           ///< Input bytes per batch.
   std::size_t longest_record;  ///< A longer line or row is refused.
   std::size_t working;         ///< One copy of the state together with its solver.

@@ -56,6 +56,11 @@ bool NumberType::supported() const {
   return with_type(*this, [](auto) {});
 }
 
+double NumberType::rounding() const {
+  if (kind != 'f' || bytes == sizeof(double)) return 0;
+  return bytes == sizeof(float) ? 0x1p-23 : 0x1p-10;
+}
+
 void NumberType::load(const char* from, std::span<double> to) const {
   with_type(*this, [&]<typename T>(T) {
     const auto convert = [&](auto reversed) {
@@ -63,6 +68,14 @@ void NumberType::load(const char* from, std::span<double> to) const {
         to[at] = static_cast<double>(fetch<T>(from + at * sizeof(T), reversed));
     };
     swapped ? convert(std::true_type{}) : convert(std::false_type{});
+  });
+}
+
+void NumberType::load_spaced(const char* from, std::size_t count, double* to,
+                             std::size_t stride) const {
+  with_type(*this, [&]<typename T>(T) {
+    for (std::size_t at = 0; at < count; ++at)
+      to[at * stride] = static_cast<double>(fetch<T>(from + at * sizeof(T), swapped));
   });
 }
 

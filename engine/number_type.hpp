@@ -16,8 +16,14 @@ struct NumberType {
     return kind == 'f' && bytes == sizeof(double) && !swapped;
   }
 
+  /// As Column::rounding.
+  [[nodiscard]] double rounding() const;
+
   /// Converts consecutive numbers.
   void load(const char* from, std::span<double> to) const;
+
+  /// The same into every `stride`-th place.
+  void load_spaced(const char* from, std::size_t count, double* to, std::size_t stride) const;
 
   /// One number less `origin`, without first rounding a 64-bit integer.
   [[nodiscard]] double load_offset(const char* from, double origin) const;

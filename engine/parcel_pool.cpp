@@ -35,6 +35,7 @@ void ParcelPool::release(Slot& slot) {
   parcel.bytes.clear();
   parcel.batch.clear();
   parcel.parsed = {};
+  parcel.range = {};
   parcel.last = false;
   parcel.failure = nullptr;
 

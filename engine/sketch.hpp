@@ -2,6 +2,8 @@
 
 #include <any>
 #include <functional>
+#include <span>
+#include <vector>
 
 #include <weir/engine/batch.hpp>
 #include <weir/engine/demand.hpp>
@@ -21,11 +23,19 @@ class Sink {
   /// one, anything else after taking none.
   virtual void update(const Batch& batch) = 0;
 
-  /// A graph calls these two in place of update(), so that a sink can keep its ordered step short.
-  /// prepare() runs on many batches at once and beside apply(). It does the work that needs no
+  /// A graph calls these three in place of update(), so that a sink can keep its ordered steps
+  /// short, and so that no sink gets ahead of one that finds a fault.
+  ///
+  /// prepare() runs on many batches at once and beside the others. It does the work that needs no
   /// order, and leaves the result in `work`, which may still hold that of an earlier batch.
+  /// admit() runs in order, and makes room for the records without taking any. If either throws,
+  /// in this sink or another, both are called again with the records before the fault.
   virtual void prepare(const Batch& /*batch*/, std::any& /*work*/) const {}
+  virtual void admit(const Batch& /*batch*/, std::any& /*work*/) {}
   virtual void apply(const Batch& batch, std::any& /*work*/) { update(batch); }
+
+  /// Whether apply() can still refuse a record, as update() does. Such sinks go first, in turn.
+  [[nodiscard]] virtual bool may_refuse() const { return true; }
 
   [[nodiscard]] virtual Demand demand() const { return {}; }
 
@@ -50,5 +60,27 @@ class Sketch : public Sink {
   /// Multiplies the weight of all data so far by `factor`, which is between 0 and 1.
   virtual void fade(double factor) = 0;
 };
+
+/// A sketch that finds every fault in prepare() or admit().
+class StagedSketch : public Sketch {
+ public:
+  void update(const Batch& batch) final;
+  [[nodiscard]] bool may_refuse() const final { return false; }
+
+  /// Also takes the snapshot's pending batches.
+  void merge(const Snapshot& other) final;
+
+ private:
+  virtual void merge_sums(const Snapshot& other) = 0;
+
+  std::any work_;
+};
+
+/// The work of type T that a sink keeps for a batch. It is made on first use.
+template <typename T>
+T& work_of(std::any& work) {
+  if (work.type() != typeid(T)) work.emplace<T>();
+  return std::any_cast<T&>(work);
+}
 
 }  // namespace weir

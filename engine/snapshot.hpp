@@ -14,6 +14,7 @@
 #include <variant>
 #include <vector>
 
+#include <weir/engine/batch.hpp>
 #include <weir/engine/choices.hpp>
 #include <weir/engine/chunk.hpp>
 #include <weir/engine/error.hpp>
@@ -21,7 +22,7 @@
 namespace weir {
 
 /// The state format that this release writes.
-inline constexpr std::uint32_t state_version = 3;
+inline constexpr std::uint32_t state_version = 4;
 
 /// The state of a sketch as plain data: the one form for files, merging, MPI and pickling.
 ///
@@ -66,6 +67,10 @@ struct Snapshot {
 
   /// The format that the fields follow.
   std::uint32_t version = state_version;
+
+  /// Records that belong to the data but are in no sum yet: the last line of a file that may still
+  /// be being written. A pass that reads on in that file leaves it out.
+  std::vector<std::shared_ptr<const Batch>> pending{};
 
   template <typename T>
   void view(const std::string& name, std::span<const T> values) {

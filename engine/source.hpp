@@ -21,16 +21,30 @@ class Decoder;
 struct Extent {
   std::uint64_t bytes = 0;
   std::uint64_t lines = 0;
+  std::uint64_t skipped_lines = 0;  ///< Those of them that are neither a record nor the header.
 };
 
 /// A pooled buffer on its way through the graph: first raw bytes, then the batch parsed from them.
 struct Parcel {
+  /// What one sink has made of the batch so far.
+  struct Prepared {
+    Batch batch;  ///< After the sink's own operators, if it has any.
+    std::any work;
+  };
+
+  /// Bytes of a file that the decoder is to fetch itself.
+  struct Range {
+    std::uint64_t offset = 0;
+    std::size_t size = 0;
+  };
+
   std::shared_ptr<Decoder> decoder;  ///< Null if the source filled in the batch itself.
   Buffer<char> bytes;
   Batch batch;
-  std::vector<std::any> prepared;  ///< What each sink has made of the batch so far.
-  Extent parsed;                   ///< How much of `bytes` the batch stands for.
-  bool last = false;               ///< The input ended here in good order.
+  std::vector<Prepared> prepared;
+  Range range;
+  Extent parsed;      ///< How much of `bytes` the batch stands for.
+  bool last = false;  ///< The input ended here in good order.
   /// A fault that follows the batch's records. It travels with them, so that the records before
   /// it are kept and the first fault in the stream is the one reported, whatever the timing.
   std::exception_ptr failure;
@@ -96,7 +110,7 @@ class Source {
   Source& operator=(const Source&) = delete;
   ~Source() = default;
 
-  void pour(Outlet& outlet) && { std::exchange(read_, nullptr)(outlet); }
+  void send_to(Outlet& outlet) && { std::exchange(read_, nullptr)(outlet); }
 
  private:
   std::function<void(Outlet&)> read_;

@@ -33,89 +33,137 @@ std::string way_of_reading(const ReadOptions& options) {
 
 }  // namespace
 
-Input::Input(std::string path, std::size_t position, const ReadOptions& options, Outlet& outlet)
-    : path_{std::move(path)},
-      name_{path_ == "-" ? "standard input" : path_},
-      file_{is_file(path_)},
-      place_{position},
-      options_{&options},
-      outlet_{&outlet} {
+Input::Input(const std::string& path, std::size_t position, const ReadOptions& options,
+             Outlet& outlet)
+    : path_{&path}, options_{&options}, outlet_{&outlet}, place_{position}, file_{is_file(path)} {
   if (options.ledger == nullptr) return;
-  const InputRecord record{.name = file_ ? std::filesystem::canonical(path_).string() : path_,
-                           .file = file_};
-  const auto earlier = file_ ? options.ledger->claim(record, false) : std::nullopt;
-  place_ = earlier ? *earlier : options.ledger->add(record);
+  const InputRecord record{.name = name_in_ledger(), .file = file_};
+  place_.reset();
+  if (!file_ || !options.ledger->had(record.name)) place_ = options.ledger->add(record);
+}
+
+std::string Input::name_in_ledger() const {
+  return file_ ? std::filesystem::weakly_canonical(*path_).string() : *path_;
 }
 
 void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowance) {
-  const auto descriptor = std::make_shared<Descriptor>(about(name_, [&] {
-    return is_address(path_) ? connect_to(path_, *outlet_) : Descriptor::open(path_);
+  if (unchanged_) return;
+  const auto descriptor = std::make_shared<Descriptor>(about(name(), [&] {
+    return is_address(*path_) ? connect_to(*path_, *outlet_) : Descriptor::open(*path_);
   }));
-  size_ = descriptor->size();
-  modified_ = descriptor->modified();
   Ledger* const ledger = options_->ledger;
-  const InputRecord record = ledger != nullptr ? ledger->at(place_) : InputRecord{};
-  if (record.finished && record.file_size == size_ && record.modified == modified_) return;
+  if (!place_) {
+    place_ = ledger->claim(name_in_ledger(), [&](const InputRecord& earlier) {
+      return earlier.finished && earlier.file_size == descriptor->size() &&
+             earlier.modified == descriptor->modified();
+    });
+    unchanged_ = place_.has_value();
+  }
+  if (unchanged_) {
+    ledger->bytes_read += descriptor->size();
+    return;
+  }
 
   descriptor->on_read = [outlet = outlet_, ledger](std::size_t bytes) {
     if (outlet->stopping()) throw Stopped{};
     if (ledger != nullptr) ledger->bytes_read += bytes;
   };
+  auto opened = std::make_unique<Opened>();
+  opened->size = descriptor->size();
+  opened->modified = descriptor->modified();
   ReadOptions options = *options_;
-  notices_.clear();
-  options.notice = [this](const std::string& notice) { notices_.push_back(notice); };
-  reader_ = std::make_unique<Reader>(name_, descriptor, options, demand, allowance);
+  options.notice = [&](const std::string& notice) { opened->notices.push_back(notice); };
+  opened->reader.emplace(name(), descriptor, options, demand, allowance);
+  opened_ = std::move(opened);
 }
 
 bool Input::start() {
+  if (!opened_) return false;
   Ledger* const ledger = options_->ledger;
-  if (!reader_) {
-    ledger->bytes_read += size_;
-    return false;
-  }
-  for (const std::string& notice : notices_) options_->notice(notice);
-  Reader::Delivery delivery{.input = static_cast<std::uint32_t>(place_),
-                            .may_break_off = is_address(path_)};
-  InputRecord record;
+  std::optional<InputRecord> record = InputRecord{};
+  if (ledger != nullptr) record = about(name(), [&] { return take_up_record(); });
+  if (!record) return false;
+  for (const std::string& notice : opened_->notices) options_->notice(notice);
+
+  const std::size_t place = place_.value();
+  Reader::Delivery delivery{.input = static_cast<std::uint32_t>(place),
+                            .may_break_off = is_address(*path_)};
   if (ledger != nullptr) {
-    record = ledger->at(place_);
-    record.file_size = size_;
-    record.modified = modified_;
-    about(name_, [&] { continue_earlier_pass(record); });
     delivery.digest = options_->digests;
-    delivery.observer.progressed = [ledger, place = place_](const InputRecord& now) {
+    delivery.hold_last_line = options_->hold_last_lines && file_;
+    delivery.observer.progressed = [ledger, place](const InputRecord& now) {
       ledger->set(place, now);
     };
   }
-  if (options_->parts > 1 && reader_->divide(options_->part, options_->parts)) {
-    record.part = options_->part;
-    record.parts = options_->parts;
-  } else if (options_->part > 0) {
-    if (ledger != nullptr) ledger->set(place_, {});
+  const ReadOptions::Share& share = options_->share;
+  if (share.parts > 1 && reader()->divide(share)) {
+    record->part = share.part;
+    record->parts = share.parts;
+    record->file_size = share.file_size;
+    delivery.hold_last_line = false;
+  } else if (share.part > 0) {
+    if (ledger != nullptr) ledger->set(place, {});
     return false;
   }
-  reader_->begin(record, std::move(delivery));
+  reader()->begin(*std::move(record), std::move(delivery));
   return true;
 }
 
-void Input::continue_earlier_pass(InputRecord& record) {
+std::optional<std::size_t> Input::find_earlier(const FileHead& head) {
   Ledger& ledger = *options_->ledger;
-  if (record.bytes == 0) {
-    record.head_digest = reader_->head_digest();
-    record.reading = way_of_reading(*options_);
-    const auto original = record.file ? ledger.claim(record, true) : std::nullopt;
-    if (!original) return;
-    ledger.set(std::exchange(place_, *original), {});
-    InputRecord copy = ledger.at(place_);
-    copy.name = record.name;
-    copy.modified = record.modified;
-    record = copy;
+  const std::string own_name = name_in_ledger();
+  const auto continued = [&](const InputRecord& earlier) {
+    return head.continues(earlier, own_name);
+  };
+  const auto resembled = [&](const InputRecord& earlier) { return head.resembles(earlier); };
+  const bool second_turn = std::exchange(postponed_, false);
+  if (!place_) place_ = ledger.claim(own_name, &InputRecord::is_empty);
+  if (const auto place = ledger.claim(own_name, continued)) return place;
+  if (const auto place = ledger.claim_any(continued)) return place;
+  if (place_) return std::nullopt;
+  if (!second_turn) {
+    postponed_ = true;
+    return std::nullopt;
   }
+  if (const auto place = ledger.claim(own_name, resembled)) return place;
+  opened_->notices.push_back(
+      name() + " does not hold what the state has under that name, so it is added as a new file");
+  return std::nullopt;
+}
+
+/// Gives nothing if the input is postponed.
+std::optional<InputRecord> Input::take_up_record() {
+  Ledger& ledger = *options_->ledger;
+  const FileHead head = reader()->head();
+  const std::optional<std::size_t> earlier = file_ ? find_earlier(head) : std::nullopt;
+  if (postponed_) return std::nullopt;
+
+  InputRecord record = earlier ? ledger.at(*earlier) : InputRecord{};
+  record.name = name_in_ledger();
+  record.file = file_;
+  record.file_size = opened_->size;
+  record.modified = opened_->modified;
+  record.head_digest = head.digest();
+  record.line_marks = head.marks();
+  record.last_line.reset();
+  // Most inputs have no options, and there may be very many of them.
+  const std::string usual = way_of_reading({});
+  const std::string reading = way_of_reading(*options_);
+  if (!earlier) {
+    if (reading != usual) record.reading = reading;
+    if (!place_) place_ = ledger.add(record);
+    return record;
+  }
+
   if (record.torn)
     throw InputError{"the state holds a part of it from which the pass cannot go on"};
-  if (record.reading != way_of_reading(*options_))
-    throw InputError{"it was begun with other options for reading it: " + record.reading};
-  reader_->pass_over(record);
+  const std::string& before = record.reading.empty() ? usual : record.reading;
+  if (before != reading)
+    throw InputError{"it was begun with other options for reading it: " + before};
+  if (place_) ledger.set(*place_, {});
+  place_ = earlier;
+  reader()->pass_over(record);
+  return record;
 }
 
 }  // namespace weir

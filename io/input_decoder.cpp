@@ -40,31 +40,71 @@ void rethrow_at(const std::exception_ptr& failure, const std::string& place) {
   }
 }
 
-InputDecoder::InputDecoder(std::shared_ptr<Format> format, std::uint32_t input, InputRecord record,
-                           std::optional<Digest> digest, InputObserver observer)
+InputDecoder::InputDecoder(std::shared_ptr<Format> format, InputRecord record, Setup setup)
     : format_{std::move(format)},
-      input_{input},
+      setup_{std::move(setup)},
       settled_{record.records, record.entries},
       checks_end_{record.parts == 1 && !record.finished},
-      record_{std::move(record)},
-      digest_{std::move(digest)},
-      observer_{std::move(observer)} {}
+      record_{std::move(record)} {}
 
 void InputDecoder::parse(Parcel& parcel) const {
+  if (parcel.range.size > 0) {
+    parcel.bytes.resize(parcel.range.size);
+    try {
+      setup_.file->fetch(parcel.range.offset, parcel.bytes);
+    } catch (const Error&) {
+      parcel.bytes.clear();
+      throw;
+    }
+  }
+  parse_bytes(parcel);
+}
+
+void InputDecoder::parse_bytes(Parcel& parcel) const {
   Batch& batch = parcel.batch;
   batch.schema = format_->schema;
-  batch.input = input_;
-  keep_good_records(batch,
-                    [&] { format_->parse(text_of(parcel), no_limit, batch, parcel.parsed); });
+  batch.input = setup_.input;
+  std::string_view text = text_of(parcel);
+  if (setup_.file && !parcel.last) text = text.substr(0, format_->cut(text));
+  keep_good_records(batch, [&] { format_->parse(text, no_limit, batch, parcel.parsed); });
   batch.finite = all_finite(batch.table());
 }
 
+/// A range that ends inside a quoted cell is rare. The one after it has then been misread.
+void InputDecoder::join_cut_record(Parcel& parcel) {
+  const bool unreadable = parcel.failure && parcel.bytes.empty();
+  if (!cut_record_.empty() && !unreadable) {
+    parcel.bytes.insert(parcel.bytes.begin(), cut_record_.begin(), cut_record_.end());
+    parcel.batch.clear();
+    parcel.failure = nullptr;
+    parcel.attempt([&] { parse_bytes(parcel); });
+  }
+  cut_record_ = parcel.failure ? "" : text_of(parcel).substr(parcel.parsed.bytes);
+  if (cut_record_.size() > setup_.longest_record) {
+    throw InputError{fmt::format("a record is longer than {}; is a closing quote missing?",
+                                 format_bytes(std::exchange(cut_record_, {}).size()))};
+  }
+}
+
+void InputDecoder::hold_last_line(Parcel& parcel) {
+  const auto held = std::make_shared<Batch>(parcel.batch);
+  for (std::string_view& name : held->names) name = held->keep_name(std::string{name});
+  last_line_ = std::make_shared<LastLine>(LastLine{held, parcel.bytes.size()});
+  parcel.batch.truncate(0);
+  parcel.parsed = {};
+}
+
 void InputDecoder::settle(Parcel& parcel) {
+  if (setup_.file) join_cut_record(parcel);
   Batch& batch = parcel.batch;
+  if (!batch.schema) return;
   batch.first_record = settled_.records;
   keep_good_records(batch, [&] { format_->settle(batch, settled_); });
   settled_.add(batch);
-  if (parcel.last && !parcel.failure && checks_end_) format_->finish(batch, settled_);
+  if (!parcel.last || parcel.failure) return;
+  if (checks_end_) format_->finish(batch, settled_);
+  if (setup_.holds_last_line && batch.records() == 1 && !text_of(parcel).ends_with('\n'))
+    hold_last_line(parcel);
 }
 
 void InputDecoder::commit(Parcel& parcel) {
@@ -86,12 +126,18 @@ void InputDecoder::commit(Parcel& parcel) {
   record_.entries += taken.entries;
   const std::uint64_t lines_before =
       std::exchange(record_.lines, record_.lines + parcel.parsed.lines);
-  if (digest_) {
-    digest_->add(text_of(parcel).substr(0, parcel.parsed.bytes));
-    record_.digest = digest_->value();
+  if (setup_.digest) {
+    setup_.digest->add(text_of(parcel).substr(0, parcel.parsed.bytes));
+    record_.digest = setup_.digest->value();
   }
+  if (parcel.last && last_line_ && !parcel.failure) {
+    if (setup_.digest) last_line_->digest = setup_.digest->value_after(text_of(parcel));
+    record_.last_line = last_line_;
+  }
+  record_.skipped_lines += parcel.parsed.skipped_lines;
+  record_.triangle = format_->triangle;
   record_.finished = parcel.last && !parcel.failure;
-  observer_.progressed(record_);
+  setup_.observer.progressed(record_);
   if (parcel.failure) fail(parcel, lines_before);
 }
 
@@ -111,8 +157,8 @@ void InputDecoder::fail(const Parcel& parcel, std::uint64_t lines_before) {
   try {
     rethrow_at(parcel.failure, fmt::format("{}: {}", format_->schema->input, place));
   } catch (const Error& error) {
-    if (!observer_.cut_off) throw;
-    observer_.cut_off(error.what());
+    if (!setup_.observer.cut_off) throw;
+    setup_.observer.cut_off(error.what());
   }
 }
 

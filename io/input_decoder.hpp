@@ -22,10 +22,19 @@ struct InputObserver {
 /// Runs a format on the parcels of one input, keeps its record, and puts a place to each fault.
 class InputDecoder final : public Decoder {
  public:
-  /// `record` and `digest` describe the bytes before the first parcel. Without a digest, none is
-  /// kept.
-  InputDecoder(std::shared_ptr<Format> format, std::uint32_t input, InputRecord record,
-               std::optional<Digest> digest, InputObserver observer);
+  struct Setup {
+    std::uint32_t input = 0;
+    InputObserver observer{};
+    bool holds_last_line = false;
+    /// Of the bytes before the first parcel. Without it, none is kept.
+    std::optional<Digest> digest{};
+    /// If set, parcels may be ranges of it, and text may be cut at any line, even inside a record.
+    std::shared_ptr<const Descriptor> file{};
+    std::size_t longest_record = no_limit;
+  };
+
+  /// `record` describes the bytes before the first parcel.
+  InputDecoder(std::shared_ptr<Format> format, InputRecord record, Setup setup);
 
   void parse(Parcel& parcel) const override;
   void settle(Parcel& parcel) override;
@@ -33,15 +42,18 @@ class InputDecoder final : public Decoder {
   [[nodiscard]] bool wanted() const override { return wanted_; }
 
  private:
+  void parse_bytes(Parcel& parcel) const;
+  void join_cut_record(Parcel& parcel);
+  void hold_last_line(Parcel& parcel);
   void fail(const Parcel& parcel, std::uint64_t lines_before);
 
   std::shared_ptr<Format> format_;
-  std::uint32_t input_;
+  Setup setup_;
   Tally settled_;
   bool checks_end_;  // Not for a share of a file, or where an earlier pass has done so.
   InputRecord record_;
-  std::optional<Digest> digest_;
-  InputObserver observer_;
+  std::string cut_record_;  // Its start, for the next parcel to go on with.
+  std::shared_ptr<LastLine> last_line_;
   std::atomic<bool> wanted_ = true;
 };
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include <sys/stat.h>
@@ -16,6 +17,13 @@ namespace {
 constexpr std::size_t bytes_per_file = 12_MiB;
 constexpr std::size_t most_files_at_once = 8;
 
+constexpr std::size_t most_held_lines = 100;
+
+/// ".csv.gz"
+std::string ending_of(const std::filesystem::path& path) {
+  return path.stem().extension().string() + path.extension().string();
+}
+
 /// Takes the inputs of a pass in turn, or files a group at a time.
 class Inputs {
  public:
@@ -28,6 +36,13 @@ class Inputs {
         throw_errno(path + ": cannot open it");
     }
     note_repeats(paths);
+    // An option that only some of the formats have a use for is no mistake.
+    const auto is_alike = [&](const std::string& path) {
+      return ending_of(path) == ending_of(paths.front());
+    };
+    if (!std::ranges::all_of(paths, is_alike)) options_.given.clear();
+    // A line is held with its schema, which would be too much for every one of very many files.
+    options_.hold_last_lines &= paths.size() <= most_held_lines;
     // Listing all of them first makes a state that is saved between two inputs incomplete.
     std::vector<Input> inputs;
     inputs.reserve(paths.size());
@@ -37,10 +52,18 @@ class Inputs {
     const std::size_t group_size =
         std::clamp<std::size_t>(outlet_.plan().window / bytes_per_file, 1, most_files_at_once);
     try {
+      if (!options_.share.first_input.empty()) announce_columns(options_.share.first_input);
       for (std::span<Input> rest{inputs}; !rest.empty() && !outlet_.stopping();) {
         const std::span<Input> group = rest.first(std::min(group_size, rest.size()));
         rest = rest.subspan(group.size());
-        open_together(group) ? read_together(group) : read_in_turn(group);
+        if (open_together(group)) {
+          read_together(group);
+        } else {
+          read_in_turn(group);
+        }
+      }
+      for (Input& input : inputs) {
+        if (input.postponed()) read_in_turn({&input, 1});
       }
     } catch (const Stopped&) {  // The ledger shows what is unfinished.
     }
@@ -55,6 +78,19 @@ class Inputs {
           !files.emplace(status.st_dev, status.st_ino).second)
         options_.notice(path + " is named more than once, and is counted each time");
     }
+  }
+
+  /// Gives the sinks an empty batch of a table that another process reads.
+  void announce_columns(const std::string& path) {
+    ReadOptions options = options_;
+    options.ledger = nullptr;
+    Input input{path, 0, options, outlet_};
+    if (!input.file()) return;
+    input.open(demand_, std::make_shared<Allowance>(outlet_.plan()));
+    remember_columns(input);
+    const std::shared_ptr<const Schema> schema = input.reader()->format().schema;
+    if (schema->layout == Layout::table)
+      outlet_.send(0, [&](Parcel& parcel) { parcel.batch.schema = schema; });
   }
 
   void read_in_turn(std::span<Input> group) {
@@ -128,8 +164,7 @@ class Inputs {
     const Reader* const reader = input.reader();
     if (reader == nullptr) return;
     const Schema& schema = *reader->format().schema;
-    // A header alone says nothing of types.
-    const bool typed = schema.columns.empty() || !reader->between_records();
+    const bool typed = schema.typing != Schema::Typing::unknown;
     settled_ |= typed;
     if (schema.columns.empty()) return;
     if (demand_.field_names.empty()) demand_.field_names = reader->format().field_names;
@@ -146,19 +181,39 @@ class Inputs {
 
 }  // namespace
 
-std::vector<std::string> read_lines(const std::string& path) {
+bool is_listed(const std::string& path, const std::vector<InputRecord>& earlier,
+               const ReadOptions& options, const Demand& demand) {
+  if (earlier.empty()) return false;
+  const std::string name = std::filesystem::weakly_canonical(path);
+  if (std::ranges::count(earlier, name, &InputRecord::name) > 0) return true;
+  ReadOptions quiet = options;
+  quiet.notice = [](const std::string&) {};
+  quiet.given.clear();
+  Reader reader{path, std::make_shared<Descriptor>(Descriptor::open(path)), quiet, demand,
+                std::make_shared<Allowance>(MemoryPlan{})};
+  const FileHead head = reader.head();
+  return std::ranges::any_of(earlier, [&](const InputRecord& record) {
+    return record.file && head.continues(record, name);
+  });
+}
+
+void each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
   try {
     Window window{std::make_shared<Descriptor>(Descriptor::open(path)),
                   std::make_shared<Allowance>(MemoryPlan{}), false};
     look_through_compression(window);
-    std::vector<std::string> lines;
+    std::size_t empty_lines = 0;
     for (auto line = window.peek_line(); line; line = window.peek_line()) {
-      lines.emplace_back(
-          trim(line->substr(line->starts_with(byte_order_mark) ? byte_order_mark.size() : 0)));
+      const std::string_view text =
+          trim(line->substr(line->starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+      if (text.empty()) {
+        ++empty_lines;
+      } else {
+        for (; empty_lines > 0; --empty_lines) visit({});
+        visit(text);
+      }
       window.skip(line->size());
     }
-    while (!lines.empty() && lines.back().empty()) lines.pop_back();
-    return lines;
   } catch (const Error&) {
     rethrow_at(std::current_exception(), path);
   }

@@ -16,7 +16,13 @@ inline Source open(std::string input, ReadOptions options = {}) {
   return open_all({std::move(input)}, std::move(options));
 }
 
-/// The trimmed lines of a small file, such as a list of names, compressed or not.
-std::vector<std::string> read_lines(const std::string& path);
+struct InputRecord;
+
+/// Whether `earlier` has a file of that name, or has begun its data under another.
+bool is_listed(const std::string& path, const std::vector<InputRecord>& earlier,
+               const ReadOptions& options, const Demand& demand);
+
+/// The trimmed lines of a file, compressed or not, without the empty ones at its end.
+void each_line(const std::string& path, const std::function<void(std::string_view)>& visit);
 
 }  // namespace weir

@@ -8,7 +8,8 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t head_bytes = 16_KiB;
+constexpr std::size_t first_peek_bytes = 1_KiB;
+constexpr std::size_t read_ahead_bytes = 8_MiB;
 
 }  // namespace
 
@@ -22,15 +23,30 @@ Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const R
     if (descriptor_->regular() && !compressed_) opening.file = descriptor_;
     format_ = open_format(opening);
     header_bytes_ = window_.skipped.bytes;
+    const bool wants_rows =
+        demand.records == Records::rows || demand.records == Records::rows_or_entries;
+    if (wants_rows && format_->schema->layout != Layout::table && format_->schema->rows > 0)
+      format_->schema->identity = head().digest();
   } catch (const Error&) {
     rethrow_at(std::current_exception(),
                opening.text ? fmt::format("{}: line {}", name, window_.skipped.lines + 1) : name);
   }
 }
 
-std::uint64_t Reader::head_digest() {
-  if (!window_.live()) window_.fill(head_bytes);
-  return digest_of(window_.text().substr(0, head_bytes));
+FileHead Reader::head() {
+  if (!window_.live()) window_.fill(FileHead::most_bytes);
+  return {window_.digest, window_.skipped.bytes, window_.text().substr(0, FileHead::most_bytes)};
+}
+
+void Reader::mark_types_as_guessed() {
+  Schema& schema = *format_->schema;
+  if (format_->text && schema.typing == Schema::Typing::certain)
+    schema.typing = Schema::Typing::guessed;
+}
+
+bool Reader::is_plain_file() const {
+  return descriptor_->regular() && window_.stream() == descriptor_ &&
+         !window_.converts_carriage_returns();
 }
 
 void Reader::pass_over(const InputRecord& record) {
@@ -53,14 +69,13 @@ void Reader::pass_over(const InputRecord& record) {
   }
 }
 
-bool Reader::divide(std::uint32_t part, std::uint32_t parts) {
-  if (compressed_ || !descriptor_->regular() || !format_->divisible ||
-      window_.converts_carriage_returns())
-    return false;
+bool Reader::divide(const ReadOptions::Share& own) {
+  if (!is_plain_file() || !format_->divisible) return false;
+  const auto [part, parts] = std::pair{own.part, own.parts};
   const std::uint64_t start = window_.skipped.bytes;
   // A share has the lines that begin in it.
   const auto line_start = [&](std::uint32_t share) {
-    const std::uint64_t size = descriptor_->size();
+    const std::uint64_t size = std::max(own.file_size, start);
     const std::uint64_t offset = start + (size - start) / parts * share;
     if (offset == start) return share == parts ? size : start;
     if (share == parts) return size;
@@ -76,14 +91,70 @@ bool Reader::divide(std::uint32_t part, std::uint32_t parts) {
 }
 
 void Reader::begin(InputRecord record, Delivery delivery) {
+  if (record.bytes == 0 && record.part == 0 && format_->text)
+    record.skipped_lines =
+        window_.skipped.lines - std::min(window_.skipped.lines, format_->header_lines);
   position_ = record.bytes = window_.skipped.bytes;
   record.lines = window_.skipped.lines;
   record.declared_entries = format_->declared_entries.value_or(0);
+  format_->triangle = record.triangle;
   delivery_ = std::move(delivery);
-  decoder_ = std::make_shared<InputDecoder>(
-      format_, delivery_.input, record,
-      delivery_.digest ? std::optional{std::move(window_.digest)} : std::nullopt,
-      delivery_.observer);
+  const bool lines_stand_alone = is_plain_file() && format_->text && format_->divisible;
+  delivery_.hold_last_line &= lines_stand_alone && !format_->declared_entries;
+  by_ranges_ =
+      (lines_stand_alone || (is_plain_file() && format_->record_bytes > 0)) && next_range() > 0;
+  cuts_at_lines_ = by_ranges_ && format_->text;
+
+  InputDecoder::Setup setup{.input = delivery_.input,
+                            .observer = delivery_.observer,
+                            .holds_last_line = delivery_.hold_last_line};
+  if (delivery_.digest) setup.digest = std::move(window_.digest);
+  if (by_ranges_) setup.file = descriptor_;
+  setup.longest_record = window_.allowance()->plan.longest_record;
+  decoder_ = std::make_shared<InputDecoder>(format_, std::move(record), std::move(setup));
+}
+
+std::size_t Reader::cut(std::string_view text) const {
+  return cuts_at_lines_ ? text.rfind('\n') + 1 : format_->cut(text);
+}
+
+/// The size of the next batch, from a peek at its end. It is 0 near the end of the file, and for
+/// very long lines.
+std::size_t Reader::next_range() const {
+  const std::size_t stretch = this->stretch();
+  if (position_ + 2 * stretch > std::min(descriptor_->size(), stop_byte_)) return 0;
+  if (!format_->text) return stretch - stretch % format_->record_bytes;
+  std::string tail;
+  for (std::size_t size = first_peek_bytes; size <= stretch / 4; size *= 8) {
+    tail.resize(size);
+    descriptor_->fetch(position_ + stretch - size, tail);
+    if (const std::size_t line_end = tail.rfind('\n'); line_end != npos)
+      return stretch - size + line_end + 1;
+  }
+  return 0;
+}
+
+/// Returns false, and hands back to the window, if there is no further range.
+bool Reader::send_range(Outlet& outlet) {
+  const std::size_t size = next_range();
+  if (size == 0) {
+    by_ranges_ = false;
+    descriptor_->seek(position_);
+    window_.replace(descriptor_);
+    return false;
+  }
+  if (announced_ < position_ + read_ahead_bytes) {
+    announced_ = std::max(announced_, position_);
+    descriptor_->expect_read(std::exchange(announced_, announced_ + read_ahead_bytes),
+                             read_ahead_bytes);
+  }
+  descriptor_->on_read(size);
+  outlet.send(format_->weight(size), [&](Parcel& parcel) {
+    parcel.decoder = decoder_;
+    parcel.range = {position_, size};
+  });
+  position_ += size;
+  return true;
 }
 
 std::size_t Reader::stretch() const {
@@ -95,7 +166,7 @@ bool Reader::send_next(Outlet& outlet) {
   // What a stream has given cannot be had again, so it is sent even when the pass is stopping.
   if (abandoned() || (outlet.stopping() && descriptor_->regular())) return false;
   try {
-    if (send_whole_records(outlet)) return true;
+    if ((by_ranges_ && send_range(outlet)) || send_whole_records(outlet)) return true;
     if (!abandoned()) send_rest(outlet);
   } catch (const Error&) {
     send(outlet, 0, false, std::current_exception());
@@ -106,13 +177,15 @@ bool Reader::send_next(Outlet& outlet) {
 /// Returns false at the last stretch of the input.
 bool Reader::send_whole_records(Outlet& outlet) {
   const std::size_t stretch = this->stretch();
-  if (!window_.live() || format_->cut(window_.text()) == 0) window_.fill(stretch);
+  if (!window_.live() || cut(window_.text()) == 0) window_.fill(stretch);
   // A last line without its line break belongs in the batch before it, as it would with one.
-  if (format_->text && !delivery_.may_break_off && window_.over() && !window_.failure() &&
+  const bool apart =
+      delivery_.may_break_off || (delivery_.hold_last_line && !in_share().ends_with('\n'));
+  if (format_->text && !apart && window_.over() && !window_.failure() &&
       in_share().size() <= stretch)
     return false;
-  std::size_t size = format_->cut(in_share().substr(0, stretch));
-  if (size == 0) size = format_->cut(in_share());
+  std::size_t size = cut(in_share().substr(0, stretch));
+  if (size == 0) size = cut(in_share());
   if (size > 0) {
     send(outlet, size, false, nullptr);
     return true;

@@ -6,6 +6,7 @@
 
 #include <weir/engine/source.hpp>
 #include <weir/io/bytes/descriptor.hpp>
+#include <weir/io/file_head.hpp>
 #include <weir/io/input_decoder.hpp>
 #include <weir/io/read_options.hpp>
 
@@ -31,14 +32,16 @@ class Reader {
   /// Whether no part of a record is waiting for its rest.
   [[nodiscard]] bool between_records() const { return window_.text().empty(); }
 
-  /// Names the first records, to recognise a copy of a file.
-  std::uint64_t head_digest();
+  /// It lasts until the reader moves on.
+  FileHead head();
+
+  void mark_types_as_guessed();
 
   /// Passes over what `record` says was taken before, and throws if those bytes have changed.
   void pass_over(const InputRecord& record);
 
   /// Keeps to one share of a plain text file. Returns false if the input cannot be divided.
-  bool divide(std::uint32_t part, std::uint32_t parts);
+  bool divide(const ReadOptions::Share& share);
 
   struct Delivery {
     std::uint32_t input = 0;
@@ -46,6 +49,7 @@ class Reader {
     bool digest = false;
     /// A socket may break at any byte, so its last record counts only with its line break.
     bool may_break_off = false;
+    bool hold_last_line = false;  ///< See ReadOptions::hold_last_lines.
     /// If set, it caps the bytes to buffer.
     std::function<std::size_t()> buffer_bytes{};
   };
@@ -62,7 +66,9 @@ class Reader {
   }
 
   /// Does the reading and decompressing for the next batch now, on any thread.
-  void read_ahead() { window_.fill(stretch()); }
+  void read_ahead() {
+    if (!by_ranges_) window_.fill(stretch());
+  }
 
   /// Plain bytes after the header, those of an earlier pass included.
   [[nodiscard]] std::uint64_t bytes_sent() const { return position_ - header_bytes_; }
@@ -72,6 +78,10 @@ class Reader {
   [[nodiscard]] std::string_view in_share() const {
     return window_.text().substr(0, stop_byte_ - position_);
   }
+  [[nodiscard]] bool is_plain_file() const;
+  [[nodiscard]] std::size_t cut(std::string_view text) const;
+  [[nodiscard]] std::size_t next_range() const;
+  bool send_range(Outlet& outlet);
   bool send_whole_records(Outlet& outlet);
   void send_rest(Outlet& outlet);
   void send(Outlet& outlet, std::size_t size, bool last, const std::exception_ptr& failure);
@@ -82,6 +92,9 @@ class Reader {
   std::shared_ptr<Format> format_;
   std::shared_ptr<InputDecoder> decoder_;
   Delivery delivery_;
+  bool by_ranges_ = false;       // Workers fetch the bytes, and the window stands still.
+  bool cuts_at_lines_ = false;   // Without regard to quotes, which the decoder then sees to.
+  std::uint64_t announced_ = 0;  // The system has been told of the reads up to here.
   std::uint64_t header_bytes_ = 0;
   std::uint64_t position_ = 0;
   std::uint64_t stop_byte_ = no_limit;

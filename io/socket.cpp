@@ -93,6 +93,12 @@ class Listener {
     read_.live = true;
     account_->ledger = read_.ledger != nullptr ? read_.ledger : &account_->own_ledger;
     account_->notice = read_.notice;
+    allowance_->while_waiting = [this] {
+      if (outlet_.stopping()) throw Stopped{};
+      if (!told_of_waiting_.exchange(true))
+        read_.notice(
+            "some producers wait for others to end; a larger `memory` serves more at once");
+    };
   }
 
   void run() {
@@ -224,6 +230,7 @@ class Listener {
       account->change([&](InputRecord& all) {
         all.bytes += now.bytes - counted.bytes;
         all.records += now.records - counted.records;
+        all.skipped_lines += now.skipped_lines - counted.skipped_lines;
       });
       counted = now;
     };
@@ -232,9 +239,10 @@ class Listener {
     };
     ++active_;
     try {
-      Lease stack{allowance_};
+      Lease stack{allowance_, Lease::Use::reader};
       stack.resize(thread_bytes, name);
       reader.emplace(name, descriptor, read_, outlet_.demand(), allowance_);
+      reader->mark_types_as_guessed();
       reader->begin({}, delivery);
       reader->send_all(outlet_);
     } catch (const Stopped&) {  // The record stays unfinished.
@@ -258,6 +266,7 @@ class Listener {
   std::atomic<std::size_t> active_ = 0;
   std::atomic<std::size_t> speakers_ = 0;
   std::atomic<std::size_t> probes_ = 0;
+  std::atomic<bool> told_of_waiting_ = false;
 };
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -7,17 +9,20 @@ namespace weir {
 
 using nlohmann::json;
 
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, categorical, origin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, input, layout, symmetry, named, labelled, first_id,
+                                   columns, bipartite, first_id_known)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, row, column, value)
+// As formats 1 to 3 have it.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputRecord, name, file, reading, file_size, modified,
                                    head_digest, part, parts, bytes, digest, lines, records, entries,
                                    declared_entries, finished, torn, cut_off)
 
 namespace {
 
-using Fields = std::map<std::string, Snapshot::Value>;
-
 constexpr int deepest_description = 8;
 
-json to_description(const Fields& fields) {
+json to_description(const SavedValues& fields) {
   json object = json::object();
   for (const auto& field : fields) {
     std::visit([&](const auto& value) { object[field.first] = value; }, field.second);
@@ -25,8 +30,8 @@ json to_description(const Fields& fields) {
   return object;
 }
 
-Fields from_description(const json& object) {
-  Fields fields;
+SavedValues from_description(const json& object) {
+  SavedValues fields;
   for (const auto& [name, value] : object.items()) {
     if (value.is_number_unsigned()) {
       fields[name] = value.get<std::uint64_t>();
@@ -39,6 +44,70 @@ Fields from_description(const json& object) {
     }
   }
   return fields;
+}
+
+json to_description(const LastLine& line) {
+  const Batch& batch = *line.batch;
+  return {{"bytes", line.bytes},      {"digest", line.digest}, {"schema", *batch.schema},
+          {"entries", batch.entries}, {"names", batch.names},  {"values", batch.values},
+          {"levels", batch.levels}};
+}
+
+bool is_one_record(const Batch& batch) {
+  const Schema& schema = *batch.schema;
+  if (schema.layout == Layout::sparse_rows)
+    return schema.labelled && batch.values.size() == 1 && schema.columns.empty();
+  if (schema.layout == Layout::entries) {
+    return schema.symmetry == Symmetry::edge_list && batch.entries.size() == 1 &&
+           std::isfinite(batch.entries.front().value) &&
+           batch.names.size() == (schema.named ? 2 : 0);
+  }
+  if (schema.layout != Layout::table || schema.columns.empty() ||
+      batch.values.size() != schema.columns.size())
+    return false;
+  for (std::size_t at = 0; at < batch.values.size(); ++at) {
+    const bool has_level = batch.values[at] == 0 && batch.levels.size() == batch.values.size() &&
+                           !batch.levels[at].empty();
+    if (schema.columns[at].categorical && !std::isnan(batch.values[at]) && !has_level) return false;
+  }
+  return true;
+}
+
+LastLine last_line_of(const json& line) {
+  const auto batch = std::make_shared<Batch>();
+  batch->schema = std::make_shared<Schema>(line.at("schema").get<Schema>());
+  line.at("entries").get_to(batch->entries);
+  line.at("values").get_to(batch->values);
+  line.at("levels").get_to(batch->levels);
+  for (const json& name : line.at("names")) batch->names.push_back(batch->keep_name(name));
+  if (batch->schema->layout == Layout::sparse_rows)
+    batch->row_ends = {static_cast<std::uint32_t>(batch->entries.size())};
+  if (!is_one_record(*batch)) throw_damaged("a last line is not one record");
+  return {batch, line.at("bytes"), line.at("digest")};
+}
+
+/// The fields of a record in their saved order. `Record` may be const.
+template <typename Record>
+auto listed_fields(Record& record) {
+  return std::tie(record.name, record.file, record.reading, record.file_size, record.modified,
+                  record.head_digest, record.part, record.parts, record.bytes, record.digest,
+                  record.lines, record.records, record.entries, record.declared_entries,
+                  record.finished, record.torn, record.cut_off, record.skipped_lines,
+                  record.line_marks, record.triangle);
+}
+
+/// Each record is packed on its own, since a tree of very many would not fit the budget.
+json pack_inputs(const std::vector<InputRecord>& inputs) {
+  json packed = json::array();
+  for (const InputRecord& input : inputs) {
+    json fields = std::apply([](const auto&... each) { return json::array({each...}); },
+                             listed_fields(input));
+    if (input.last_line) fields.push_back(to_description(*input.last_line));
+    std::string bytes;
+    json::to_msgpack(fields, bytes);
+    packed.push_back(bytes);
+  }
+  return packed;
 }
 
 /// Refuses nesting that would overflow the parser's stack, before anything is built.
@@ -63,6 +132,23 @@ struct DepthCheck final : json::json_sax_t {
   int depth = 0;
 };
 
+json unpack(std::string_view packed) {
+  DepthCheck shallow;
+  if (!json::sax_parse(packed, &shallow, json::input_format_t::msgpack))
+    throw_damaged("its description cannot be read");
+  return json::from_msgpack(packed);
+}
+
+InputRecord unpack_input(const json& saved) {
+  if (!saved.is_string()) return saved.get<InputRecord>();
+  const json fields = unpack(saved.get_ref<const std::string&>());
+  InputRecord input;
+  std::size_t at = 0;
+  std::apply([&](auto&... each) { (fields.at(at++).get_to(each), ...); }, listed_fields(input));
+  if (at < fields.size()) input.last_line = std::make_shared<LastLine>(last_line_of(fields.at(at)));
+  return input;
+}
+
 }  // namespace
 
 void throw_damaged(std::string_view cause) {
@@ -78,33 +164,32 @@ std::string pack_description(const State& state, std::size_t first_segment) {
     log.push_back(segment.size());
   // MessagePack, unlike JSON, keeps names that are not UTF-8 and numbers that are not finite.
   std::string packed;
-  json::to_msgpack({{"kind", sketch.kind},
-                    {"version", sketch.version},
-                    {"parameters", to_description(sketch.parameters)},
-                    {"facts", to_description(sketch.facts)},
-                    {"arrays", sizes},
-                    {"log", log},
-                    {"inputs", state.inputs},
-                    {"recipe", to_description(state.recipe.fields())}},
-                   packed);
+  json description{{"kind", sketch.kind},
+                   {"version", sketch.version},
+                   {"parameters", to_description(sketch.parameters)},
+                   {"facts", to_description(sketch.facts)},
+                   {"arrays", sizes},
+                   {"log", log},
+                   {"recipe", to_description(state.recipe)}};
+  description["inputs"] = pack_inputs(state.inputs);
+  json::to_msgpack(description, packed);
   return packed;
 }
 
 StateDescription unpack_description(std::string_view packed) {
   try {
-    DepthCheck shallow;
-    if (!json::sax_parse(packed, &shallow, json::input_format_t::msgpack))
-      throw_damaged("its description cannot be read");
-    const json fields = json::from_msgpack(packed);
+    const json fields = unpack(packed);
     StateDescription description{{{.kind = fields.at("kind"),
                                    .parameters = from_description(fields.at("parameters")),
                                    .facts = from_description(fields.at("facts")),
                                    .version = fields.value("version", 1U)}}};
-    fields.at("inputs").get_to(description.state.inputs);
+    for (const json& saved : fields.at("inputs")) {
+      const InputRecord& input = description.state.inputs.emplace_back(unpack_input(saved));
+      if (input.last_line) description.state.sketch.pending.push_back(input.last_line->batch);
+    }
     fields.at("arrays").get_to(description.array_bytes);
     fields.value("log", json::array()).get_to(description.segment_bytes);
-    description.state.recipe =
-        Recipe::from_fields(from_description(fields.value("recipe", json::object())));
+    description.state.recipe = from_description(fields.value("recipe", json::object()));
     return description;
   } catch (const json::exception&) {
     throw_damaged("its description lacks a field");

@@ -6,19 +6,21 @@
 #include <string_view>
 #include <vector>
 
+#include <weir/engine/fields.hpp>
 #include <weir/engine/memory.hpp>
 #include <weir/engine/snapshot.hpp>
 #include <weir/io/ledger.hpp>
-#include <weir/io/recipe.hpp>
 
 // The state format; docs/formats.md specifies it.
 namespace weir {
 
-/// A sketch, and the account of what went into it.
+/// A sketch, and the account of what went into it. The sketch's pending batches are the last lines
+/// of the inputs that have one.
 struct State {
   Snapshot sketch;
   std::vector<InputRecord> inputs{};
-  Recipe recipe{};
+  /// The options for reading and fading that a pass takes over if it goes on from here.
+  SavedValues recipe{};
 };
 
 /// Passes the bytes of a state file to `write`, a megabyte or two at a time.
@@ -62,5 +64,8 @@ std::string encode_state(const State& state);
 State decode_state(std::string_view bytes);
 
 bool is_state_file(const std::string& path);
+
+/// Throws now if a state could not be saved there, or would replace a file that is none.
+void require_replaceable_by_state(const std::string& path);
 
 }  // namespace weir

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -151,6 +152,16 @@ void write_state(const State& state, const WriteBytes& write) {
 
 void save_state(const std::string& path, const State& state) {
   StateWriter{path}.save(state, true);
+}
+
+// A pattern such as *.csv after the option would otherwise cost the first of the files.
+void require_replaceable_by_state(const std::string& path) {
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(path, ignored) &&
+      !std::filesystem::is_empty(path, ignored) && !is_state_file(path) &&
+      !names_own_descriptor(path))
+    throw OptionError{path + " is not a weir state, so `save` does not replace it"};
+  require_writable(path);
 }
 
 std::string encode_state(const State& state) {

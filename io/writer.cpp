@@ -8,7 +8,7 @@
 #include <weir/engine/error.hpp>
 #include <weir/engine/parallel.hpp>
 #include <weir/io/formats/weir_stream.hpp>
-#include <weir/io/text/tokens.hpp>
+#include <weir/io/text/cells.hpp>
 #include <weir/io/writer.hpp>
 
 namespace weir {
@@ -153,7 +153,7 @@ class FileWriter final : public Writer {
     }
     if (entries && schema.symmetry == Symmetry::edge_list &&
         (format == FileFormat::edges || format == FileFormat::csv))
-      return {};
+      return schema.bipartite ? "% bip weighted\n" : "";
     if (options_.records && entries && format == FileFormat::mtx && schema.rows > 0) {
       return fmt::format("%%MatrixMarket matrix coordinate {} {}\n{} {} {}\n",
                          schema.complex ? "complex" : "real", name_of(schema.symmetry), schema.rows,
@@ -186,10 +186,10 @@ std::string npy_header(std::string_view type, std::uint64_t rows, std::uint64_t 
 }
 
 std::string csv_cell(std::string_view text) {
-  const bool formula = text.find_first_of("=+-@\t\r") == 0 && !parse_number(text);
-  if (!formula && text.find_first_of(",;\"\r\n#") == std::string_view::npos)
+  const bool guarded = needs_guard(text);
+  if (!guarded && text.find_first_of(",;\"\r\n#") == std::string_view::npos)
     return std::string{text};
-  std::string cell = formula ? "\"'" : "\"";
+  std::string cell = guarded ? "\"'" : "\"";
   for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
   return cell + '"';
 }

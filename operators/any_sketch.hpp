@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <variant>
 
 #include <weir/operators/eigen/eigen_sketch.hpp>
@@ -9,22 +8,14 @@
 
 namespace weir {
 
-/// One of weir's sketches, for a program that learns which only as it runs.
+/// One of weir's sketches, for a program that learns which only as it runs. This is the list of
+/// kinds that the command, Python and saved states go by.
 using AnySketch = std::variant<EigenSketch, PcaSketch, RegressionSketch>;
 
-struct AnyOptions {
-  EigenOptions eigen{};
-  PcaOptions pca{};
-  RegressionOptions regression{};
-};
-
-/// An empty sketch of the kind "eigs", "pca" or "regress".
-AnySketch begin_sketch(std::string_view kind, const AnyOptions& options = {});
-
-/// The options that a sketch was made with. Those of the other kinds get its memory and seed.
-AnyOptions options_of(const Snapshot& snapshot);
-
 AnySketch restore_sketch(const Snapshot& snapshot, const ScratchOptions& scratch = {});
+
+/// The budget that a sketch was made with.
+std::size_t budget_of(const Snapshot& snapshot);
 
 inline Sketch& sketch_of(AnySketch& any) {
   return *std::visit([](Sketch& sketch) { return &sketch; }, any);

@@ -1,16 +1,21 @@
 #include <limits>
 
+#include <weir/engine/columns.hpp>
+#include <weir/operators/eigen/edge_census.hpp>
 #include <weir/operators/eigen/eigen_sketch.hpp>
 #include <weir/operators/eigen/listing_size.hpp>
 #include <weir/operators/eigen/summary.hpp>
 #include <weir/operators/migration.hpp>
 #include <weir/operators/pca/pca_sketch.hpp>
+#include <weir/operators/regression/matrix_inputs.hpp>
+#include <weir/operators/regression/regression_sketch.hpp>
 
 // Each step takes a snapshot to the next format. The numbers here are those of the old formats.
 //
 // Format 1 worked the sizes of its tables out from the budget, and kept an exact matrix in the core
 // or as a dense triangle. Format 2 had the diagonal inside its sketches, where it stays, and did
-// not count its rows.
+// not count its rows. Format 3 had no census of edges, knew nothing of coarse rounding, counted the
+// features of LIBSVM as they came, and added up the entries of all inputs of a regression.
 namespace weir {
 namespace {
 
@@ -52,7 +57,7 @@ void move_to_store(Snapshot& snapshot, const EigenOptions& options) {
 }
 
 void eigs_from_format_1(Snapshot& snapshot) {
-  const EigenOptions options = EigenSketch::options_of(snapshot);
+  const EigenOptions options = load_options<EigenOptions>(snapshot);
   const bool alone = options.method == EigenMethod::sketch;
   snapshot.facts["dense"] = std::uint64_t{snapshot.arrays.contains("dense matrix")};
   snapshot.facts["scratch failure"] = "";
@@ -99,7 +104,7 @@ void eigs_from_format_2(Snapshot& snapshot) {
   if (stored || snapshot.fact("planes") == 0) return;
 
   // A core gets the table that a new one of its shape has, so that the two still merge.
-  const EigenOptions options = EigenSketch::options_of(snapshot);
+  const EigenOptions options = load_options<EigenOptions>(snapshot);
   const bool apart = options.method != EigenMethod::sketch && options.locator != Locator::scan;
   snapshot.facts["diagonal cells"] =
       apart ? std::min(snapshot.fact("mass cells") / mass_cells_per_core_diagonal_cell,
@@ -119,6 +124,53 @@ void pca_from_format_2(Snapshot& snapshot) {
   add_count(snapshot, "distinct rows", width > 0 ? std::min(width, entries) : entries);
 }
 
+void eigs_from_format_3(Snapshot& snapshot) {
+  EdgeCensus{}.save(snapshot);
+  snapshot.facts["edge census"] = std::uint64_t{snapshot.fact("edge lists") == 0};
+  snapshot.facts["two sides"] = std::uint64_t{0};
+  snapshot.facts["rounding"] = 0.0;
+  snapshot.facts["subtracted entries"] = std::uint64_t{0};
+}
+
+void pca_from_format_3(Snapshot& snapshot) {
+  snapshot.arrays["roundings"] = {};
+  const std::size_t columns = snapshot.fact<std::vector<std::string>>("columns").size();
+  const std::uint64_t width = columns > 0 ? columns : snapshot.fact("width");
+  if (width > 0) {
+    Numbering{snapshot.fact("first id"), true, width}.save(snapshot);
+    return;
+  }
+  Numbering numbering;
+  if (snapshot.arrays.contains("keys")) {
+    const Keys keys{snapshot.parameter("seed")};
+    for (const std::uint64_t key : snapshot.array<std::uint64_t>("keys"))
+      numbering.include_id(keys.id(key));
+  }
+  numbering.save(snapshot);
+}
+
+void regress_from_format_3(Snapshot& snapshot) {
+  constexpr std::uint64_t growing_design = 2;
+  constexpr std::uint64_t design_of_entries = 3;
+  const std::size_t slots = count_in(snapshot, "shifts", sizeof(double));
+  const auto& features = snapshot.fact<std::vector<std::string>>("features");
+  snapshot.own("roundings", std::vector<double>(slots));
+  snapshot.facts["level order"] = std::vector<std::string>{};
+  snapshot.own("level order sizes", std::vector<std::uint32_t>(features.size()));
+  Numbering numbering;
+  if (snapshot.fact("design") == growing_design) {
+    for (const std::string& name : features) numbering.include_id(feature_id(name));
+  }
+  numbering.save(snapshot);
+  MatrixInputs matrices;
+  if (snapshot.fact("design") == design_of_entries) {
+    matrices.inputs.push_back({0, std::max(snapshot.fact("declared rows"), snapshot.fact("rows")),
+                               snapshot.fact("rows")});
+    snapshot.facts["combine"] = std::uint64_t{1};
+  }
+  matrices.save(snapshot);
+}
+
 }  // namespace
 
 Snapshot migrate(const Snapshot& saved) {
@@ -127,11 +179,14 @@ Snapshot migrate(const Snapshot& saved) {
   if (snapshot.kind == EigenSketch::kind) {
     if (version <= 1) eigs_from_format_1(snapshot);
     if (version <= 2) eigs_from_format_2(snapshot);
+    if (version <= 3) eigs_from_format_3(snapshot);
   }
   if (snapshot.kind == PcaSketch::kind) {
     if (version <= 1) pca_from_format_1(snapshot);
     if (version <= 2) pca_from_format_2(snapshot);
+    if (version <= 3) pca_from_format_3(snapshot);
   }
+  if (snapshot.kind == RegressionSketch::kind && version <= 3) regress_from_format_3(snapshot);
   return snapshot;
 }
 

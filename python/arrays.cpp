@@ -3,17 +3,15 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <limits>
 #include <optional>
-#include <unordered_map>
 
 #include <pybind11/numpy.h>
 #include <pybind11/stl.h>
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/number_type.hpp>
-#include <weir/engine/parallel.hpp>
-#include <weir/io/vertex_names.hpp>
+#include <weir/engine/slices.hpp>
+#include <weir/io/arrow/arrow_source.hpp>
 
 #include "session.hpp"
 
@@ -23,8 +21,10 @@ namespace {
 namespace py = pybind11;
 using Names = std::vector<std::string>;
 
-constexpr std::size_t values_per_batch = 131072;
-constexpr std::size_t entries_per_batch = 16384;
+struct Rows {
+  std::size_t begin;
+  std::size_t end;
+};
 
 /// Columns of one NumPy array, read where they lie. One dimension is one column.
 class Block {
@@ -43,6 +43,8 @@ class Block {
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t width() const { return width_; }
+
+  [[nodiscard]] double rounding() const { return type_.rounding(); }
 
   [[nodiscard]] const char* at(std::size_t row, std::size_t column = 0) const {
     return data_ + static_cast<py::ssize_t>(row) * row_step_ +
@@ -75,7 +77,7 @@ class Block {
            reinterpret_cast<std::uintptr_t>(data_) % alignof(double) == 0;
   }
 
-  void copy_rows(Share rows, double* to, std::size_t stride) const {
+  void copy_rows(Rows rows, double* to, std::size_t stride) const {
     const bool plain = type_.kind == 'f' || type_.bytes < sizeof(std::int64_t);
     if (plain && width_ > 1 && column_step_ == static_cast<py::ssize_t>(type_.bytes)) {
       for (std::size_t row = rows.begin; row < rows.end; ++row)
@@ -98,155 +100,162 @@ class Block {
   NumberType type_;
 };
 
-/// The values, their names, any levels that they are positions in, and what was taken off them.
-using Part = std::tuple<py::array, Names, std::optional<Names>, double>;
+/// Where a slice that starts at a record ends, and its size in bytes.
+using NextSlice =
+    std::function<std::pair<std::size_t, std::size_t>(const Outlet&, std::size_t first)>;
 
-void push_table(Session& session, const std::vector<Part>& parts) {
+/// `fill` runs on many slices at once. Even no records make one batch, which declares the size.
+void take_slices(Intake& intake, Schema schema, std::size_t count, const NextSlice& next,
+                 const std::function<void(Rows, Batch&)>& fill) {
+  for (const std::string& name : intake.read_options().given)
+    throw OptionError{"`" + name + "` has no effect on an array"};
+  intake.take(
+      Source{[&, shared = std::make_shared<const Schema>(std::move(schema))](Outlet& outlet) {
+        std::size_t first = 0;
+        do {
+          const auto [end, bytes] = next(outlet, first);
+          send_slice(outlet, bytes, [&fill, shared, rows = Rows{first, end}](Batch& batch) {
+            batch.schema = shared;
+            batch.first_record = rows.begin;
+            fill(rows, batch);
+          });
+          first = end;
+        } while (first < count && !outlet.stopping());
+      }});
+}
+
+NextSlice even_slices(std::size_t count, std::size_t record_bytes) {
+  return [=](const Outlet& outlet, std::size_t first) {
+    const std::size_t records = std::min(records_per_slice(outlet, record_bytes), count - first);
+    return std::pair{first + records, records * record_bytes};
+  };
+}
+
+/// Arrays side by side. One with a name is a single column.
+void push_table(Intake& intake, const std::vector<std::pair<py::array, std::string>>& parts) {
   Schema schema{.layout = Layout::table};
   std::vector<Block> blocks;
-  std::vector<std::vector<std::string>> levels;
-  for (const auto& [array, names, part_levels, origin] : parts) {
+  for (const auto& [array, name] : parts) {
     const Block& block = blocks.emplace_back(array);
     if (block.rows() != blocks.front().rows())
       throw InputError{"the arrays differ in their number of rows"};
-    for (std::size_t at = 0; at < block.width(); ++at) {
-      schema.columns.push_back(
-          {names.empty() ? numbered_column(schema.columns.size()) : names.at(at),
-           part_levels.has_value(), origin + block.origin(at)});
-    }
-    if (!part_levels) continue;
-    levels.resize(schema.columns.size());
-    levels.back() = *part_levels;
+    for (std::size_t at = 0; at < block.width(); ++at)
+      schema.columns.push_back({name.empty() ? numbered_column(schema.columns.size()) : name, false,
+                                block.origin(at), block.rounding()});
   }
   const std::size_t width = schema.columns.size();
   if (width == 0) throw InputError{"there are no columns"};
-  std::size_t next = 0;
-  session.push([&, shared = std::make_shared<const Schema>(std::move(schema))](Batch& batch) {
-    const std::size_t count = std::min(values_per_batch / width + 1, blocks.front().rows() - next);
-    batch.schema = shared;
-    batch.levels = levels;
-    if (blocks.size() == 1 && blocks.front().borrowable()) {
-      batch.borrowed = {reinterpret_cast<const double*>(blocks.front().at(next)), count * width};
-    } else {
-      batch.values.resize(count * width);
-      const std::size_t tasks = std::min(count, count * width / 16384 + 1);
-      parallel_for(tasks, [&](std::size_t task) {
-        Share rows{count, task, tasks};
-        double* to = batch.values.data() + rows.begin * width;
-        rows.begin += next;
-        rows.end += next;
-        for (const Block& block : blocks)
-          block.copy_rows(rows, std::exchange(to, to + block.width()), width);
-      });
-    }
-    batch.finite = all_finite(batch.table());
-    next += count;
-    return count > 0;
-  });
+  const std::size_t count = blocks.front().rows();
+  if (count == 0) return;
+  take_slices(intake, std::move(schema), count, even_slices(count, width * sizeof(double)),
+              [&](Rows rows, Batch& batch) {
+                const std::size_t cells = (rows.end - rows.begin) * width;
+                if (blocks.size() == 1 && blocks.front().borrowable()) {
+                  batch.borrowed = {reinterpret_cast<const double*>(blocks.front().at(rows.begin)),
+                                    cells};
+                  return;
+                }
+                batch.values.resize(cells);
+                double* to = batch.values.data();
+                for (const Block& block : blocks)
+                  block.copy_rows(rows, std::exchange(to, to + block.width()), width);
+              });
 }
 
 /// Compressed sparse rows.
-void push_rows(Session& session, const py::array& starts_array, const py::array& columns_array,
+void push_rows(Intake& intake, const py::array& starts_array, const py::array& columns_array,
                const py::array& values_array, std::uint64_t width, const Names& last_names) {
   const Block starts{starts_array};
   const Block columns{columns_array};
   const Block values{values_array};
-  Schema schema{.layout = Layout::sparse_rows, .width = width};
+  Schema schema{.layout = Layout::sparse_rows, .width = width, .rounding = values.rounding()};
   if (!last_names.empty()) schema.columns = numbered_columns(width - last_names.size());
   for (const std::string& name : last_names) schema.columns.push_back({name});
-  std::size_t row = 0;
-  session.push([&, shared = std::make_shared<const Schema>(std::move(schema))](Batch& batch) {
-    batch.schema = shared;
-    for (; row + 1 < starts.rows() &&
-           batch.entries.size() + batch.row_ends.size() < entries_per_batch;
-         ++row) {
+  const std::size_t count = starts.rows() - 1;
+  const auto next = [&](const Outlet& outlet, std::size_t first) {
+    const std::size_t most = records_per_slice(outlet, sizeof(Entry));
+    const auto items_until = [&](std::size_t end) {
+      return starts.id(end) - starts.id(first) + end - first;
+    };
+    std::size_t end = std::min(first + 1, count);
+    while (end < count && items_until(end + 1) <= most) ++end;
+    return std::pair{end, items_until(end) * sizeof(Entry)};
+  };
+  take_slices(intake, std::move(schema), count, next, [&](Rows rows, Batch& batch) {
+    for (std::size_t row = rows.begin; row < rows.end; ++row) {
       for (std::uint64_t at = starts.id(row); at < starts.id(row + 1); ++at)
         batch.entries.push_back({row, columns.id(at), values.number(at)});
       batch.row_ends.push_back(static_cast<std::uint32_t>(batch.entries.size()));
     }
-    return !batch.row_ends.empty();
   });
 }
 
 /// Pushes `count` entries, which `append` adds to a batch by position.
 template <typename Append>
-void push_each(Session& session, Schema schema, std::size_t count, const Append& append) {
-  std::size_t next = 0;
-  bool begun = false;
-  session.push([&, shared = std::make_shared<const Schema>(std::move(schema))](Batch& batch) {
-    batch.schema = shared;
-    for (; next < count && batch.entries.size() < entries_per_batch; ++next) append(next, batch);
-    if (!all_finite(batch.imaginary) || !std::ranges::all_of(batch.entries, [](const Entry& entry) {
-          return std::isfinite(entry.value);
-        })) {
-      throw InputError{"the matrix holds NaN or infinity"};
-    }
-    return !std::exchange(begun, true) || !batch.entries.empty();
-  });
+void push_each(Intake& intake, Schema schema, std::size_t count, const Append& append) {
+  take_slices(intake, std::move(schema), count, even_slices(count, sizeof(Entry)),
+              [&](Rows rows, Batch& batch) {
+                for (std::size_t at = rows.begin; at < rows.end; ++at) append(at, batch);
+                const auto is_finite = [](const Entry& entry) {
+                  return std::isfinite(entry.value);
+                };
+                if (!all_finite(batch.imaginary) || !std::ranges::all_of(batch.entries, is_finite))
+                  throw InputError{"the matrix holds NaN or infinity"};
+              });
 }
 
 std::optional<Block> block_of(const std::optional<py::array>& array) {
   return array ? std::optional{Block{*array}} : std::nullopt;
 }
 
-void push_square(Session& session, const py::array& real_array,
+Schema matrix_schema(const char* name, const Block& real, bool complex,
+                     std::pair<std::uint64_t, std::uint64_t> shape) {
+  return {.input = name,
+          .complex = complex,
+          .rows = shape.first,
+          .width = shape.second,
+          .rounding = real.rounding()};
+}
+
+void push_square(Intake& intake, const py::array& real_array,
                  const std::optional<py::array>& imaginary_array) {
   const Block real{real_array};
   const auto imaginary = block_of(imaginary_array);
   const std::size_t width = real.width();
-  push_each(
-      session,
-      {.input = "the array",
-       .complex = imaginary.has_value(),
-       .dense = true,
-       .rows = real.rows(),
-       .width = width},
-      real.rows() * width, [&](std::size_t at, Batch& batch) {
-        batch.entries.push_back({at / width, at % width, real.number(at / width, at % width)});
-        if (imaginary) batch.imaginary.push_back(imaginary->number(at / width, at % width));
-      });
+  Schema schema = matrix_schema("the array", real, imaginary.has_value(), {real.rows(), width});
+  schema.dense = true;
+  push_each(intake, std::move(schema), real.rows() * width, [&](std::size_t at, Batch& batch) {
+    batch.entries.push_back({at / width, at % width, real.number(at / width, at % width)});
+    if (imaginary) batch.imaginary.push_back(imaginary->number(at / width, at % width));
+  });
 }
 
-/// Without a shape it is an edge list, whose ids are positions in `names` if there are any.
-void push_entries(Session& session, const py::array& rows_array, const py::array& columns_array,
+void push_entries(Intake& intake, const py::array& rows_array, const py::array& columns_array,
                   const py::array& real_array, const std::optional<py::array>& imaginary_array,
-                  std::optional<std::pair<std::uint64_t, std::uint64_t>> shape,
-                  const Names& names) {
+                  std::pair<std::uint64_t, std::uint64_t> shape) {
   const Block rows{rows_array};
   const Block columns{columns_array};
   const Block real{real_array};
   const auto imaginary = block_of(imaginary_array);
-  Schema schema{.input = "the matrix",
-                .symmetry = shape ? Symmetry::general : Symmetry::edge_list,
-                .complex = imaginary.has_value(),
-                .named = !names.empty()};
-  if (shape) std::tie(schema.rows, schema.width) = *shape;
-  push_each(session, std::move(schema), real.rows(), [&](std::size_t at, Batch& batch) {
-    const auto vertex = [&](const Block& ids) {
-      return names.empty() ? ids.id(at) : vertex_id(batch.names.emplace_back(names.at(ids.id(at))));
-    };
-    batch.entries.push_back({vertex(rows), vertex(columns), real.number(at)});
-    if (imaginary) batch.imaginary.push_back(imaginary->number(at));
-  });
+  push_each(intake, matrix_schema("the matrix", real, imaginary.has_value(), shape), real.rows(),
+            [&](std::size_t at, Batch& batch) {
+              batch.entries.push_back({rows.id(at), columns.id(at), real.number(at)});
+              if (imaginary) batch.imaginary.push_back(imaginary->number(at));
+            });
 }
 
-/// Positions among the distinct strings of a list, with NaN for what is no string.
-std::pair<py::array_t<double>, Names> factorize(const py::list& items) {
-  py::array_t<double> codes{static_cast<py::ssize_t>(items.size())};
-  std::unordered_map<std::string_view, double> known;
-  Names levels;
-  double* code = codes.mutable_data();
-  for (const py::handle item : items) {
-    *code = std::numeric_limits<double>::quiet_NaN();
-    if (py::isinstance<py::str>(item)) {
-      const auto [found, fresh] =
-          known.try_emplace(item.cast<std::string_view>(), static_cast<double>(levels.size()));
-      if (fresh) levels.emplace_back(found->first);
-      *code = found->second;
-    }
-    ++code;
-  }
-  return {codes, levels};
+using Doubles = py::array_t<double, py::array::c_style | py::array::forcecast>;
+
+void push_arrow(Intake& intake, const py::capsule& stream,
+                const std::vector<std::pair<Doubles, std::string>>& beside) {
+  if (stream.name() == nullptr || std::string_view{stream.name()} != "arrow_array_stream")
+    throw py::type_error{"expected an Arrow stream"};
+  std::vector<SideColumn> columns;
+  columns.reserve(beside.size());
+  for (const auto& [values, name] : beside)
+    columns.push_back({name, {values.data(), static_cast<std::size_t>(values.size())}});
+  intake.take(open_arrow(stream.get_pointer<ArrowArrayStream>(), intake.read_options(),
+                         std::move(columns)));
 }
 
 }  // namespace
@@ -256,7 +265,7 @@ void bind_arrays(py::module_& module) {
   module.def("push_rows", push_rows);
   module.def("push_square", push_square);
   module.def("push_entries", push_entries);
-  module.def("factorize", factorize);
+  module.def("push_arrow", push_arrow);
 }
 
 }  // namespace weir::python

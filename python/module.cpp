@@ -1,9 +1,7 @@
+#include <pybind11/functional.h>
+#include <pybind11/numpy.h>
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
-
-#include <weir/operators/eigen/eigen_sketch.hpp>
-#include <weir/operators/pca/pca_sketch.hpp>
-#include <weir/operators/regression/regression_sketch.hpp>
 
 #include "arrays.hpp"
 #include "results.hpp"
@@ -13,247 +11,147 @@ namespace weir::python {
 namespace {
 
 namespace py = pybind11;
-using Inputs = std::vector<InputRecord>;
 
-/// Moves keyword arguments into the fields of an options struct, whose defaults stand otherwise.
-class Keywords {
- public:
-  explicit Keywords(py::dict given) : given_{std::move(given)} {}
-
-  template <typename T>
-  Keywords& take(const char* name, T& field) {
-    const py::object value = given_.attr("pop")(name, py::none());
-    try {
-      if (!value.is_none()) convert(value, field);
-    } catch (const py::cast_error&) {
-      throw py::type_error{std::string{name} + " cannot be " + std::string{py::repr(value)}};
-    }
-    return *this;
+void require_keywords(Recipe recipe, const Settings& settings, unsigned parts) {
+  const Fields table = recipe.fields(parts);
+  for (const auto& [name, setting] : settings) {
+    if (!table.has(name)) throw py::type_error{"unexpected keyword argument '" + name + "'"};
   }
-
-  /// A choice between two words, of which `yes` sets the field.
-  template <typename T>
-  Keywords& take(const char* name, T& field, std::string_view no, std::string_view yes) {
-    std::optional<std::string> word;
-    take(name, word);
-    if (word) field = find_choice(*word, std::array{no, yes}) == 1;
-    return *this;
-  }
-
-  /// A number of bytes, or text such as "2G".
-  Keywords& take_size(const char* name, std::size_t& field) {
-    const py::object value = given_.attr("pop")(name, py::none());
-    if (!value.is_none()) field = parse_bytes(std::string{py::str{value}});
-    return *this;
-  }
-
-  Keywords& take_scratch(ScratchOptions& field) {
-    const py::object folder = given_.attr("pop")("scratch", py::none());
-    if (!folder.is_none()) field.folder = py::str{py::module_::import("os").attr("fspath")(folder)};
-    return take_size("scratch_limit", field.limit);
-  }
-
-  Keywords& take_sparsity(std::size_t& field) {
-    if (!given_.attr("get")("sparsity").equal(py::str{"all"})) return take("sparsity", field);
-    given_.attr("pop")("sparsity");
-    field = all_coordinates;
-    return *this;
-  }
-
-  void finish() const {
-    for (const auto& item : given_)
-      throw py::type_error{"unexpected keyword argument " + std::string{py::repr(item.first)}};
-  }
-
- private:
-  template <typename T>
-  static void convert(const py::object& value, T& field) {
-    if constexpr (std::is_enum_v<T>) {
-      field = parse_choice<T>(value.cast<std::string>());
-    } else {
-      field = value.cast<T>();
-    }
-  }
-
-  template <typename T>
-  static void convert(const py::object& value, std::optional<T>& field) {
-    convert(value, field.emplace());
-  }
-
-  py::dict given_;
-};
-
-std::unique_ptr<Session> begin_eigs(const py::kwargs& given) {
-  EigenOptions options;
-  Keywords{given}
-      .take_size("memory", options.memory)
-      .take("method", options.method)
-      .take_scratch(options.scratch)
-      .take("locator", options.locator)
-      .take("edges", options.edges)
-      .take("symmetrize", options.symmetrize)
-      .take("skew", options.times_i)
-      .take("seed", options.seed)
-      .finish();
-  return std::make_unique<Session>(EigenSketch{options});
 }
 
-std::unique_ptr<Session> begin_pca(const py::kwargs& given) {
-  PcaOptions options;
-  Preprocessing& steps = options.preprocessing;
-  Keywords{given}
-      .take_size("memory", options.memory)
-      .take("method", options.method)
-      .take("center", options.center)
-      .take("scale", options.scale)
-      .take("features", options.features)
-      .take("normalize", steps.normalize)
-      .take("log1p", steps.log1p)
-      .take("samples", steps.samples_in_columns, "rows", "columns")
-      .take("seed", options.seed)
-      .finish();
-  return std::make_unique<Session>(PcaSketch{options});
-}
-
-std::unique_ptr<Session> begin_regress(const py::kwargs& given) {
-  RegressionOptions options;
-  Keywords{given}
-      .take_size("memory", options.memory)
-      .take("target", options.target)
-      .take("features", options.features)
-      .take("weights", options.weights)
-      .take("cluster", options.cluster)
-      .take("intercept", options.intercept)
-      .take("method", options.method)
-      .take("partitions", options.partitions)
-      .take("sketch_rows", options.sketch_rows)
-      .take("partition_by", options.partition_by_input, "row", "file")
-      .take("sketch_nonzeros", options.sketch_nonzeros)
-      .take("sketch", options.gaussian, "sign", "gaussian")
-      .take("levels", options.levels)
-      .take("samples", options.samples)
-      .take("antithetic", options.antithetic)
-      .take("reuse", options.reuse)
-      .take("seed", options.seed)
-      .finish();
-  return std::make_unique<Session>(RegressionSketch{options});
-}
-
-std::vector<std::string> read(Session& session, const std::vector<std::string>& paths,
-                              const py::kwargs& given) {
-  ReadOptions options;
-  Keywords{given}
-      .take("format", options.format)
-      .take("header", options.header)
-      .take("separator", options.separator)
-      .take("decimal", options.decimal_point)
-      .take("dates", options.dates)
-      .take("categorical", options.categorical)
-      .take("na", options.missing)
-      .take("unweighted", options.unweighted)
-      .take("vertices", options.named_vertices, "numbers", "names")
-      .finish();
-  return session.read(paths, options);
-}
-
-py::object solve(Session& session, const py::kwargs& given) {
-  PairOptions pairs;
-  FitOptions fit;
-  Keywords{given}
-      .take("k", pairs.count)
-      .take_sparsity(pairs.sparsity)
-      .take("tolerance", pairs.tolerance)
-      .take("vectors", pairs.whole_vectors)
-      .take("which", pairs.which)
-      .take("ridge", fit.ridge)
-      .finish();
-  pairs.watch = [signals = SignalCheck{}](const SolveProgress&) mutable {
-    signals.now_and_then();
-    return true;
-  };
-  std::variant<Eigenpairs, Components, Fit> result;
-  session.use([&](Sketch& sketch, Inputs& inputs) {
-    pairs.partial = fit.partial = !complete(inputs);
-    if (const auto* const matrix = dynamic_cast<EigenSketch*>(&sketch))
-      result = top_eigenpairs(*matrix, pairs);
-    if (const auto* const rows = dynamic_cast<PcaSketch*>(&sketch))
-      result = principal_components(*rows, pairs);
-    if (const auto* const problem = dynamic_cast<RegressionSketch*>(&sketch))
-      result = least_squares(*problem, fit);
-  });
-  return to_python(std::move(result));
+Recipe recipe_of(std::string_view kind, const Settings& settings, unsigned parts) {
+  Recipe recipe = Recipe::of_kind(kind);
+  require_keywords(recipe, settings, parts);
+  recipe.set(settings, parts);
+  return recipe;
 }
 
 template <typename Look>
 auto look_at(Session& session, const Look& look) {
-  std::invoke_result_t<Look, Sketch&, Inputs&> seen{};
-  session.use([&](Sketch& sketch, Inputs& inputs) { seen = look(sketch, inputs); });
-  return seen;
+  std::optional<std::decay_t<std::invoke_result_t<Look, Job&>>> seen;
+  session.use([&](Job& job) { seen.emplace(std::invoke(look, job)); });
+  return std::move(seen).value();
+}
+
+void require_keywords(Session& session, const Settings& settings, unsigned parts) {
+  require_keywords(look_at(session, &Job::recipe), settings, parts);
+}
+
+std::unique_ptr<Session> begin_sketch(const std::string& kind, const Settings& settings) {
+  return std::make_unique<Session>(recipe_of(kind, settings, Recipe::resources | Recipe::sketching),
+                                   std::nullopt);
+}
+
+std::unique_ptr<Session> begin_pass(const std::string& kind, const Settings& settings, bool vectors,
+                                    const std::function<void(py::dict)>& on_answer) {
+  if (settings.contains("every") != static_cast<bool>(on_answer))
+    throw OptionError{"`every` and `on_answer` go together"};
+  const auto answered = [on_answer](const Answer& answer) {
+    const py::gil_scoped_acquire gil;
+    on_answer(to_python(answer));
+  };
+  return std::make_unique<Session>(recipe_of(kind, settings, Recipe::all), std::nullopt, vectors,
+                                   answered);
+}
+
+std::unique_ptr<Session> restore(State state, const Settings& settings) {
+  Recipe recipe = recipe_of(state.sketch.kind, settings, Recipe::resources);
+  return std::make_unique<Session>(std::move(recipe), std::move(state));
+}
+
+std::unique_ptr<Session> load(const std::string& path, const Settings& settings) {
+  const auto folder = settings.find("scratch");
+  return restore(
+      load_state(path, physical_memory(),
+                 {folder == settings.end() ? "" : std::get<std::string>(folder->second)}),
+      settings);
 }
 
 /// The state, in a tuple if it must stay off the disk. A folder would mean nothing on another
 /// machine.
 py::object pickle(Session& session) {
-  bool no_scratch = false;
-  py::bytes state{look_at(session, [&](Sketch& sketch, Inputs& inputs) {
-    const auto* const matrix = dynamic_cast<EigenSketch*>(&sketch);
-    no_scratch = matrix != nullptr && matrix->options().scratch.folder == ScratchOptions::none;
-    return encode_state({sketch.snapshot(), inputs, session.recipe});
-  })};
-  if (no_scratch) return py::make_tuple(state);
+  const py::bytes state{look_at(session, [](const Job& job) { return encode_state(job.state()); })};
+  const Recipe recipe = look_at(session, &Job::recipe);
+  if (recipe.pass.scratch.folder == ScratchOptions::none &&
+      recipe.analyses.front()->kind().keeps_entries)
+    return py::make_tuple(state);
   return state;
 }
 
 std::unique_ptr<Session> unpickle(const py::object& pickled) {
   const bool no_scratch = py::isinstance<py::tuple>(pickled);
   const py::bytes state = no_scratch ? py::object{py::tuple{pickled}[0]} : pickled;
-  return Session::restore(decode_state(std::string_view{state}),
-                          {no_scratch ? ScratchOptions::none : ""});
+  return restore(decode_state(std::string_view{state}),
+                 no_scratch ? Settings{{"scratch", ScratchOptions::none}} : Settings{});
+}
+
+/// The value of an option as a user would give it, or nothing if the kind has no such option.
+std::string option_of(Session& session, const std::string& name) {
+  Recipe recipe = look_at(session, &Job::recipe);
+  for (const Field& field : recipe.fields()) {
+    if (field.name == name) return field.shown();
+  }
+  return {};
 }
 
 void bind_session(py::module_& module) {
-  py::class_<Session>{module, "Session"}
-      .def_readwrite("threads", &Session::threads)
+  py::class_<Intake>{module, "Intake"}.def("read", &Intake::read);
+  py::class_<Session, Intake>{module, "Session"}
+      .def_property_readonly(
+          "kind",
+          [](Session& self) { return look_at(self, &Job::recipe).analyses.front()->kind().name; })
       .def_property_readonly("complete",
-                             [](Session& self) {
-                               return look_at(
-                                   self, [](Sketch&, Inputs& inputs) { return complete(inputs); });
-                             })
-      .def_readonly("transposed", &Session::transposed)
-      .def_readonly("weights", &Session::weights)
-      .def_readonly("kind", &Session::kind)
-      .def("read", read)
-      .def("merge", &Session::merge)
-      .def("solve", solve)
-      .def("fade",
-           [](Session& self, double factor) {
-             self.use([&](Sketch& sketch, Inputs&) { sketch.fade(factor); });
+                             [](Session& self) { return look_at(self, &Job::complete); })
+      .def("option", option_of)
+      .def("notices",
+           [](Session& self) {
+             py::list notices;
+             for (const std::string& notice : self.take_notices()) notices.append(to_str(notice));
+             return notices;
            })
+      .def("set_reading",
+           [](Session& self, const Settings& settings) {
+             require_keywords(self, settings, Recipe::reading);
+             self.use([&](Job& job) { job.set_reading(settings); });
+           })
+      .def("merge", &Session::merge)
+      .def("solve",
+           [](Session& self, const Settings& settings, bool vectors) {
+             require_keywords(self, settings, Recipe::solving);
+             return to_python(
+                 look_at(self, [&](Job& job) { return job.answer(0, settings, vectors); }));
+           })
+      .def("finish", [](Session& self) { return to_python(look_at(self, &Job::finish).front()); })
+      .def("fade",
+           [](Session& self, double factor) { self.use([&](Job& job) { job.fade(factor); }); })
       .def("save",
            [](Session& self, const std::string& path) {
-             self.use([&](Sketch& sketch, Inputs& inputs) {
-               save_state(path, {sketch.snapshot(), inputs, self.recipe});
-             });
+             self.use([&](const Job& job) { job.save(path); });
            })
       .def(py::pickle(&pickle, &unpickle));
-  module.def("begin_eigs", begin_eigs)
-      .def("begin_pca", begin_pca)
-      .def("begin_regress", begin_regress);
-  module.def("load", [](const std::string& path, const py::kwargs& given) {
-    ScratchOptions scratch;
-    Keywords{given}.take_scratch(scratch).finish();
-    return Session::restore(load_state(path, physical_memory(), scratch), scratch);
-  });
+  module.def("begin_sketch", begin_sketch).def("begin_pass", begin_pass).def("load", load);
 }
 
-void translate(std::exception_ptr
-                   failure) {  // NOLINT(performance-unnecessary-value-param): pybind11's signature.
-  // Messages quote the data, which need not be UTF-8.
+void bind_scores(py::module_& module) {
+  const auto make = [](Session& session, const Settings& solving, const Settings& reading) {
+    require_keywords(session, reading, Recipe::reading);
+    return std::make_unique<Scores>(session, solving, reading);
+  };
+  py::class_<Scores, Intake>{module, "Scores"}
+      .def(py::init(make), py::keep_alive<1, 2>{})
+      .def_property_readonly("undefined_rows",
+                             [](const Scores& self) { return self.undefined_rows.load(); })
+      .def_property_readonly("values", [](const py::object& self) {
+        const auto& scores = self.cast<const Scores&>();
+        return py::array_t<double>{
+            {scores.values.size() / scores.width, scores.width}, scores.values.data(), self};
+      });
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11's signature.
+void translate(std::exception_ptr failure) {
   const auto raise = [](PyObject* type, const Error& error) {
-    const std::string_view text{error.what()};
-    PyErr_SetObject(type, py::reinterpret_steal<py::object>(
-                              PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"))
-                              .ptr());
+    PyErr_SetObject(type, to_str(spell_hints(error.what(), spell_keyword)).ptr());
   };
   try {
     if (failure) std::rethrow_exception(failure);
@@ -271,7 +169,7 @@ void translate(std::exception_ptr
 
 PYBIND11_MODULE(_core, module) {
   pybind11::register_local_exception_translator(weir::python::translate);
-  weir::python::bind_results(module);
   weir::python::bind_session(module);
+  weir::python::bind_scores(module);
   weir::python::bind_arrays(module);
 }

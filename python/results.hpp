@@ -1,17 +1,15 @@
 #pragma once
 
-#include <variant>
-
 #include <pybind11/pybind11.h>
 
-#include <weir/operators/pca/pca_sketch.hpp>
-#include <weir/operators/regression/fit.hpp>
+#include <weir/jobs/answer.hpp>
 
 namespace weir::python {
 
-/// Adds the result structs, as read-only classes.
-void bind_results(pybind11::module_& module);
+/// Text from the data need not be UTF-8.
+pybind11::str to_str(std::string_view text);
 
-pybind11::object to_python(std::variant<Eigenpairs, Components, Fit> result);
+/// The fields of an answer, from which weir/_results.py makes its classes.
+pybind11::dict to_python(const Answer& answer);
 
 }  // namespace weir::python

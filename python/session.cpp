@@ -6,8 +6,7 @@
 #include <pybind11/pybind11.h>
 
 #include <weir/engine/graph.hpp>
-#include <weir/io/open.hpp>
-#include <weir/operators/any_sketch.hpp>
+#include <weir/io/text/tokens.hpp>
 #include <weir/operators/linalg/threads.hpp>
 
 namespace weir::python {
@@ -47,87 +46,115 @@ void raise_pending_signal() {
 
 }  // namespace
 
-void SignalCheck::now_and_then() {
-  if (Clock::now() - checked_ < signal_interval) return;
-  raise_pending_signal();
-  checked_ = Clock::now();
+std::string spell_keyword(std::string_view name, std::string_view value) {
+  std::string keyword{name};
+  if (value.empty()) return keyword;
+  if (value == "true" || value == "false") return keyword + (value == "true" ? "=True" : "=False");
+  return parse_id(value) ? keyword.append("=").append(value)
+                         : keyword.append("=\"").append(value) + '"';
 }
 
-std::unique_ptr<Session> Session::restore(const State& state, const ScratchOptions& scratch) {
-  auto session =
-      std::visit([](auto sketch) { return std::make_unique<Session>(std::move(sketch)); },
-                 restore_sketch(state.sketch, scratch));
-  session->recipe = state.recipe;
-  session->inputs_ = state.inputs;
-  return session;
+Session::Session(Recipe recipe, std::optional<State> earlier, bool whole_vectors,
+                 TakeAnswer on_answer) {
+  JobHooks hooks{.notice = [this](const std::string& notice) { note(notice); },
+                 .whole_vectors = whole_vectors,
+                 .may_save = true};
+  hooks.watch = [checked = std::make_shared<Clock::time_point>()](const SolveProgress&) {
+    if (Clock::now() - *checked < signal_interval) return true;
+    raise_pending_signal();
+    *checked = Clock::now();
+    return true;
+  };
+  if (on_answer) hooks.answered = std::move(on_answer);
+  const py::gil_scoped_release released;
+  if (earlier) {
+    job_.emplace(std::move(recipe), *std::move(earlier), std::move(hooks));
+  } else {
+    job_.emplace(std::move(recipe), std::move(hooks));
+  }
 }
 
-void Session::use(const std::function<void(Sketch&, std::vector<InputRecord>&)>& action) {
+void Session::note(const std::string& notice) {
+  const std::lock_guard lock{notices_mutex_};
+  notices_.push_back(spell_hints(notice, spell_keyword));
+}
+
+std::vector<std::string> Session::take_notices() {
+  const std::lock_guard lock{notices_mutex_};
+  return std::exchange(notices_, {});
+}
+
+void Session::use(const std::function<void(Job&)>& action) {
   const py::gil_scoped_release released;
   const std::lock_guard lock{mutex_};
   const SingleThreadedBlas blas;
-  with_threads(threads, [&] { action(*sketch_, inputs_); });
+  action(job_.value());
 }
 
-std::vector<std::string> Session::read(const std::vector<std::string>& paths, ReadOptions options) {
-  std::vector<std::string> notices;
-  use([&](Sketch& sketch, std::vector<InputRecord>& inputs) {
-    Ledger ledger{inputs};
-    options.ledger = &ledger;
-    options.transpose = transposed;
-    options.interleave = true;
-    options.notice = [&](const std::string& notice) { notices.push_back(notice); };
-    Graph graph{{.memory = memory_, .threads = threads}};
-    for (const Operator& step : steps_) graph.then(step);
-    auto pass =
-        std::async(std::launch::async, [&] { graph.into(sketch).run(open_all(paths, options)); });
+void Session::use_to_read(const std::function<void(Job&)>& action) {
+  use([&](Job& job) {
+    auto pass = std::async(std::launch::async, [&] { action(job); });
     std::exception_ptr interruption;
     while (pass.wait_for(signal_interval) != std::future_status::ready) {
       try {
         if (!interruption) raise_pending_signal();
       } catch (const py::error_already_set&) {
         interruption = std::current_exception();
-        graph.stop();
       }
+      if (interruption) job.stop();
     }
-    inputs = ledger.records();
     if (interruption) std::rethrow_exception(interruption);
     pass.get();
   });
-  return notices;
 }
 
-void Session::push(const NextBatch& next) {
-  use([&](Sketch& sketch, std::vector<InputRecord>& inputs) {
-    Batch batch;
-    std::uint64_t records = 0;
-    try {
-      for (SignalCheck signals; next(batch); batch.clear()) {
-        const std::size_t count = batch.records();
-        for (const Operator& step : steps_) step(batch);
-        sketch.update(batch);
-        records += count;
-        signals.now_and_then();
-      }
-    } catch (const RecordError& error) {
-      inputs.push_back({.name = "an array", .records = records + error.record()});
-      throw InputError{"record " + std::to_string(records + error.record()) +
-                       ", counting from 0: " + error.what()};
-    } catch (...) {
-      if (records > 0) inputs.push_back({.name = "an array", .records = records});
-      throw;
-    }
-  });
+void Session::read(const std::vector<std::string>& paths) {
+  use_to_read([&](Job& job) { job.read(paths); });
+}
+
+void Session::take(Source source) {
+  use_to_read([&](Job& job) { job.read(std::move(source)); });
+}
+
+ReadOptions Session::read_options() {
+  ReadOptions options;
+  use([&](const Job& job) { options = job.read_options(); });
+  return options;
 }
 
 void Session::merge(Session& other) {
   if (&other == this) throw InputError{"the same data would be counted twice"};
   const py::gil_scoped_release released;
   const std::scoped_lock lock{mutex_, other.mutex_};
-  std::vector<InputRecord> inputs = inputs_;
-  add_disjoint(inputs, other.inputs_);
-  sketch_->merge(other.sketch_->snapshot());
-  inputs_ = std::move(inputs);
+  job_.value().merge(other.job_.value().state());
+}
+
+Scores::Scores(Session& session, const Settings& solving, Settings reading)
+    : session_{session}, reading_{std::move(reading)} {
+  session.use([&](Job& job) { scoring_ = job.scoring(solving, [this] { ++undefined_rows; }); });
+}
+
+void Scores::read(const std::vector<std::string>& paths) {
+  session_.use_to_read([&](Job& job) { job.score(scoring_, paths, *this, reading_); });
+}
+
+void Scores::take(Source source) {
+  session_.use_to_read([&](Job& job) { job.score(scoring_, std::move(source), *this); });
+}
+
+ReadOptions Scores::read_options() {
+  ReadOptions options;
+  session_.use([&](const Job& job) { options = job.read_options(reading_); });
+  if (!reading_.contains("categorical")) options.categorical.clear();
+  return options;
+}
+
+void Scores::update(const Batch& batch) {
+  if (batch.records() == 0) return;
+  if (!values.empty() && width != batch.schema->columns.size())
+    throw InputError{"rows with and without ids cannot be mixed"};
+  width = batch.schema->columns.size();
+  values.insert(values.end(), batch.table().begin(), batch.table().end());
 }
 
 }  // namespace weir::python

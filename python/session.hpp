@@ -2,66 +2,79 @@
 
 #include <chrono>
 #include <functional>
-#include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include <weir/engine/sketch.hpp>
-#include <weir/io/read_options.hpp>
-#include <weir/io/state_file.hpp>
+#include <weir/jobs/job.hpp>
 
 namespace weir::python {
 
-/// Fills a batch with the next records, and returns false when there are none left.
-using NextBatch = std::function<bool(Batch&)>;
+/// memory="2G" or header=False: a SpellOption.
+std::string spell_keyword(std::string_view name, std::string_view value);
 
-/// Lets Ctrl-C through to work that runs without the GIL.
-class SignalCheck {
+/// Where the data of one call goes.
+class Intake {
  public:
-  /// Throws a pending KeyboardInterrupt, but looks only a few times a second.
-  void now_and_then();
+  virtual ~Intake() = default;
 
- private:
-  std::chrono::steady_clock::time_point checked_ = std::chrono::steady_clock::now();
+  virtual void read(const std::vector<std::string>& paths) = 0;
+  virtual void take(Source source) = 0;
+  [[nodiscard]] virtual ReadOptions read_options() = 0;
 };
 
-/// A sketch and the account of its inputs, which any Python thread may use. Every method is
-/// called with the GIL, releases it while it works, and lets Ctrl-C through.
-class Session {
+/// A job that any Python thread may use. Every method is called with the GIL, releases it while it
+/// works, and lets Ctrl-C through.
+class Session final : public Intake {
  public:
-  template <typename Kind>
-  explicit Session(Kind sketch) : kind{Kind::kind}, memory_{sketch.options().memory} {
-    if constexpr (requires { sketch.options().weights; }) weights = sketch.options().weights;
-    if constexpr (requires { sketch.options().preprocessing; }) {
-      steps_ = sketch.options().preprocessing.operators();
-      transposed = sketch.options().preprocessing.samples_in_columns;
-    }
-    sketch_ = std::make_unique<Kind>(std::move(sketch));
-  }
+  using TakeAnswer = std::function<void(const Answer&)>;
 
-  static std::unique_ptr<Session> restore(const State& state, const ScratchOptions& scratch = {});
+  Session(Recipe recipe, std::optional<State> earlier, bool whole_vectors = false,
+          TakeAnswer on_answer = {});
 
-  /// Returns what the reader had to say about the files.
-  std::vector<std::string> read(const std::vector<std::string>& paths, ReadOptions options);
-  void push(const NextBatch& next);
+  void read(const std::vector<std::string>& paths) override;
+  void take(Source source) override;
+  [[nodiscard]] ReadOptions read_options() override;
+
+  void use(const std::function<void(Job&)>& action);
+
+  /// The same for an action that reads, which Ctrl-C stops.
+  void use_to_read(const std::function<void(Job&)>& action);
+
   void merge(Session& other);
 
-  /// Runs `action` on the sketch and its inputs.
-  void use(const std::function<void(Sketch&, std::vector<InputRecord>&)>& action);
-
-  std::string kind;
-  std::string weights;
-  bool transposed = false;
-  int threads = 0;
-  Recipe recipe;  ///< Of a loaded state, to be saved with it again.
+  /// What the job has had to say since the last call.
+  std::vector<std::string> take_notices();
 
  private:
-  std::unique_ptr<Sketch> sketch_;
-  std::vector<InputRecord> inputs_;
-  std::size_t memory_;
-  std::vector<Operator> steps_;
+  void note(const std::string& notice);
+
   std::mutex mutex_;
+  std::mutex notices_mutex_;
+  std::vector<std::string> notices_;
+  std::optional<Job> job_;
+};
+
+/// Collects the fitted values or the scores of new rows.
+class Scores final : public Intake, private Sink {
+ public:
+  Scores(Session& session, const Settings& solving, Settings reading);
+
+  void read(const std::vector<std::string>& paths) override;
+  void take(Source source) override;
+  [[nodiscard]] ReadOptions read_options() override;
+
+  std::vector<double> values;  ///< Row by row.
+  std::size_t width = 1;
+  std::atomic<std::uint64_t> undefined_rows = 0;
+
+ private:
+  void update(const Batch& batch) override;
+
+  Session& session_;
+  Settings reading_;
+  Scoring scoring_;
 };
 
 }  // namespace weir::python

@@ -13,6 +13,7 @@ namespace weir {
 namespace {
 
 constexpr std::size_t input_bytes = 128_KiB;
+constexpr std::size_t producer_input_bytes = 16_KiB;
 // Enough work for one thread to be worth handing over.
 constexpr std::size_t least_run = 512_KiB;
 
@@ -56,9 +57,10 @@ class Decompressor final : public ByteStream {
       : codec_{std::move(codec)},
         raw_{std::move(raw)},
         allowance_{allowance},
-        lease_{allowance},
+        lease_{allowance, Lease::Use::decompressor},
         what_{fmt::format("its {} window", codec_->name())},
-        input_(std::max(input_bytes, head.size())),
+        input_(
+            std::max(allowance->while_waiting ? producer_input_bytes : input_bytes, head.size())),
         unread_{input_.data(), head.size()},
         may_hire_{!live && allowance->helpers != nullptr} {
     std::ranges::copy(head, input_.begin());
@@ -73,10 +75,8 @@ class Decompressor final : public ByteStream {
         if (const std::size_t count = from_team(into); count > 0) return {.bytes = count};
         if (unread_.empty() && !pending_ && !refill()) return {.ended = ended_};
         step(room);
+        lease_.resize(bytes_to_lease(), what_, footprint());
       }
-      // A window is touched only as far as it is filled, so a short file may declare a long one.
-      lease_.resize(std::min(footprint(), so_far_.plain + input_bytes) + input_bytes, what_,
-                    footprint());
     } catch (const Error&) {
       if (room.size() == into.size()) throw;
       failure_ = std::current_exception();
@@ -87,6 +87,14 @@ class Decompressor final : public ByteStream {
   [[nodiscard]] std::size_t footprint() const override { return codec_->footprint(); }
 
  private:
+  /// A window is touched only as far as it is filled, so a short file may declare a long one. One
+  /// of many producers waits for all of it before it begins, if that can ever be had.
+  [[nodiscard]] std::size_t bytes_to_lease() const {
+    if (allowance_->while_waiting && footprint() <= allowance_->room() / 2)
+      return footprint() + producer_input_bytes;
+    return std::min(footprint(), so_far_.plain + input_bytes) + input_bytes;
+  }
+
   /// Returns whether there is anything for the codec to do.
   bool refill() {
     if (ended_ && !whole_) codec_->truncated();

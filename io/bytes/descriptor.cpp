@@ -14,7 +14,7 @@
 namespace weir {
 namespace {
 
-constexpr int patience_ms = 30;
+constexpr int poll_milliseconds = 30;
 constexpr std::chrono::milliseconds signal_delay{2};
 constexpr int pipe_bytes = 1 << 20;
 
@@ -50,7 +50,7 @@ ByteStream::Read Descriptor::read(std::span<char> into) {
   on_read(std::exchange(last_read_, 0));
   pollfd waiting{.fd = number_, .events = POLLIN, .revents = 0};
   Read result;
-  if (regular_ || ::poll(&waiting, 1, patience_ms) > 0) {
+  if (regular_ || ::poll(&waiting, 1, poll_milliseconds) > 0) {
     const ssize_t count = ::read(number_, into.data(), into.size());
     if (count < 0 && errno != EINTR && errno != EAGAIN) throw_errno("cannot read");
     result = {.bytes = count > 0 ? static_cast<std::size_t>(count) : 0, .ended = count == 0};
@@ -67,13 +67,22 @@ ByteStream::Read Descriptor::read(std::span<char> into) {
   return result;
 }
 
-void Descriptor::read_at(std::uint64_t offset, std::span<char> into) {
+void Descriptor::read_at(std::uint64_t offset, std::span<char> into) const {
+  fetch(offset, into);
+  on_read(into.size());
+}
+
+void Descriptor::expect_read(std::uint64_t offset, std::size_t size) const {
+  ::posix_fadvise(number_, static_cast<off_t>(offset), static_cast<off_t>(size),
+                  POSIX_FADV_WILLNEED);
+}
+
+void Descriptor::fetch(std::uint64_t offset, std::span<char> into) const {
   while (!into.empty()) {
     const ssize_t result = ::pread(number_, into.data(), into.size(), static_cast<off_t>(offset));
     if (result < 0) throw_errno("cannot read");
     if (result == 0) throw InputError{"the file ends early"};
     const auto count = static_cast<std::size_t>(result);
-    on_read(count);
     offset += count;
     into = into.subspan(count);
   }

@@ -23,7 +23,10 @@ class Descriptor final : public ByteStream {
   Read read(std::span<char> into) override;
 
   /// For regular files only.
-  void read_at(std::uint64_t offset, std::span<char> into);
+  void read_at(std::uint64_t offset, std::span<char> into) const;
+  /// The same without a call of `on_read`, for any thread.
+  void fetch(std::uint64_t offset, std::span<char> into) const;
+  void expect_read(std::uint64_t offset, std::size_t size) const;
   void seek(std::uint64_t offset) const;
 
   /// Whether nothing has been read yet, or the last byte was a line feed.

@@ -20,6 +20,14 @@ class Digest {
   void add(std::string_view bytes) { XXH3_64bits_update(state_.get(), bytes.data(), bytes.size()); }
   [[nodiscard]] std::uint64_t value() const { return XXH3_64bits_digest(state_.get()); }
 
+  /// What value() would be after adding `more`.
+  [[nodiscard]] std::uint64_t value_after(std::string_view more) const {
+    Digest longer;
+    XXH3_copyState(longer.state_.get(), state_.get());
+    longer.add(more);
+    return longer.value();
+  }
+
  private:
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state_{XXH3_createState(),
                                                                   XXH3_freeState};

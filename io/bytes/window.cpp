@@ -63,7 +63,7 @@ void Window::widen() {
   const std::size_t size = text().size();
   if (size >= plan.longest_record) {
     throw InputError{fmt::format(
-        "a record is longer than {}, the limit at --memory {}; is a line break or a closing "
+        "a record is longer than {}, the limit at `memory={}`; is a line break or a closing "
         "quote missing?",
         format_bytes(plan.longest_record), format_bytes(plan.budget))};
   }

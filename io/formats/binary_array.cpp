@@ -15,13 +15,14 @@ namespace {
 class FixedRecords : public Format {
  public:
   FixedRecords(std::uint64_t count, std::size_t bytes, std::string_view unit)
-      : record_bytes_{bytes}, count_{count}, unit_{unit} {
+      : count_{count}, unit_{unit} {
+    record_bytes = bytes;
     text = false;
     divisible = false;
   }
 
   [[nodiscard]] std::size_t cut(std::string_view bytes) const override {
-    return bytes.size() - bytes.size() % record_bytes_;
+    return bytes.size() - bytes.size() % record_bytes;
   }
 
   void settle(Batch& batch, const Tally& before) override {
@@ -38,12 +39,10 @@ class FixedRecords : public Format {
 
  protected:
   std::size_t take(std::string_view bytes, std::size_t limit, Extent& done) const {
-    const std::size_t records = std::min(limit, bytes.size() / record_bytes_);
-    done = {.bytes = records * record_bytes_};
+    const std::size_t records = std::min(limit, bytes.size() / record_bytes);
+    done = {.bytes = records * record_bytes};
     return records;
   }
-
-  std::size_t record_bytes_;
 
  private:
   std::uint64_t count_;
@@ -57,9 +56,10 @@ class ArrayRows final : public FixedRecords {
     schema->layout = Layout::table;
     schema->rows = shape.rows;
     schema->width = shape.width;
-    const bool any_row = window.require(record_bytes_);
+    const bool any_row = window.require(record_bytes);
     if (!any_row) throw InputError{"it ends before its first row"};
     schema->columns = numbered_columns(shape.width);
+    for (Column& column : schema->columns) column.rounding = type_.rounding();
     if (type_.kind == 'f' || type_.bytes < sizeof(std::int64_t)) return;
     std::vector<double> first(shape.width);
     type_.load(window.text().data(), first);
@@ -71,9 +71,9 @@ class ArrayRows final : public FixedRecords {
 
   // Doubles are used where they lie, so a parcel has room for more of them.
   [[nodiscard]] std::size_t stretch(std::size_t chunk) const override {
-    return std::max<std::size_t>(chunk * std::max<std::size_t>(type_.bytes / 2, 1) / record_bytes_,
+    return std::max<std::size_t>(chunk * std::max<std::size_t>(type_.bytes / 2, 1) / record_bytes,
                                  1) *
-           record_bytes_;
+           record_bytes;
   }
 
   [[nodiscard]] std::size_t weight(std::size_t bytes) const override {
@@ -110,6 +110,7 @@ class ArrayEntries final : public FixedRecords {
         transposed_{transposed} {
     schema->complex = shape.complex;
     schema->dense = true;
+    schema->rounding = shape.type.rounding();
     schema->rows = transposed ? shape.width : shape.rows;
     schema->width = transposed ? shape.rows : shape.width;
   }
@@ -127,7 +128,7 @@ class ArrayEntries final : public FixedRecords {
     for (std::size_t first = 0; first < count; first += block.size() / parts) {
       const std::size_t size = std::min(block.size() / parts, count - first);
       const std::span values = std::span{block}.first(size * parts);
-      shape_.type.load(bytes.data() + first * record_bytes_, values);
+      shape_.type.load(bytes.data() + first * record_bytes, values);
       for (std::size_t at = 0; at < size; ++at)
         batch.entries[first + at].value = values[at * parts];
       for (std::size_t at = 0; shape_.complex && at < size; ++at)
@@ -171,7 +172,7 @@ void replace_by_rows(Window& window, const ArrayShape& shape,
 void require_row_fits(const Window& window, const ArrayShape& shape) {
   const MemoryPlan& plan = window.allowance()->plan;
   if (shape.width <= plan.longest_record / shape.type.bytes) return;
-  throw BudgetError{fmt::format("a row of {} numbers is longer than {}, the limit at --memory {}",
+  throw BudgetError{fmt::format("a row of {} numbers is longer than {}, the limit at `memory={}`",
                                 shape.width, format_bytes(plan.longest_record),
                                 format_bytes(plan.budget))};
 }

@@ -42,7 +42,7 @@ class RowParser {
       take_field();
     }
     batch_.values.resize(rows_ * kept_);
-    return {size - rest_.size(), rows_ + extra_lines_};
+    return {size - rest_.size(), rows_ + extra_lines_, skipped_lines_};
   }
 
  private:
@@ -85,6 +85,7 @@ class RowParser {
       if (!comment && line != shape_.header_line && !empty) return;
       rest_ = after;
       ++extra_lines_;
+      ++skipped_lines_;
     }
   }
 
@@ -92,6 +93,10 @@ class RowParser {
     const std::size_t width = shape_.columns.size();
     const std::size_t at = field_;
     Cell cell = next_cell();
+    if (shape_.totals != Totals::keep && is_total_label(cell.text)) {
+      skip_totals(cell);
+      return;
+    }
     std::size_t fields = ++field_;
     // Spreadsheets pad rows with empty cells.
     for (Cell last = cell; field_ == width && !last.ends_row; cell.ends_row = last.ends_row) {
@@ -112,6 +117,19 @@ class RowParser {
     }
   }
 
+  void skip_totals(Cell cell) {
+    if (shape_.totals == Totals::stop) {
+      throw RecordError{rows_, fmt::format("the row is labelled {}, so it may add up other rows; "
+                                           "use `totals=skip`, or `totals=keep` if it is data",
+                                           quote(cell.text))};
+    }
+    while (!cell.ends_row) cell = next_cell();
+    out_ = batch_.values.data() + rows_ * kept_;
+    field_ = 0;
+    ++extra_lines_;
+    ++skipped_lines_;
+  }
+
   Cell next_cell() {
     try {
       return take_cell(rest_, shape_.dialect.separator, extra_lines_);
@@ -129,8 +147,8 @@ class RowParser {
         rows_, fmt::format("column {} ({}) holds {}, which is not a {}", at + 1, quote(column.name),
                            quote(text),
                            value ? "finite number"
-                                 : "number; name it in --na if it marks a missing value, or the "
-                                   "column in --categorical if that is text")};
+                                 : "number; name it in `na` if it marks a missing value, or the "
+                                   "column in `categorical` if that is text")};
   }
 
   double level(std::size_t at, const Cell& cell) {
@@ -154,6 +172,7 @@ class RowParser {
   std::size_t field_ = 0;
   std::size_t rows_ = 0;
   std::uint64_t extra_lines_ = 0;
+  std::uint64_t skipped_lines_ = 0;
   std::vector<std::unordered_map<std::string_view, double>> codes_;
 };
 
@@ -161,6 +180,9 @@ class Csv final : public Format {
  public:
   explicit Csv(TableShape shape) : shape_{std::move(shape)}, runs_(shape_.columns.size() + 1) {
     schema->layout = Layout::table;
+    if (!shape_.has_rows) schema->typing = Schema::Typing::unknown;
+    header_lines = shape_.header_lines;
+    divisible = !shape_.has_line_breaks;
     for (std::size_t at = 0; at < shape_.columns.size(); ++at) {
       field_names.push_back(shape_.columns[at].name);
       if (shape_.used[at]) schema->columns.push_back(shape_.columns[at]);
@@ -189,8 +211,10 @@ class Csv final : public Format {
 
 }  // namespace
 
-std::unique_ptr<Format> open_csv(Opening& opening) {
-  return std::make_unique<Csv>(sniff_table(opening));
+std::unique_ptr<Format> make_csv(TableShape shape) {
+  return std::make_unique<Csv>(std::move(shape));
 }
+
+std::unique_ptr<Format> open_csv(Opening& opening) { return make_csv(sniff_table(opening)); }
 
 }  // namespace weir

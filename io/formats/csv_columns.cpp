@@ -16,12 +16,15 @@ namespace {
 
 using Cells = std::span<const std::string_view>;
 
+// How far the rows after the sample may be searched for a cell that can be read in one way only.
+constexpr std::size_t most_searched_bytes = 64_MiB;
+
 /// Which of two readings the cells allow.
 struct Evidence {
   void weigh(std::string_view cell, std::optional<double> first, std::optional<double> second) {
     only_first |= first && !second;
     only_second |= second && !first;
-    if (first && second && std::abs(*first - *second) > 0) either = cell;
+    if (either.empty() && first && second && std::abs(*first - *second) > 0) either = cell;
   }
 
   [[nodiscard]] bool undecided() const { return !only_first && !only_second && !either.empty(); }
@@ -31,31 +34,101 @@ struct Evidence {
   std::string_view either;
 };
 
-char decimal_point(const Evidence& evidence, char separator) {
-  if (evidence.undecided() &&
-      (separator == ';') != (evidence.either.find(',') != std::string_view::npos)) {
-    throw InputError{fmt::format(
-        "{} could have a decimal mark or a thousands mark; use --decimal . or --decimal ,",
-        quote(evidence.either))};
-  }
-  if (evidence.only_first) return '.';
-  return evidence.only_second || separator == ';' ? ',' : '.';
-}
-
-DateOrder date_order(const Evidence& evidence) {
-  if (evidence.undecided() || (evidence.only_first && evidence.only_second)) {
-    throw InputError{
-        fmt::format("dates{} could have the day or the month first; use --dates dmy or --dates mdy",
-                    evidence.either.empty() ? "" : " such as " + quote(evidence.either))};
-  }
-  if (evidence.only_first) return DateOrder::day_first;
-  return evidence.only_second ? DateOrder::month_first : DateOrder::unknown;
-}
-
 std::optional<double> seconds(std::string_view cell, DateOrder order) {
   const auto instant = parse_instant(cell, order);
   return instant ? std::optional{static_cast<double>(instant->seconds)} : std::nullopt;
 }
+
+/// Settles the decimal mark and the order of dates.
+class Conventions {
+ public:
+  Conventions(TableShape& shape, const Opening& opening) : shape_{shape}, opening_{opening} {}
+
+  void weigh(std::string_view cell) {
+    if (!points_.only_first) points_.weigh(cell, parse_number(cell, '.'), parse_number(cell, ','));
+    if (std::ranges::count(cell, '/') + std::ranges::count(cell, '-') < 2) return;
+    dates_.weigh(cell, seconds(cell, DateOrder::day_first), seconds(cell, DateOrder::month_first));
+  }
+
+  /// `copy` is as in type_columns().
+  void settle(const char* copy) {
+    // A message cites the first such cell of the sample.
+    const std::string_view doubtful = doubts_point() ? points_.either : dates_.either;
+    const auto offset = doubtful.empty() ? 0 : static_cast<std::size_t>(doubtful.data() - copy);
+    if (in_doubt() && !opening_.window.live()) search_later_rows();
+    const bool clash =
+        opening_.options.dates == DateOrder::unknown && dates_.only_first && dates_.only_second;
+    if (in_doubt()) opening_.window.skip(offset);
+    if (doubts_point()) {
+      throw InputError{fmt::format(
+          "{} could have a decimal mark or a thousands mark; use `decimal=.` or `decimal=,`",
+          quote(points_.either))};
+    }
+    if (doubts_dates() || clash) {
+      throw InputError{fmt::format(
+          "dates{} could have the day or the month first; use `dates=dmy` or `dates=mdy`",
+          dates_.either.empty() ? "" : " such as " + quote(dates_.either))};
+    }
+    Dialect& dialect = shape_.dialect;
+    const bool comma = !points_.only_first && (points_.only_second || dialect.separator == ';');
+    dialect.point = opening_.options.decimal_point.value_or(comma ? ',' : '.');
+    dialect.dates = opening_.options.dates;
+    if (dialect.dates != DateOrder::unknown) return;
+    if (dates_.only_first) dialect.dates = DateOrder::day_first;
+    if (dates_.only_second) dialect.dates = DateOrder::month_first;
+  }
+
+ private:
+  /// "2.404" between commas and "2,404" between semicolons are taken for decimals.
+  [[nodiscard]] bool doubts_point() const {
+    return !opening_.options.decimal_point && points_.undecided() &&
+           (shape_.dialect.separator == ';') != (points_.either.find(',') != npos);
+  }
+
+  [[nodiscard]] bool doubts_dates() const {
+    return opening_.options.dates == DateOrder::unknown && dates_.undecided();
+  }
+  [[nodiscard]] bool in_doubt() const { return doubts_point() || doubts_dates(); }
+
+  void search_later_rows() {
+    Window& window = opening_.window;
+    const std::size_t most = std::min(most_searched_bytes, window.allowance()->free() / 3);
+    for (std::size_t searched = 0; in_doubt();) {
+      const std::string_view text = window.text().substr(searched);
+      const std::size_t whole =
+          window.over() ? text.size() : whole_rows(text, shape_.dialect.separator);
+      if (!weigh_rows(text.substr(0, whole)) || window.over() || window.text().size() >= most)
+        return;
+      searched += whole;
+      if (in_doubt()) window.fill(std::min(4 * window.text().size(), most));
+    }
+  }
+
+  /// Returns false at a row that cannot be split, which the parser will report.
+  bool weigh_rows(std::string_view text) {
+    std::uint64_t lines = 0;
+    // Only cells of the sample are cited, since the window moves.
+    const std::pair cited{points_.either, dates_.either};
+    bool sound = true;
+    try {
+      for (std::size_t at = 0; !text.empty() && in_doubt();) {
+        const Cell cell = take_cell(text, shape_.dialect.separator, lines);
+        if (at < shape_.used.size() && shape_.used[at] && !shape_.columns[at].categorical)
+          weigh(cell.text);
+        std::tie(points_.either, dates_.either) = cited;
+        at = cell.ends_row ? 0 : at + 1;
+      }
+    } catch (const InputError&) {
+      sound = false;
+    }
+    return sound;
+  }
+
+  TableShape& shape_;
+  const Opening& opening_;
+  Evidence points_;
+  Evidence dates_;
+};
 
 // "$5", "12%", "(3.5)", ="7" or "1-Feb-24": as levels they would give a wrong fit without a word.
 bool resembles_value(std::string_view cell) {
@@ -132,7 +205,7 @@ bool mostly_text(Cells cells) {
 }
 
 void type_columns(TableShape& shape, const std::vector<std::vector<std::string_view>>& cells,
-                  const Opening& opening) {
+                  const char* copy, const Opening& opening) {
   const ReadOptions& options = opening.options;
   std::map<std::string, bool> settled;
   for (const Column& column : opening.demand.known_columns)
@@ -142,8 +215,7 @@ void type_columns(TableShape& shape, const std::vector<std::vector<std::string_v
       settled[shape.columns[find_column(shape.columns, name)].name] = true;
   }
 
-  Evidence points;
-  Evidence dates;
+  Conventions conventions{shape, opening};
   for (std::size_t at = 0; at < cells.size(); ++at) {
     Column& column = shape.columns[at];
     const auto known = settled.find(column.name);
@@ -153,22 +225,16 @@ void type_columns(TableShape& shape, const std::vector<std::vector<std::string_v
          has_units(cells[at]))) {
       throw InputError{fmt::format(
           "column {} holds {}, which is no plain number or full date; remove units and signs, or "
-          "take it as text with --categorical",
+          "take it as text with `categorical`",
           quote(column.name), quote(*std::ranges::find_if_not(cells[at], may_be_value)))};
     }
-    for (const std::string_view cell : column.categorical ? Cells{} : Cells{cells[at]}) {
-      if (!points.only_first) points.weigh(cell, parse_number(cell, '.'), parse_number(cell, ','));
-      if (std::ranges::count(cell, '/') + std::ranges::count(cell, '-') < 2) continue;
-      dates.weigh(cell, seconds(cell, DateOrder::day_first), seconds(cell, DateOrder::month_first));
-    }
+    if (column.categorical) continue;
+    for (const std::string_view cell : cells[at]) conventions.weigh(cell);
   }
-  Dialect& dialect = shape.dialect;
-  dialect.point =
-      options.decimal_point ? *options.decimal_point : decimal_point(points, dialect.separator);
-  dialect.dates = options.dates != DateOrder::unknown ? options.dates : date_order(dates);
+  conventions.settle(copy);
   for (std::size_t at = 0; at < cells.size(); ++at) {
     if (!shape.columns[at].categorical)
-      shape.columns[at].origin = choose_origin(cells[at], dialect);
+      shape.columns[at].origin = choose_origin(cells[at], shape.dialect);
   }
 }
 

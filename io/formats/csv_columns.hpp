@@ -14,8 +14,8 @@ bool may_be_value(std::string_view cell);
 bool mostly_text(std::span<const std::string_view> cells);
 
 /// Settles the decimal point, the order of dates and each column's type from sample cells,
-/// of which none is missing.
+/// of which none is missing. They lie in a copy of the window's text, which starts at `copy`.
 void type_columns(TableShape& shape, const std::vector<std::vector<std::string_view>>& cells,
-                  const Opening& opening);
+                  const char* copy, const Opening& opening);
 
 }  // namespace weir

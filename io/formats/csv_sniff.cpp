@@ -120,7 +120,7 @@ std::vector<std::string_view> column_cells(std::span<const Row> rows, std::size_
 }
 
 [[noreturn]] void ambiguous_header() {
-  throw InputError{"the first row could be a header or data; use --header or --no-header"};
+  throw InputError{"the first row could be a header or data; use `header=true` or `header=false`"};
 }
 
 bool detect_header(std::span<const Row> rows, std::size_t width, const MissingMarks& marks) {
@@ -237,8 +237,8 @@ void choose_columns(TableShape& shape, std::span<const Row> rows, bool header,
   }
   if (opening.demand.columns.empty()) return;
   std::vector<bool> wanted(width);
-  for (const std::string& name : opening.demand.columns)
-    wanted[find_column(shape.columns, name)] = true;
+  const ColumnFinder finder{shape.columns};
+  for (const std::string& name : opening.demand.columns) wanted[finder.find(name)] = true;
   for (std::size_t column = width; opening.demand.last_column && column-- > 0;) {
     if (!shape.used[column]) continue;
     wanted[column] = true;
@@ -257,9 +257,13 @@ TableShape sniff_table(Opening& opening) {
   // A live input may wait long for its second row, and a first row of numbers says enough.
   const bool plain_start =
       first_line.find_first_not_of("0123456789+-.,; \t") == std::string_view::npos;
-  const std::string_view sample = window.sample(plain_start ? 1 : 2);
+  // A copy, since the window may have to look further.
+  const std::string sample{window.sample(plain_start ? 1 : 2)};
 
   TableShape shape{.missing = options.missing, .keeps_empty_rows = opening.demand.every_row};
+  // Rows that are only copied or scored are summed nowhere.
+  if (opening.demand.records != Records::natural && !opening.demand.every_row)
+    shape.totals = options.totals;
   const char separator = shape.dialect.separator =
       options.separator.value_or(detect_separator(sample));
   const std::vector<Row> all_rows = split_rows(sample, separator, most_sample_rows);
@@ -304,8 +308,15 @@ TableShape sniff_table(Opening& opening) {
   for (std::size_t at = 0; at < width; ++at) {
     if (shape.used[at]) cells[at] = column_cells(rows, width, at, options.missing);
   }
-  window.skip(static_cast<std::size_t>(data - window.text().data()));
-  type_columns(shape, cells, opening);
+  const auto lines_in = [](std::string_view text) {
+    return static_cast<std::uint64_t>(std::ranges::count(trim(text), '\n')) + 1;
+  };
+  shape.header_lines = header ? lines_in(shape.header_line) : 0;
+  shape.has_rows = !rows.empty();
+  shape.has_line_breaks =
+      std::ranges::any_of(rows, [&](const Row& row) { return lines_in(row.text) > 1; });
+  window.skip(static_cast<std::size_t>(data - sample.data()));
+  type_columns(shape, cells, data, opening);
   return shape;
 }
 

@@ -15,6 +15,10 @@ struct TableShape {
   std::string header_line;
   MissingMarks missing;
   bool keeps_empty_rows = false;
+  Totals totals = Totals::keep;
+  std::uint64_t header_lines = 0;
+  bool has_rows = true;
+  bool has_line_breaks = false;  ///< Inside quoted cells.
 };
 
 /// Looks at the first rows, and skips any title and header. Throws an InputError that names the

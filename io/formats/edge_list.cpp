@@ -14,18 +14,21 @@ namespace {
 
 class EdgeList final : public EntryLines {
  public:
-  explicit EdgeList(Opening& opening)
-      : shape_{sniff_edges(opening)},
+  EdgeList(EdgeShape shape, const Opening& opening)
+      : shape_{std::move(shape)},
         unweighted_{opening.options.unweighted},
         point_given_{opening.options.decimal_point.has_value()} {
     schema->symmetry = Symmetry::edge_list;
     schema->named = shape_.named;
+    schema->bipartite = shape_.roles.bipartite;
+    kind = FileFormat::edges;
+    header_lines = shape_.header_line.empty() ? 0 : 1;
     syntax_ = shape_.syntax;
     field_separator_ = shape_.separator;
     repeated_header_ = shape_.header_line;
     const bool plain =
-        !shape_.named && !shape_.attributes && shape_.source == 0 && shape_.target == 1;
-    if (plain && shape_.width == (shape_.weight ? 3 : 2)) scanned_values_ = shape_.width - 2;
+        !shape_.named && !shape_.attributes && shape_.roles.source == 0 && shape_.roles.target == 1;
+    if (plain && shape_.width == (shape_.roles.weight ? 3 : 2)) scanned_values_ = shape_.width - 2;
   }
 
   [[nodiscard]] std::size_t stretch(std::size_t chunk) const override {
@@ -38,7 +41,7 @@ class EdgeList final : public EntryLines {
       if (const auto id = parse_id(field)) return *id;
       throw InputError{
           quote(field) +
-          " is not an id from 0 to 2^64 - 1; if vertices are names, use --vertices names"};
+          " is not an id from 0 to 2^64 - 1; if vertices are names, use `vertices=names`"};
     }
     return vertex_id(name = field);
   }
@@ -47,11 +50,11 @@ class EdgeList final : public EntryLines {
     // "1,234" could be either convention, unless the file has shown which.
     if (syntax_.point == '.' && !point_given_ && field.find(',') != std::string_view::npos &&
         field.find('.') == std::string_view::npos) {
-      throw InputError{"the comma in " + quote(field) + " is ambiguous; use --decimal"};
+      throw InputError{"the comma in " + quote(field) + " is ambiguous; use `decimal`"};
     }
     if (!parse_number(field, syntax_.point)) {
       throw InputError{"the weight " + quote(field) +
-                       " is not a number; --unweighted ignores weights"};
+                       " is not a number; `unweighted=true` ignores weights"};
     }
     return require_number(field, syntax_.point);
   }
@@ -75,16 +78,18 @@ class EdgeList final : public EntryLines {
       fields = fields.first(shape_.width);
     }
     const std::size_t needed =
-        std::max({shape_.source, shape_.target, shape_.weight.value_or(0)}) + 1;
+        std::max({shape_.roles.source, shape_.roles.target, shape_.roles.weight.value_or(0)}) + 1;
     if (fields.size() < needed || (fields.size() > shape_.width && !unweighted_)) {
-      throw InputError{fmt::format("{} field{} where {} belong{}", fields.size(),
-                                   fields.size() == 1 ? "" : "s", std::max(shape_.width, needed),
-                                   fields.size() >= 2 ? "; --unweighted ignores weights" : "")};
+      throw InputError{
+          fmt::format("{} field{} where {} belong{}", fields.size(), fields.size() == 1 ? "" : "s",
+                      std::max(shape_.width, needed),
+                      fields.size() >= 2 ? "; `unweighted=true` ignores weights" : "")};
     }
     std::array<std::string_view, 2> names;
-    batch.entries.push_back({vertex(fields[shape_.source], names[0]),
-                             vertex(fields[shape_.target], names[1]),
-                             shape_.weight ? edge_weight(fields[*shape_.weight]) : weight});
+    batch.entries.push_back(
+        {vertex(fields[shape_.roles.source], names[0]),
+         vertex(fields[shape_.roles.target], names[1]),
+         shape_.roles.weight ? edge_weight(fields[*shape_.roles.weight]) : weight});
     if (schema->named) batch.names.insert(batch.names.end(), names.begin(), names.end());
   }
 
@@ -96,7 +101,9 @@ class EdgeList final : public EntryLines {
 }  // namespace
 
 std::unique_ptr<Format> open_edge_list(Opening& opening) {
-  return std::make_unique<EdgeList>(opening);
+  EdgeShape shape = sniff_edges(opening);
+  if (shape.square) return open_square_table(opening, *shape.square);
+  return std::make_unique<EdgeList>(std::move(shape), opening);
 }
 
 }  // namespace weir

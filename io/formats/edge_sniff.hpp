@@ -1,6 +1,7 @@
 #pragma once
 
-#include <weir/io/formats/format.hpp>
+#include <weir/io/formats/edge_roles.hpp>
+#include <weir/io/formats/square_table.hpp>
 #include <weir/io/text/scan.hpp>
 
 namespace weir {
@@ -10,13 +11,11 @@ struct EdgeShape {
   char separator = ' ';  ///< A space stands for any run of blanks.
   NumberSyntax syntax;
   std::size_t width = 0;
-  // Which fields of a line hold the edge.
-  std::size_t source = 0;
-  std::size_t target = 1;
-  std::optional<std::size_t> weight;
+  EdgeRoles roles;
   bool attributes = false;  ///< A Python dictionary follows, as NetworkX writes it.
   bool named = false;
   std::string header_line;
+  std::optional<SquareShape> square;  ///< If set, it is no edge list, and nothing else is set.
 };
 
 /// Looks at the first lines, and skips any title and header. Throws an InputError where they can be

@@ -10,6 +10,10 @@ bool is_comment(std::string_view trimmed_line) {
          trimmed_line.starts_with("//");
 }
 
+bool is_hashtag(std::string_view text) {
+  return text.size() > 1 && text[0] == '#' && !is_blank(text[1]) && text[1] != '#';
+}
+
 void EntryLines::scan(const char*& text, const char* end, std::size_t most, Batch& batch) const {
   if (!scanned_values_) return;
   const std::size_t before = batch.entries.size();
@@ -41,9 +45,8 @@ void EntryLines::parse(std::string_view text, std::size_t limit, Batch& batch, E
     const std::string_view whole_line = take_line(rest);
     const std::string_view line = trim(whole_line);
     // A leading tab may stand for an empty first field.
-    split_fields(whole_line.substr(0, whole_line.find('\n')), field_separator_, fields);
-    const bool named_data = schema->named && line.starts_with('#') && line.size() > 1 &&
-                            !is_blank(line[1]) && line[1] != '#';
+    split_fields(whole_line.substr(0, whole_line.find('\n')), field_separator_, fields, &batch);
+    const bool named_data = schema->named && is_hashtag(line);
     if (!fields.empty() && (named_data || !is_comment(line)) && line != repeated_header_ &&
         line != "\x1a") {
       if (entries.size() == limit) return;
@@ -53,6 +56,8 @@ void EntryLines::parse(std::string_view text, std::size_t limit, Batch& batch, E
       } catch (const InputError& error) {
         throw RecordError{record, error.what()};
       }
+    } else if (!whole_line.empty()) {
+      ++done.skipped_lines;
     }
     if (!whole_line.empty()) ++done.lines;
   }

@@ -30,4 +30,7 @@ class EntryLines : public Format {
 
 bool is_comment(std::string_view trimmed_line);
 
+/// Among names, a line that starts like "#cats" is no comment.
+bool is_hashtag(std::string_view text);
+
 }  // namespace weir

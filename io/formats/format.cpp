@@ -23,9 +23,15 @@ std::string plain_name(const std::string& name) {
 bool looks_like_libsvm(std::string_view text) {
   std::string_view line = take_line(text);
   while (line.starts_with('#')) line = take_line(text);
+  const bool unlabelled = line.starts_with(' ');
   line = trim(line);
-  if (!parse_number(take_word(line))) return false;
   std::string_view pair = take_word(line);
+  // A row of a file with several labels may have "1,4" or none.
+  if (parse_number(pair) || pair.find_first_not_of("0123456789,") == npos) {
+    pair = take_word(line);
+  } else if (!unlabelled) {
+    return false;
+  }
   if (pair.starts_with("qid:")) pair = take_word(line);
   const std::size_t colon = pair.find(':');
   return colon != std::string_view::npos && parse_id(pair.substr(0, colon)) &&
@@ -125,17 +131,20 @@ bool look_through_compression(Window& window) {
 }
 
 std::unique_ptr<Format> open_format(Opening& opening) {
-  constexpr std::array openers{open_matrix_market, open_edge_list, open_csv,        open_libsvm,
-                               open_npy,           open_uci,       open_weir_stream};
+  constexpr std::array openers{open_matrix_market, open_edge_list, open_csv,
+                               open_libsvm,        open_npy,       open_uci,
+                               open_weir_stream,   open_edge_list};
   const FileFormat kind = prepare(opening);
   opening.text = kind != FileFormat::npy && kind != FileFormat::weir;
   auto format = openers.at(static_cast<std::size_t>(kind))(opening);
-  const ReadOptions& options = opening.options;
+  if (kind != FileFormat::edges && kind != FileFormat::square) format->kind = kind;
+  ReadOptions options = opening.options;
+  fields(options, Records::natural, format->kind).check(options.given);
   const bool entries = format->schema->layout == Layout::entries;
   if (opening.demand.records == Records::entries && !entries) {
     throw InputError{
-        "it holds rows, not the entries of a square matrix; see weir pca, or convert an edge list "
-        "with --format edges"};
+        "it holds rows, not the entries of a square matrix; take it to pca, or convert an edge "
+        "list with `format=edges`"};
   }
   if (opening.demand.records == Records::rows && entries) {
     if (kind != FileFormat::mtx && kind != FileFormat::uci) {

@@ -11,6 +11,7 @@
 #include <weir/engine/source.hpp>
 #include <weir/io/bytes/descriptor.hpp>
 #include <weir/io/bytes/window.hpp>
+#include <weir/io/ledger.hpp>
 #include <weir/io/read_options.hpp>
 
 namespace weir {
@@ -68,9 +69,14 @@ class Format {
   [[nodiscard]] virtual std::size_t weight(std::size_t bytes) const { return bytes; }
 
   std::shared_ptr<Schema> schema = std::make_shared<Schema>();
-  bool text = true;       ///< Records end with lines, and messages name lines.
-  bool divisible = true;  ///< Any line can be the first of a share of the file.
+  bool text = true;              ///< Records end with lines, and messages name lines.
+  bool divisible = true;         ///< Any line can be the first of a share of the file.
+  std::size_t record_bytes = 0;  ///< If all records have one size.
+  std::uint64_t header_lines =
+      0;  ///< Of the lines before the records. The others count as skipped.
+  std::atomic<Triangle> triangle = Triangle::unknown;
   std::optional<std::uint64_t> declared_entries;
+  FileFormat kind{};
   std::vector<std::string> field_names;  ///< Of a CSV file, those that are not read too.
 };
 
@@ -98,6 +104,9 @@ std::unique_ptr<Format> open_csv(Opening& opening);
 std::unique_ptr<Format> open_libsvm(Opening& opening);
 std::unique_ptr<Format> open_npy(Opening& opening);
 std::unique_ptr<Format> open_weir_stream(Opening& opening);
+
+struct TableShape;
+std::unique_ptr<Format> make_csv(TableShape shape);
 
 /// Sparse rows from a text format of entries that are grouped by row, or by column if `transpose`.
 std::unique_ptr<Format> group_rows(std::unique_ptr<Format> entries, bool transpose);

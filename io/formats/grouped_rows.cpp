@@ -42,6 +42,7 @@ class GroupedRows final : public Format {
     schema->layout = Layout::sparse_rows;
     if (transpose) std::swap(schema->rows, schema->width);
     divisible = false;
+    header_lines = entries_->header_lines;
   }
 
   [[nodiscard]] std::size_t cut(std::string_view text) const override {
@@ -95,8 +96,8 @@ class GroupedRows final : public Format {
       if (seen_.first_time(row)) continue;
       throw RecordError{
           at, fmt::format("{0} {1} comes back, so the entries are not grouped by {0}. Sort them "
-                          "by {0}; or for pca, check --samples; or for regress, use a sketch such "
-                          "as --method stacked, which takes any order",
+                          "by {0}; or for pca, check `samples`; or for regress, use a sketch such "
+                          "as `method=stacked`, which takes any order",
                           transpose_ ? "column" : "row", row)};
     }
   }

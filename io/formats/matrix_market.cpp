@@ -69,19 +69,18 @@ class Coordinates final : public MatrixMarket {
  private:
   // Either triangle is taken, but entries in both would be counted twice.
   void require_one_triangle(std::span<const Entry> entries) {
-    if (!upper_) {
+    if (triangle == Triangle::unknown) {
       const auto first =
           std::ranges::find_if(entries, [](const Entry& e) { return e.row != e.column; });
       if (first == entries.end()) return;
-      upper_ = first->row < first->column;
+      triangle = first->row < first->column ? Triangle::upper : Triangle::lower;
     }
-    const auto stray = std::ranges::find_if(entries, [upper = *upper_](const Entry& entry) {
-      return upper ? entry.row > entry.column : entry.row < entry.column;
-    });
-    if (stray == entries.end()) return;
-    throw RecordError{static_cast<std::size_t>(stray - entries.begin()),
-                      "the banner promises one triangle, but there are entries on both sides of "
-                      "the diagonal; if the whole matrix is listed, the banner must say 'general'"};
+    const auto stray =
+        std::ranges::find_if(entries, [upper = triangle == Triangle::upper](const Entry& entry) {
+          return upper ? entry.row > entry.column : entry.row < entry.column;
+        });
+    if (stray != entries.end())
+      throw RecordError{static_cast<std::size_t>(stray - entries.begin()), both_triangles};
   }
 
   void scan(const char*& text, const char* end, std::size_t most, Batch& batch) const override {
@@ -115,7 +114,6 @@ class Coordinates final : public MatrixMarket {
   }
 
   std::size_t values_;
-  std::optional<bool> upper_;
 };
 
 /// Values column by column; of the lower triangle only, unless the matrix is general.
@@ -223,6 +221,7 @@ std::unique_ptr<Format> open_coordinates(Window& window, const Schema& declared,
   auto format =
       std::make_unique<Coordinates>(declared, values, in_view.substr(0, in_view.find('\n')));
   format->declared_entries = count;
+  format->header_lines = window.skipped.lines;
   format->schema->dense = count / std::max<std::uint64_t>(declared.rows, 1) >= declared.width / 8;
   return format;
 }
@@ -273,6 +272,7 @@ std::unique_ptr<Format> open_matrix_market(Opening& opening) {
   }
   auto format = std::make_unique<Array>(declared);
   format->declared_entries = count_array_entries(declared);
+  format->header_lines = window.skipped.lines;
   if (as_rows) return hold_as_rows(opening, *format);
   return format;
 }

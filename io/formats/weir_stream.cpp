@@ -52,8 +52,8 @@ Schema read_schema(const json& header) {
   if (header.at("layout") == "table") {
     schema.layout = Layout::table;
     for (const json& column : header.at("columns")) {
-      schema.columns.push_back(
-          {column.at("name"), column.value("categorical", false), column.value("origin", 0.0)});
+      schema.columns.push_back({column.at("name"), column.value("categorical", false),
+                                column.value("origin", 0.0), column.value("rounding", 0.0)});
     }
     if (schema.columns.empty()) damaged("the table has no columns");
     return schema;
@@ -65,6 +65,8 @@ Schema read_schema(const json& header) {
     damaged("an unknown layout or symmetry");
   schema.symmetry = static_cast<Symmetry>(symmetry - symmetries.begin());
   schema.complex = header.value("complex", false);
+  schema.rounding = header.value("rounding", 0.0);
+  schema.bipartite = header.value("bipartite", false);
   schema.rows = header.value("rows", std::uint64_t{0});
   schema.width = header.value("columns", std::uint64_t{0});
   schema.first_id = header.value("first_id", std::uint64_t{0});

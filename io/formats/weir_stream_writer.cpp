@@ -47,12 +47,16 @@ std::string describe(const Schema& schema) {
                  {"complex", schema.complex},
                  {"rows", schema.rows},
                  {"columns", schema.width},
-                 {"first_id", schema.first_id}});
+                 {"first_id", schema.first_id},
+                 {"rounding", schema.rounding},
+                 {"bipartite", schema.bipartite}});
   }
   json columns = json::array();
   for (const Column& column : schema.columns) {
-    columns.push_back(
-        {{"name", column.name}, {"categorical", column.categorical}, {"origin", column.origin}});
+    columns.push_back({{"name", column.name},
+                       {"categorical", column.categorical},
+                       {"origin", column.origin},
+                       {"rounding", column.rounding}});
   }
   return dump({{"layout", "table"}, {"columns", columns}});
 }

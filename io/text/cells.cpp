@@ -25,12 +25,6 @@ void skip_padding(std::string_view& text, char separator) {
   while (!text.empty() && pads(text.front(), separator)) text.remove_prefix(1);
 }
 
-std::size_t closing_quote(std::string_view text, std::size_t opening) {
-  std::size_t at = text.find('"', opening + 1);
-  while (at != npos && at + 1 < text.size() && text[at + 1] == '"') at = text.find('"', at + 2);
-  return at;
-}
-
 // Elsewhere, as in 5" pipe, a quote is a character like any other.
 bool opens_cell(std::string_view text, std::size_t quote, char separator) {
   while (quote > 0 && !separates(text[quote - 1], separator) && is_blank(text[quote - 1])) --quote;
@@ -63,14 +57,29 @@ std::string Cell::unescaped() const {
     plain += text[at];
     if (escaped && text[at] == '"') ++at;
   }
+  if (quoted && plain.starts_with('\'') && needs_guard(plain)) plain.erase(0, 1);
   return plain;
+}
+
+bool needs_guard(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+  return !text.empty() &&
+         (is_missing(text) || (text.find_first_of("=+-@\t\r") == 0 && !parse_number(text)));
+}
+
+bool is_total_label(std::string_view cell) {
+  if (cell.ends_with(':')) cell.remove_suffix(1);
+  if (cell.empty() || std::string_view{"lLsSmM"}.find(cell.back()) == npos) return false;
+  constexpr auto labels = words("total", "totals", "grand total", "subtotal", "sub-total", "sum");
+  return cell.ends_with(" Total") ||
+         std::ranges::any_of(labels, [&](std::string_view label) { return spelled(cell, label); });
 }
 
 Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines) {
   skip_padding(text, separator);
   Cell cell;
-  const bool quoted = text.starts_with('"');
-  if (quoted) {
+  cell.quoted = text.starts_with('"');
+  if (cell.quoted) {
     const std::size_t closing = closing_quote(text, 0);
     if (closing == npos) throw InputError{"a quote is never closed"};
     cell.text = text.substr(1, closing - 1);
@@ -80,7 +89,7 @@ Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines) {
   }
   std::size_t end = 0;
   while (end < text.size() && text[end] != '\n' && !separates(text[end], separator)) ++end;
-  if (!quoted) {
+  if (!cell.quoted) {
     cell.text = text.substr(0, end);
   } else if (!trim(text.substr(0, end)).empty()) {
     throw InputError{quote(text.substr(0, end)) +

@@ -23,7 +23,9 @@ struct Cell {
   std::string_view text;  ///< Without surrounding blanks and quotes.
   bool escaped = false;   ///< Quotes inside are still doubled.
   bool ends_row = false;
+  bool quoted = false;
 
+  /// With single quotes, and without the apostrophe of needs_guard().
   [[nodiscard]] std::string unescaped() const;
 };
 
@@ -35,6 +37,13 @@ Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines);
 std::size_t whole_rows(std::string_view text, char separator);
 
 bool is_missing(std::string_view cell, const MissingMarks& marks = {});
+
+/// Whether text must be written after an apostrophe, lest a spreadsheet take it for a formula or a
+/// reader for a missing value. Text that looks like such a cell needs one more.
+bool needs_guard(std::string_view text);
+
+/// "Total", "Grand total:", "East Total" or "Sum".
+bool is_total_label(std::string_view cell);
 
 /// Whether a line starts with a cell that a spreadsheet could not fill, such as #DIV/0! or #N/A.
 bool starts_with_error_cell(std::string_view line);

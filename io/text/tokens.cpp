@@ -7,6 +7,7 @@
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/error.hpp>
+#include <weir/io/text/cells.hpp>
 #include <weir/io/text/tokens.hpp>
 
 namespace weir {
@@ -80,7 +81,14 @@ std::string_view take_word(std::string_view& text) {
   return word;
 }
 
-void split_fields(std::string_view line, char separator, std::vector<std::string_view>& fields) {
+std::size_t closing_quote(std::string_view text, std::size_t opening) {
+  std::size_t at = text.find('"', opening + 1);
+  while (at != npos && at + 1 < text.size() && text[at + 1] == '"') at = text.find('"', at + 2);
+  return at;
+}
+
+void split_fields(std::string_view line, char separator, std::vector<std::string_view>& fields,
+                  Batch* keeper) {
   fields.clear();
   while (true) {
     while (!line.empty() && is_blank(line.front()) &&
@@ -88,13 +96,17 @@ void split_fields(std::string_view line, char separator, std::vector<std::string
       line.remove_prefix(1);
     }
     if (line.empty()) break;
-    const std::size_t closing = line.front() == '"' ? line.find('"', 1) : npos;
+    const std::size_t closing = line.front() == '"' ? closing_quote(line, 0) : npos;
     std::size_t end = closing == npos ? 0 : closing;
     while (end < line.size() && line[end] != separator && (separator != ' ' || line[end] != '\t')) {
       ++end;
     }
     std::string_view field = trim(line.substr(0, end));
-    if (closing != npos && field.ends_with('"')) field = trim(field.substr(1, field.size() - 2));
+    if (closing != npos && field.ends_with('"')) {
+      field = trim(field.substr(1, field.size() - 2));
+      if (keeper != nullptr && field.find('"') != npos)
+        field = keeper->keep_name(Cell{.text = field, .escaped = true}.unescaped());
+    }
     fields.push_back(field);
     line.remove_prefix(std::min(end + 1, line.size()));
   }

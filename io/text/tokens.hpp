@@ -8,6 +8,8 @@
 // The careful parsers, for every spelling that the vectorised ones pass over.
 namespace weir {
 
+struct Batch;
+
 inline constexpr std::size_t npos = std::string_view::npos;
 inline constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
 
@@ -23,9 +25,14 @@ std::string_view take_line(std::string_view& text);
 /// Removes the first run of non-blank characters from `text` and returns it.
 std::string_view take_word(std::string_view& text);
 
+/// Where the quote at `opening` is closed, or npos. Quotes in between are doubled.
+std::size_t closing_quote(std::string_view text, std::size_t opening);
+
 /// Splits a trimmed line at `separator`, or at runs of blanks if that is a space. Fields lose
-/// their surrounding blanks and quotes, and empty ones at the end are dropped.
-void split_fields(std::string_view line, char separator, std::vector<std::string_view>& fields);
+/// their surrounding blanks and quotes, and empty ones at the end are dropped. Doubled quotes
+/// become single if there is a batch to keep such fields.
+void split_fields(std::string_view line, char separator, std::vector<std::string_view>& fields,
+                  Batch* keeper = nullptr);
 
 /// A decimal number, also with a plus sign, a Fortran exponent, or digits in groups of three.
 /// Infinity and NaN come back as such.

@@ -22,7 +22,7 @@ void admit(EigenState& state, const std::shared_ptr<const Schema>& schema) {
         "it is complex, and the sketch was begun on real input; name a complex input first"};
   }
   if (schema->named && state.options.locator != Locator::energy) {
-    throw InputError{"only --locator energy can bring back the names of vertices"};
+    throw InputError{"only `locator=energy` can bring back the names of vertices"};
   }
   state.parts.admit(*schema);
   declare_ids(state, schema->first_id, schema->rows);
@@ -103,10 +103,17 @@ void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntrie
   const bool complex = state.complex || is_complex(state, schema);
   if (std::exchange(prepared.complex, complex) != complex) prepared.halves.clear();
   prepared.intake = state.intake;
-  prepared.sums = state.parts.tally(batch);
+  state.parts.tally(batch, prepared.symmetry);
   prepared.largest_id = 0;
   if (state.options.locator != Locator::energy && !batch.entries.empty())
     prepared.largest_id = larger_id(std::ranges::max(batch.entries, {}, larger_id));
+
+  if (state.options.locator == Locator::scan && prepared.largest_id > largest_scanned_id) {
+    const auto faulty = std::ranges::find_if(
+        batch.entries, [](const Entry& entry) { return larger_id(entry) > largest_scanned_id; });
+    throw RecordError{static_cast<std::size_t>(faulty - batch.entries.begin()),
+                      "`locator=scan` takes ids up to 2^32; use `locator=bits`"};
+  }
 
   prepared.blocks.clear();
   if (prepared.intake != Intake::summary || is_sampled(batch)) {
@@ -133,19 +140,12 @@ void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntrie
              [&](const Block& block) { list_at(prepared, at++).read(block, rule, keys); });
 }
 
-void apply_entries(EigenState& state, const Batch& batch, PreparedEntries& prepared) {
-  admit(state, batch.schema);
+void admit_entries(EigenState& state, const std::shared_ptr<const Schema>& schema) {
+  admit(state, schema);
   state.require_room();
-  if (state.options.locator == Locator::scan && prepared.largest_id > largest_scanned_id) {
-    const auto faulty = std::ranges::find_if(
-        batch.entries, [](const Entry& entry) { return larger_id(entry) > largest_scanned_id; });
-    Batch sound = batch;
-    sound.truncate(static_cast<std::size_t>(faulty - batch.entries.begin()));
-    prepare_entries(state, sound, prepared);
-    apply_entries(state, sound, prepared);
-    throw RecordError{sound.entries.size(),
-                      "--locator scan takes ids up to 2^32; use --locator bits"};
-  }
+}
+
+void apply_entries(EigenState& state, const Batch& batch, PreparedEntries& prepared) {
   if (prepared.intake != state.intake || prepared.complex != state.complex)
     prepare_entries(state, batch, prepared);
 
@@ -154,7 +154,7 @@ void apply_entries(EigenState& state, const Batch& batch, PreparedEntries& prepa
   } else {
     add_to_store(state, prepared);
   }
-  state.parts.add(prepared.sums);
+  state.parts.add(prepared.symmetry);
   state.largest_id = std::max(state.largest_id, prepared.largest_id);
   state.listing.add(prepared.listing);
   state.entries += batch.entries.size();

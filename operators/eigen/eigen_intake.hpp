@@ -12,7 +12,8 @@ struct PreparedEntries {
   EigenState::Intake intake{};
   bool complex = false;
 
-  HermitianParts::Sums sums{};
+  Batch two_sided;  ///< Stands in for a bipartite batch.
+  HermitianParts::Tally symmetry;
   std::uint64_t largest_id = 0;
   ListingSize listing;
 
@@ -23,11 +24,16 @@ struct PreparedEntries {
   /// One list for each block if they go to the proposer, or one for the batch if to the summary.
   std::vector<HalfEntryList> halves;
   std::vector<std::string_view> names;  ///< Two for each entry that goes to the summary.
+
+  [[nodiscard]] const Batch& entries_of(const Batch& batch) const {
+    return two_sided.schema ? two_sided : batch;
+  }
 };
 
 /// It may run beside apply_entries().
 void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntries& prepared);
 
+void admit_entries(EigenState& state, const std::shared_ptr<const Schema>& schema);
 void apply_entries(EigenState& state, const Batch& batch, PreparedEntries& prepared);
 
 void require_same_numbering(const EigenState& state, std::uint64_t first_id, std::uint64_t order);

@@ -6,7 +6,7 @@
 #include <limits>
 #include <optional>
 
-#include <weir/engine/choices.hpp>
+#include <weir/engine/fields.hpp>
 #include <weir/engine/memory.hpp>
 #include <weir/engine/random.hpp>
 #include <weir/engine/scratch.hpp>
@@ -34,8 +34,9 @@ enum class Edges : std::uint8_t {
   automatic,  ///< `both` if W turns out symmetric, else `once`.
   once,       ///< A = W + Wᵀ.
   both,       ///< A = W.
+  simple,     ///< Each pair of vertices counts once, with its largest weight, as in NetworkX.
 };
-constexpr auto choices(Edges /*tag*/) { return words("auto", "once", "both"); }
+constexpr auto choices(Edges /*tag*/) { return words("auto", "once", "both", "simple"); }
 
 struct EigenOptions {
   std::size_t memory = default_memory;
@@ -47,6 +48,8 @@ struct EigenOptions {
   std::uint64_t seed = default_seed;
   /// Where the entries go when they outgrow memory. A stream without an end should have none.
   ScratchOptions scratch{};
+  /// Rows and columns are different sets of vertices. By default the input tells.
+  std::optional<bool> bipartite{};
 };
 
 enum class SolveStage : std::uint8_t { proving, numbering, sorting, iterating };
@@ -55,6 +58,7 @@ struct SolveProgress {
   SolveStage stage;
   std::size_t products = 0;
   std::size_t converged = 0;  ///< Of the wanted pairs.
+  std::size_t wanted = 0;
 };
 
 /// A sparsity that cuts nothing off.
@@ -86,7 +90,10 @@ struct PairOptions {
 
 inline constexpr std::size_t most_pairs = 1000;
 
-/// Throws an OptionError for a value that is out of range.
-void check_options(const PairOptions& options);
+Fields fields(EigenOptions& options);
+Fields fields(PairOptions& options, EigenMethod method = EigenMethod::automatic);
+
+/// The row that eigs and pca share.
+Field& add_method(Fields& table, EigenMethod& method);
 
 }  // namespace weir

@@ -5,6 +5,7 @@
 #include <weir/operators/eigen/eigen_intake.hpp>
 #include <weir/operators/eigen/eigen_sketch.hpp>
 #include <weir/operators/eigen/scan_locator.hpp>
+#include <weir/operators/eigen/two_sides.hpp>
 #include <weir/operators/migration.hpp>
 
 namespace weir {
@@ -14,23 +15,17 @@ constexpr std::size_t cells_per_part = 1_MiB / sizeof(double);
 
 /// The snapshot of a state like this one that has no entries.
 Snapshot blank_snapshot(const EigenState& state) {
-  const EigenOptions& options = state.options;
   Snapshot snapshot{.kind = EigenSketch::kind};
-  snapshot.parameters = {{"memory", std::uint64_t{options.memory}},
-                         {"method", std::string{name_of(options.method)}},
-                         {"locator", std::string{name_of(options.locator)}},
-                         {"edges", std::string{name_of(options.edges)}},
-                         {"symmetrize", std::uint64_t{options.symmetrize}},
-                         {"skew", std::uint64_t{options.times_i}},
-                         {"seed", options.seed}};
   const std::uint64_t planes = state.complex ? 2 : 1;
   snapshot.facts = {{"planes", state.started ? planes : 0},
                     {"entries", std::uint64_t{0}},
+                    {"subtracted entries", std::uint64_t{0}},
                     {"dense", std::uint64_t{state.dense}},
                     {"first id", state.first_id},
                     {"order", state.order},
                     {"largest id", state.largest_id}};
-  state.parts.save(snapshot, {});
+  save_options(state.options, snapshot);
+  state.parts.save_without_entries(snapshot);
   ListingSize{}.save(snapshot);
   return snapshot;
 }
@@ -90,9 +85,7 @@ void merge_summary(EigenState& state, const Snapshot& other, double factor) {
 /// Throws, before anything has changed, if the two cannot be added up.
 void require_mergeable(const EigenState& state, const Snapshot& other) {
   // Stores add up whatever their budgets, and summaries if their shapes agree.
-  Snapshot wanted = blank_snapshot(state);
-  wanted.parameters.erase("memory");
-  wanted.require_match(other);
+  require_same_options(EigenSketch::kind, state.options, other);
   if (other.fact("planes") == 0) return;
   if (state.started && state.complex != (other.fact("planes") == 2))
     throw InputError{"the states differ in their field: one is real and one complex"};
@@ -125,19 +118,28 @@ std::size_t EigenSketch::memory() const {
                                                  : tables;
 }
 
-void EigenSketch::update(const Batch& batch) {
-  prepare(batch, work_);
-  apply(batch, work_);
+void EigenSketch::prepare(const Batch& batch, std::any& work) const {
+  auto& prepared = work_of<PreparedEntries>(work);
+  prepared.two_sided.clear();
+  if (batch.schema->layout != Layout::entries)
+    throw InputError{"eigenpairs need the entries of a matrix, not rows"};
+  if (options().bipartite.value_or(batch.schema->bipartite))
+    separate_sides(batch, prepared.two_sided);
+  prepare_entries(*state_, prepared.entries_of(batch), prepared);
 }
 
-void EigenSketch::prepare(const Batch& batch, std::any& work) const {
-  if (work.type() != typeid(PreparedEntries)) work = PreparedEntries{};
-  if (batch.schema->layout == Layout::entries)
-    prepare_entries(*state_, batch, std::any_cast<PreparedEntries&>(work));
+void EigenSketch::admit(const Batch& batch, std::any& work) {
+  admit_entries(*state_, work_of<PreparedEntries>(work).entries_of(batch).schema);
 }
 
 void EigenSketch::apply(const Batch& batch, std::any& work) {
-  apply_entries(*state_, batch, std::any_cast<PreparedEntries&>(work));
+  auto& prepared = work_of<PreparedEntries>(work);
+  apply_entries(*state_, prepared.entries_of(batch), prepared);
+}
+
+Demand EigenSketch::demand() const {
+  return {.records = Records::entries,
+          .bipartite = state_->parts.bipartite() ? true : options().bipartite};
 }
 
 void EigenSketch::fade(double factor) {
@@ -158,7 +160,8 @@ Snapshot EigenSketch::snapshot() const {
   if (!state.started) return snapshot;
   snapshot.facts["entries"] = state.entries;
   state.listing.save(snapshot);
-  state.parts.save(snapshot, state.parts.sums());
+  snapshot.facts["subtracted entries"] = state.subtracted;
+  state.parts.save(snapshot);
   if (state.store) {
     state.store->save(snapshot);
   } else {
@@ -191,18 +194,8 @@ void EigenSketch::each_part(const std::function<void(const Snapshot&)>& take) co
   }
 }
 
-EigenOptions EigenSketch::options_of(const Snapshot& snapshot) {
-  return {.memory = snapshot.parameter("memory"),
-          .method = snapshot.choice<EigenMethod>("method"),
-          .locator = snapshot.choice<Locator>("locator"),
-          .edges = snapshot.choice<Edges>("edges"),
-          .symmetrize = snapshot.parameter("symmetrize") != 0,
-          .times_i = snapshot.parameter("skew") != 0,
-          .seed = snapshot.parameter("seed")};
-}
-
 EigenSketch EigenSketch::restore(const Snapshot& snapshot, const ScratchOptions& scratch) {
-  EigenOptions options = options_of(snapshot);
+  auto options = load_options<EigenOptions>(snapshot);
   options.scratch = scratch;
   EigenSketch sketch{options};
   sketch.merge(snapshot);
@@ -220,14 +213,22 @@ bool needs_scratch(const Snapshot& snapshot, std::size_t memory) {
          !EigenState::can_sum(plan, snapshot.fact("order"), snapshot.fact("planes") == 2);
 }
 
-void EigenSketch::merge(const Snapshot& other) { combine(migrate(other), 1); }
+void EigenSketch::merge_sums(const Snapshot& other) { combine(migrate(other), 1); }
 
 void EigenSketch::subtract(const Snapshot& other) {
   if (options().method != EigenMethod::sketch || options().locator == Locator::energy) {
     throw InputError{
-        "only fully linear states can be subtracted: --method sketch with --locator bits or scan"};
+        "only fully linear states can be subtracted: `method=sketch` with `locator=bits` or "
+        "`locator=scan`"};
   }
   combine(migrate(other), -1);
+  for (const auto& pending : other.pending) {
+    Batch negated = *pending;
+    for (Entry& entry : negated.entries) entry.value = -entry.value;
+    update(negated);
+    state_->entries -= negated.entries.size();
+    state_->subtracted += negated.entries.size();
+  }
 }
 
 void EigenSketch::combine(const Snapshot& other, double factor) {
@@ -240,7 +241,7 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   require_mergeable(state, other);
   if (other.fact("planes") == 0) return;
   require_same_numbering(state, other.fact("first id"), other.fact("order"));
-  HermitianParts(state.parts).merge(other, factor);
+  state.parts.require_mergeable(other);
   const ListingSize listing = ListingSize::load(other);
 
   // The entries go first, since nothing else can fail for want of room.
@@ -256,7 +257,8 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   declare_ids(state, other.fact("first id"), other.fact("order"));
   state.parts.merge(other, factor);
   state.listing.add(listing);
-  state.entries += other.fact("entries");
+  state.entries += other.fact(factor > 0 ? "entries" : "subtracted entries");
+  state.subtracted += other.fact(factor > 0 ? "subtracted entries" : "entries");
   state.largest_id = std::max(state.largest_id, other.fact("largest id"));
 }
 

@@ -2,33 +2,31 @@
 
 #include <memory>
 
-#include <weir/engine/sketch.hpp>
-#include <weir/operators/eigen/eigenpairs.hpp>
+#include <weir/operators/analysis.hpp>
 
 namespace weir {
 
 struct EigenState;
 
 /// A symmetric or Hermitian matrix of any order, from its entries in any order.
-class EigenSketch final : public Sketch {
+class EigenSketch final : public StagedSketch {
  public:
   static constexpr const char* kind = "eigs";
+  static const Kind& description();
 
   explicit EigenSketch(const EigenOptions& options = {});
   EigenSketch(EigenSketch&&) noexcept;
   EigenSketch& operator=(EigenSketch&&) noexcept;
   ~EigenSketch() override;
 
-  static EigenOptions options_of(const Snapshot& snapshot);
   static EigenSketch restore(const Snapshot& snapshot, const ScratchOptions& scratch = {});
 
-  void update(const Batch& batch) override;
   void prepare(const Batch& batch, std::any& work) const override;
+  void admit(const Batch& batch, std::any& work) override;
   void apply(const Batch& batch, std::any& work) override;
-  [[nodiscard]] Demand demand() const override { return {.records = Records::entries}; }
+  [[nodiscard]] Demand demand() const override;
   [[nodiscard]] Snapshot snapshot() const override;
   void each_part(const std::function<void(const Snapshot&)>& take) const override;
-  void merge(const Snapshot& other) override;
   void fade(double factor) override;
   [[nodiscard]] std::size_t memory() const override;
 
@@ -40,13 +38,16 @@ class EigenSketch final : public Sketch {
   [[nodiscard]] const EigenState& state() const { return *state_; }
 
  private:
+  void merge_sums(const Snapshot& other) override;
   void combine(const Snapshot& other, double factor);
 
   std::unique_ptr<EigenState> state_;
-  std::any work_;  // For update().
 };
 
 Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& options = {});
+
+/// For a Recipe.
+std::unique_ptr<Analysis> analysis_of(const EigenOptions& options, const PairOptions& solving = {});
 
 /// The size of the store in a snapshot, or 0 if it has none.
 std::uint64_t stored_bytes(const Snapshot& snapshot);

@@ -20,6 +20,13 @@ std::size_t known_name_bytes(const MemoryPlan& plan) {
 
 EigenState::EigenState(const EigenOptions& chosen)
     : options{chosen}, plan{chosen.memory}, parts{chosen}, known_names{known_name_bytes(plan)} {
+  check_options(options);
+  if (options.edges == Edges::simple) {
+    // Only the store can tell that an edge has come before.
+    if (options.method == EigenMethod::sketch)
+      throw OptionError{"`edges=simple` cannot be sketched"};
+    options.method = EigenMethod::exact;
+  }
   if (options.method == EigenMethod::sketch) {
     plan = plan.for_one_copy();
     intake = Intake::summary;
@@ -104,8 +111,8 @@ void EigenState::make_room() {
 void EigenState::require_room() const {
   if (!store || !store->full()) return;
   if (!store->scratch_failure().empty())
-    throw ScratchError{"--method exact cannot go on: " + store->scratch_failure()};
-  throw BudgetError{"--method exact cannot keep the entries; raise --memory, or use --scratch DIR"};
+    throw ScratchError{"`method=exact` cannot go on: " + store->scratch_failure()};
+  throw BudgetError{"`method=exact` cannot keep the entries; raise `memory`, or use `scratch`"};
 }
 
 }  // namespace weir

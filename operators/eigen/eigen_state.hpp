@@ -26,6 +26,9 @@ struct EigenState {
   static std::size_t store_bytes_without_scratch(const MemoryPlan& plan) { return plan.state / 2; }
   static bool can_sum(const MemoryPlan& plan, std::uint64_t order, bool complex);
 
+  [[nodiscard]] bool is_empty() const {
+    return !started || (entries + subtracted == 0 && order == 0);
+  }
   [[nodiscard]] HalfRule rule() const { return parts.rule(complex); }
 
   /// Whether the store is so large that a proposal may save much time.
@@ -55,6 +58,7 @@ struct EigenState {
   bool dense = false;
   std::atomic<bool> complex = false;
   std::uint64_t entries = 0;
+  std::uint64_t subtracted = 0;  ///< Entries of the states that were taken away.
   ListingSize listing;
   /// The ids that exist even without an entry, from the sizes that inputs declare.
   std::uint64_t first_id = 0;

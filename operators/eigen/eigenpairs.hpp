@@ -36,6 +36,8 @@ struct Eigenpair {
   std::size_t more_coordinates = 0;    ///< Left out by PairOptions::bounded_lists.
   /// Its place in the spectrum, from 1. It is 0 if a larger eigenvalue may have been missed.
   std::size_t rank = 0;
+  /// Another listed pair has the same value, so any mixture of their vectors would do as well.
+  bool repeated = false;
 };
 
 /// What the method `automatic` needs for the exact answer. Either is enough, and 0 is not known.
@@ -53,6 +55,11 @@ struct Eigenpairs {
   double noise_floor = 0;
   std::size_t sketch_rows = 0;
   std::optional<Edges> edges{};  ///< How edge lists were read.
+  /// What A = W + Wᵀ has doubled. Beyond 4096 pairs of vertices, the first is from a sample.
+  std::uint64_t reciprocal_pairs = 0;
+  std::uint64_t self_loops = 0;
+  bool bipartite = false;  ///< Row i and column j have the ids 2i and 2j + 1.
+  std::uint64_t subtracted_entries = 0;
   std::vector<Eigenpair> pairs{};
   /// One column for each pair, if they were asked for. Until the last copy of this pointer is gone,
   /// they may hold on to scratch.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <weir/engine/snapshot.hpp>
+#include <weir/operators/eigen/edge_census.hpp>
 #include <weir/operators/eigen/eigen_options.hpp>
 #include <weir/operators/eigen/measurement.hpp>
 
@@ -19,43 +20,68 @@ class HermitianParts {
   static constexpr std::size_t buckets = 32;
   using Sums = std::array<double, 2 * buckets>;
 
+  struct Tally {
+    Sums sums{};
+    EdgeCensus::Tally edges;
+  };
+
   explicit HermitianParts(const EigenOptions& options) : options_{options}, keys_{options.seed} {}
 
   /// Throws if entries of this schema cannot be added to those so far.
   void admit(const Schema& schema);
 
-  /// These two depend on the options alone.
+  /// These two may run beside add().
   [[nodiscard]] HalfRule rule(bool complex) const {
-    return {complex, options_.times_i, options_.edges == Edges::once};
+    return {complex, options_.times_i, options_.edges == Edges::once,
+            options_.edges == Edges::simple};
   }
-  [[nodiscard]] Sums tally(const Batch& batch) const;
+  void tally(const Batch& batch, Tally& tally) const;
 
-  void add(const Sums& sums);
-  [[nodiscard]] const Sums& sums() const { return sums_; }
+  void add(const Tally& tally);
 
   struct Reading {
-    double scale = 1;              ///< What the Hermitian part must be multiplied by.
-    std::optional<Edges> edges{};  ///< How the edge lists were read.
+    double scale = 1;                    ///< What the Hermitian part must be multiplied by.
+    std::optional<Edges> edges{};        ///< How the edge lists were read.
+    std::uint64_t reciprocal_pairs = 0;  ///< As in Eigenpairs.
+    std::uint64_t self_loops = 0;
   };
 
   /// Throws an InputError if a matrix is not Hermitian, unless it is only `partial`.
   [[nodiscard]] Reading conclude(bool partial, bool symmetrize) const;
 
-  [[nodiscard]] bool has_edge_lists() const { return edge_lists_; }
+  [[nodiscard]] bool has_edge_lists() const { return inputs_.edge_lists; }
+  [[nodiscard]] bool bipartite() const { return inputs_.bipartite; }
 
   void scale(double factor);
-  void save(Snapshot& snapshot, const Sums& sums) const;
+  void save(Snapshot& snapshot) const;
+  void save_without_entries(Snapshot& snapshot) const;
+  void require_mergeable(const Snapshot& snapshot) const;
   void merge(const Snapshot& snapshot, double factor);
 
  private:
-  void note(bool edge_lists, bool matrices, const std::string& suspect);
+  /// What kinds of input there have been.
+  struct Inputs {
+    bool edge_lists = false;
+    bool matrices = false;
+    bool bipartite = false;
+    double rounding = 0;    ///< The coarsest, as in Schema.
+    std::string suspect{};  ///< Those that did not promise to be Hermitian.
+
+    static Inputs load(const Snapshot& snapshot);
+  };
+
+  /// Throws if they do not go together.
+  [[nodiscard]] Inputs joined_with(const Inputs& other) const;
+  [[nodiscard]] Sums sums_of(const Batch& batch) const;
+  [[nodiscard]] double skew_share() const;
+  [[nodiscard]] bool lists_both_directions(bool partial) const;
+  [[nodiscard]] Reading listed_once(double scale) const;
 
   EigenOptions options_;
   Keys keys_;
   Sums sums_{};
-  bool edge_lists_ = false;
-  bool matrices_ = false;
-  std::string suspect_;  // The inputs that did not promise to be Hermitian.
+  EdgeCensus census_;
+  Inputs inputs_;
 };
 
 }  // namespace weir

@@ -22,7 +22,7 @@ Summary::Summary(const EigenShape& chosen, std::size_t bytes, bool with_imaginar
     return static_cast<std::size_t>(share * static_cast<double>(bytes));
   };
   if (shape.bytes(complex) > part(shape.check_width == 0 ? most_share_beside_core : 1))
-    throw BudgetError{"the sketch was made in more memory than this budget; raise --memory"};
+    throw BudgetError{"the sketch was made in more memory than this budget; raise `memory`"};
   if (shape.bit_buckets > 0) bits.emplace(shape.bit_buckets, main.measurement());
   if (shape.check_width == 0) {
     core.emplace(

@@ -8,6 +8,7 @@
 #include <weir/operators/eigen/exact/needs.hpp>
 #include <weir/operators/eigen/exact/store_solver.hpp>
 #include <weir/operators/eigen/summary_solver.hpp>
+#include <weir/operators/eigen/two_sides.hpp>
 
 namespace weir {
 namespace {
@@ -31,7 +32,7 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
     for (std::uint64_t& id : pair.ids) {
       const std::string_view name = summary.names().find(id);
       id = summary.keys.id(id);
-      pair.indices.push_back(name.empty() ? std::to_string(id) : std::string{name});
+      pair.indices.push_back(spell_id(id, name, state.parts.bipartite()));
     }
   }
   if (options.whole_vectors) gather_vectors(result, sparsity);
@@ -128,13 +129,12 @@ void require_solvable(const EigenSketch& sketch, const PairOptions& options) {
   if (state.options.method != EigenMethod::sketch &&
       bytes > static_cast<double>(state.plan.workspace)) {
     throw BudgetError{
-        fmt::format("{} pairs do not fit a memory budget of {}; use --memory {}", options.count,
+        fmt::format("{} pairs do not fit a memory budget of {}; use `memory={}`", options.count,
                     format_bytes(state.plan.budget),
                     format_bytes(state.plan.budget_for(&MemoryPlan::workspace, bytes)))};
   }
   if (options.partial) return;
-  if (!state.started || (state.entries == 0 && state.order == 0))
-    throw InputError{"there are no entries"};
+  if (state.is_empty()) throw InputError{"there are no entries"};
   static_cast<void>(state.parts.conclude(false, options.symmetrize));
 }
 
@@ -142,14 +142,18 @@ Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& chosen) 
   require_solvable(sketch, chosen);
   const EigenState& state = sketch.state();
   Eigenpairs result{.method = state.options.method == EigenMethod::sketch ? "sketch" : "exact",
-                    .entries = state.entries};
-  if (!state.started || (state.entries == 0 && state.order == 0)) return result;
+                    .entries = state.entries - std::min(state.entries, state.subtracted),
+                    .bipartite = state.parts.bipartite(),
+                    .subtracted_entries = state.subtracted};
+  if (state.is_empty()) return result;
   PairOptions options = chosen;
   if (options.workspace == 0) options.workspace = state.plan.workspace;
   if (state.order > 0 && !state.parts.has_edge_lists())
     options.count = std::min<std::uint64_t>(options.count, state.order);
   const HermitianParts::Reading reading = state.parts.conclude(options.partial, options.symmetrize);
   result.edges = reading.edges;
+  result.reciprocal_pairs = reading.reciprocal_pairs;
+  result.self_loops = reading.self_loops;
   result.order = state.order;
   result.first_id = state.first_id;
 
@@ -161,6 +165,7 @@ Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& chosen) 
     pair.value *= reading.scale;
     pair.value_error *= reading.scale;
   }
+  mark_repeats(result.pairs);
   result.noise_floor *= reading.scale;
   result.scratch_bytes = state.scratch ? state.scratch->peak() : 0;
   return result;

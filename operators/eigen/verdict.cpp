@@ -52,12 +52,40 @@ Eigenpair judge_residual(const Vector& values, double residual, Index at, Status
   return {.status = status, .value = value, .value_error = bound + std::abs(value - values(at))};
 }
 
+Eigenpair judge_precision(double value, double error, bool precise) {
+  return {
+      .status = precise ? Status::exact : Status::resolved, .value = value, .value_error = error};
+}
+
+double withdraw_swamped(Pairs& pairs) {
+  Verdicts verdicts;
+  for (Eigenpair& pair : pairs) {
+    if (pair.status == Status::resolved &&
+        !(pair.value_error <= widest_error * std::abs(pair.value)))
+      verdicts.withdraw(pair);
+  }
+  return verdicts.noise_floor;
+}
+
+void mark_repeats(Pairs& pairs) {
+  for (Eigenpair& pair : pairs) {
+    pair.repeated = std::ranges::any_of(pairs, [&](const Eigenpair& other) {
+      return &other != &pair && pair.status == Status::exact && other.status == Status::exact &&
+             std::abs(pair.value - other.value) <= pair.value_error + other.value_error;
+    });
+  }
+}
+
 Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
                   const PairOptions& options, Status status, double error) {
   Pairs pairs;
   for (Index at = 0; at < std::min(spectrum.values.size(), to_index(options.count)); ++at) {
-    const Eigenpair verdict = judge_residual(spectrum.values, spectrum.residuals(at), at, status,
-                                             spectrum.converged, error, widest_stalled_error);
+    const Eigenpair verdict =
+        spectrum.precise.empty()
+            ? judge_residual(spectrum.values, spectrum.residuals(at), at, status,
+                             spectrum.converged, error, widest_stalled_error)
+            : judge_precision(spectrum.values(at), spectrum.residuals(at),
+                              spectrum.precise[to_size(at)]);
     pairs.push_back(sparse_pair(verdict.status, verdict.value, verdict.value_error, keys,
                                 spectrum.vectors.col(at), options.sparsity));
   }
@@ -104,14 +132,6 @@ bool better_supported(const Verdicts& a, const Verdicts& b, double allowance) {
     return std::tuple{reported, ranked, -errors * scale};
   };
   return support(a.pairs, 1) > support(b.pairs, allowance);
-}
-
-void check_options(const PairOptions& options) {
-  if (options.count == 0 || options.count > most_pairs)
-    throw OptionError{fmt::format("the number of pairs must be from 1 to {}", most_pairs)};
-  if (options.sparsity == 0) throw OptionError{"the sparsity must be at least 1"};
-  if (options.tolerance && !(*options.tolerance >= 1e-15 && *options.tolerance <= 0.1))
-    throw OptionError{"the tolerance must be from 1e-15 to 0.1"};
 }
 
 }  // namespace weir

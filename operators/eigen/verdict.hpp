@@ -46,6 +46,15 @@ Eigenpair sparse_pair(Status status, double value, double error,
 Eigenpair judge_residual(const Vector& values, double residual, Index at, Status status,
                          bool converged, double error, double widest);
 
+/// The same for a pair that bring_to_own_precision() has seen.
+Eigenpair judge_precision(double value, double error, bool precise);
+
+/// Makes the pairs unresolved whose errors swamp them. Returns the size that they may have.
+double withdraw_swamped(Pairs& pairs);
+
+/// Marks the exact pairs that share their eigenvalue with another in the list.
+void mark_repeats(Pairs& pairs);
+
 /// The first `options.count` pairs of a spectrum that was computed from all the data.
 Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
                   const PairOptions& options, Status status = Status::exact, double error = 0);

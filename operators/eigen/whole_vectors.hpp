@@ -44,20 +44,20 @@ class WholeVectors {
     std::size_t mean_name_bytes = 0;
     /// For the buffers of one call.
     std::size_t memory = 0;
+    bool bipartite = false;  ///< Each id is spelled with its side.
   };
 
   explicit WholeVectors(Parts parts);
 
-  /// The same with the name of id `first_id` + i at place i.
-  [[nodiscard]] WholeVectors with_names(std::vector<std::string> names,
-                                        std::uint64_t first_id) const;
+  /// The same with the names that `each_name` goes through.
+  [[nodiscard]] WholeVectors with_names(std::function<void(const TakeName&)> each_name) const;
 
   [[nodiscard]] std::size_t rows() const { return rows_; }
   [[nodiscard]] std::size_t columns() const { return parts_.columns.size(); }
   [[nodiscard]] bool complex() const { return parts_.complex; }
 
   /// Whether any id stands for a name.
-  [[nodiscard]] bool named() const { return static_cast<bool>(parts_.each_name); }
+  [[nodiscard]] bool named() const { return parts_.each_name || parts_.bipartite; }
 
   /// Each row's id, and that as the input spells it.
   void each_row(const TakeName& visit) const;

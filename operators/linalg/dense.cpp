@@ -37,6 +37,19 @@ void each_block(Index begin, Index end, const std::function<void(Index, blasint)
 
 }  // namespace
 
+// Not every build of OpenBLAS exports these.
+extern "C" {
+[[gnu::weak]] void* blas_memory_alloc(int);
+[[gnu::weak]] void blas_memory_free(void*);
+}
+
+void reserve_blas_buffers(std::size_t count) {
+  if (blas_memory_alloc == nullptr || blas_memory_free == nullptr) return;
+  std::vector<void*> buffers(count);
+  for (void*& buffer : buffers) buffer = blas_memory_alloc(0);
+  for (void* const buffer : buffers) blas_memory_free(buffer);
+}
+
 int set_blas_threads(int count) {
   // The serial build of OpenBLAS gives wrong results when two threads call it at once.
   if (openblas_get_parallel() == 0) {

@@ -5,6 +5,7 @@
 #include <weir/engine/error.hpp>
 #include <weir/operators/linalg/krylov.hpp>
 #include <weir/operators/linalg/lanczos_search.hpp>
+#include <weir/operators/linalg/own_precision.hpp>
 
 namespace weir {
 namespace {
@@ -46,10 +47,8 @@ LongSpectrum solve_dense(const LongHermitian& matrix, Index count, Which which) 
   return found;
 }
 
-}  // namespace
-
-LongSpectrum extreme_eigenpairs(const LongHermitian& matrix, const LanczosOptions& options,
-                                const Workspace& workspace) {
+LongSpectrum solve_by_size(const LongHermitian& matrix, const LanczosOptions& options,
+                           const Workspace& workspace) {
   const Index size = matrix.order * matrix.planes;
   if (options.count == 0 || size <= std::max(always_dense, matrix.planes * options.basis_size()))
     return solve_dense(matrix, std::min(options.count, matrix.order), options.which);
@@ -64,6 +63,16 @@ LongSpectrum extreme_eigenpairs(const LongHermitian& matrix, const LanczosOption
   return solve_dense(matrix, options.count, options.which);
 }
 
+}  // namespace
+
+LongSpectrum extreme_eigenpairs(const LongHermitian& matrix, const LanczosOptions& options,
+                                const Workspace& workspace) {
+  LongSpectrum found = solve_by_size(matrix, options, workspace);
+  if (options.own_precision && found.converged)
+    bring_to_own_precision(matrix, options, workspace, found);
+  return found;
+}
+
 Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& options) {
   const LongHermitian in_chunks{matrix.order, matrix.planes, [&](const Chunk& x, const Chunk& y) {
                                   Eigen::Map<Vector> image = as_vector(y.as<double>());
@@ -72,7 +81,7 @@ Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& optio
   LongSpectrum found =
       extreme_eigenpairs(in_chunks, options, Workspace{std::numeric_limits<std::size_t>::max()});
   Spectrum spectrum{found.values, Matrix(matrix.size(), found.values.size()), found.residuals,
-                    found.converged};
+                    found.converged, found.precise};
   for (Index at = 0; at < found.values.size(); ++at)
     spectrum.vectors.col(at) =
         as_vector(std::exchange(found.vectors[to_size(at)], {}).as<double>());

@@ -22,11 +22,13 @@ struct Hermitian {
   [[nodiscard]] Index size() const { return order * planes; }
 };
 
-/// The same for vectors that may lie in scratch. They are in memory if two of them fit there.
+/// The same for vectors that may lie in scratch, if it `takes_scratch`. It does unless two of them
+/// fit in memory.
 struct LongHermitian {
   Index order;
   Index planes;
   std::function<void(const Chunk& x, const Chunk& y)> multiply;
+  bool takes_scratch = false;
 };
 
 inline constexpr double usual_tolerance = 1e-11;
@@ -57,6 +59,8 @@ struct LanczosOptions {
   Index basis = 0;
   /// Bytes of the workspace that the basis leaves alone.
   std::size_t keep_free = 0;
+  /// See bring_to_own_precision().
+  bool own_precision = false;
   /// Told after each product how many there have been, and how many pairs have converged. If it
   /// returns false, the search ends with what it has, or throws Interrupted if that is too little.
   std::function<bool(Index products, Index converged)> watch{};
@@ -70,6 +74,7 @@ struct Spectrum {
   Matrix vectors;
   Vector residuals;
   bool converged = true;
+  std::vector<bool> precise{};  ///< Only with `own_precision`, and if it has converged.
 };
 
 struct LongSpectrum {
@@ -78,6 +83,7 @@ struct LongSpectrum {
   std::vector<Chunk> vectors{};
   bool converged = true;
   bool interrupted = false;
+  std::vector<bool> precise{};
 };
 
 Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& options);

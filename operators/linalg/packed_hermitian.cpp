@@ -3,6 +3,7 @@
 
 #include <weir/engine/parallel.hpp>
 #include <weir/operators/linalg/packed_hermitian.hpp>
+#include <weir/operators/rows/moments.hpp>
 
 namespace weir {
 
@@ -88,24 +89,7 @@ void PackedHermitian::add_outer(const VectorIn& x, double factor) {
 }
 
 void PackedHermitian::add_squares(const MatrixIn& samples, double factor) {
-  constexpr Index tile = 256;
-  const Index size = samples.rows();
-  const auto tiles = to_size((size + tile - 1) / tile);
-  parallel_for(tiles * tiles, [&](std::size_t task) {
-    const Index first_row = to_index(task / tiles) * tile;
-    const Index first_column = to_index(task % tiles) * tile;
-    if (first_column > first_row) return;
-    const auto rows = samples.middleRows(first_row, std::min(tile, size - first_row));
-    const auto columns = samples.middleRows(first_column, std::min(tile, size - first_column));
-    Matrix product(columns.rows(), rows.rows());
-    const bool diagonal = first_row == first_column;
-    diagonal ? square_upper(rows, product) : multiply_transposed(columns, rows, product);
-    if (diagonal) product.diagonal() /= 2;
-    for (Index i = 0; i < product.cols(); ++i) {
-      axpy(to_size(diagonal ? i + 1 : product.rows()), factor, product.col(i).data(),
-           row(to_size(first_row + i)) + first_column);
-    }
-  });
+  Moments{row(0), 0.5}.add_dense(samples, factor);
 }
 
 }  // namespace weir

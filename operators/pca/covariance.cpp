@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <weir/operators/key_index.hpp>
-#include <weir/operators/pca/moments.hpp>
+#include <weir/operators/pca/sample_sums.hpp>
 #include <weir/operators/pca/stage.hpp>
 
 namespace weir {
@@ -24,15 +24,23 @@ class Covariance final : public Stage {
     return true;
   }
 
-  bool add_dense(std::span<const std::uint64_t> keys, const VectorIn& values) override {
+  std::size_t add_table(const Table& table, std::size_t first) override {
     if (!in_order_) {
-      if (!make_room(keys, std::identity{})) return false;
-      in_order_ = std::ranges::equal(keys, features_.keys());
+      if (!make_room(table.keys, std::identity{})) return first;
+      in_order_ = std::ranges::equal(table.keys, features_.keys());
     }
-    if (!in_order_) return Stage::add_dense(keys, values);
-    moments_.next_dense() = values;
-    return true;
+    if (!in_order_) return Stage::add_table(table, first);
+    const std::size_t records = table.batch.records();
+    if (table.products != nullptr && first == 0) {
+      moments_.add_products(*table.products);
+      return records;
+    }
+    while (first < records)
+      first = table.binding.append(table.batch, table.screening, first, moments_.dense_panel());
+    return records;
   }
+
+  [[nodiscard]] const KeyIndex* exact_features() const override { return &features_; }
 
   bool merge(const Snapshot& other, SparseRow offsets, double count) override {
     const auto keys = other.array<std::uint64_t>("keys");
@@ -62,14 +70,14 @@ class Covariance final : public Stage {
 
   void scale(double factor) override { moments_.scale(factor); }
 
-  [[nodiscard]] StageAnswer solve(double count, const Shifts& shifts,
+  [[nodiscard]] StageAnswer solve(double count, const Resolution& resolution,
                                   const PairOptions& options) const override {
     PackedHermitian covariance{features_.size(), 1};
     const Vector sums = moments_.total(covariance);
     to_covariance(covariance, sums, count, options_.center);
     const Vector variances = Vector::NullaryExpr(
         sums.size(), [&](Index at) { return covariance.at(to_size(at), to_size(at)); });
-    return solve_exactly(covariance.as_operator(), features_, variances, sums, shifts,
+    return solve_exactly(covariance.as_operator(), features_, variances, sums, resolution,
                          options_.scale, options);
   }
 
@@ -88,7 +96,7 @@ class Covariance final : public Stage {
 
   PcaOptions options_;
   KeyIndex features_;
-  Moments moments_;
+  SampleSums moments_;
   bool in_order_ = false;  // Dense rows list exactly the features, in their order.
 };
 

@@ -17,17 +17,32 @@ constexpr std::size_t graded_matrices = 4;
 constexpr double widest_exact_error = 1e-8;
 
 // A spread within the last two bits of a feature's values is their rounding.
-constexpr double rounding_spread = 4 * std::numeric_limits<double>::epsilon();
+constexpr double roundings_of_constant = 4;
+// The squares of smaller values vanish.
+constexpr double least_value = 1e-140;
 
 /// What gives each feature unit variance. A constant one has no correlation with anything.
 Vector unit_factors(std::span<const std::uint64_t> keys, const Vector& variances,
-                    const Shifts& shifts) {
+                    const Resolution& resolution) {
   return Vector::NullaryExpr(variances.size(), [&](Index at) {
-    const auto shift = shifts.find(keys[to_size(at)]);
-    const double typical = shift == shifts.end() ? 0 : std::abs(shift->second);
+    const auto value_in = [key = keys[to_size(at)]](const Shifts& values, double otherwise) {
+      const auto found = values.find(key);
+      return found == values.end() ? otherwise : std::abs(found->second);
+    };
+    const double rounding = value_in(resolution.shifts, 0) *
+                            value_in(resolution.roundings, std::numeric_limits<double>::epsilon());
     const double spread = std::sqrt(std::max(variances(at), 0.0));
-    return spread > rounding_spread * typical ? 1 / spread : 0;
+    return spread > roundings_of_constant * rounding ? 1 / spread : 0;
   });
+}
+
+/// Values whose squares vanish matter if they are scaled up, or if there are no others.
+void require_no_underflow(const Vector& variances, const Vector& sums, bool scale) {
+  const auto vanished = variances.array() < square(least_value) && sums.array() != 0 &&
+                        sums.array().abs() < least_value &&
+                        variances.array() < std::sqrt(least_value) * sums.array().abs();
+  if (vanished.any() && (scale || variances.maxCoeff() < square(least_value)))
+    throw InputError{"the squares of some values are too small for a double; rescale them"};
 }
 
 double least_positive(const Vector& variances) {
@@ -57,55 +72,45 @@ Pairs graded_pairs(const Hermitian& covariance, std::span<const std::uint64_t> k
   return pairs;
 }
 
-/// Lanczos finds each value only to the rounding of the largest. Where that swamps a wanted one,
-/// they are found anew, or else it is not called exact.
-void mend_swamped(Verdicts& verdicts, const Hermitian& covariance,
-                  std::span<const std::uint64_t> keys, const Vector& variances,
-                  const PairOptions& options) {
-  if (std::ranges::none_of(verdicts.pairs, is_swamped)) return;
-  const double least = least_positive(variances);
-  if (variances.maxCoeff() <= widest_even_range * least) return;
-  const std::size_t bytes =
-      graded_matrices * to_size(covariance.order * covariance.order) * sizeof(double);
-  if (covariance.order <= most_graded_features && bytes <= options.workspace) {
-    verdicts.pairs = graded_pairs(covariance, keys, options);
-    const bool ranked = verdicts.pairs.front().rank > 0;
-    verdicts.noise_floor = ranked ? 0 : std::numeric_limits<double>::infinity();
-    return;
-  }
-  const double allowed = std::max(widest_stalled_error, options.tolerance.value_or(0));
-  for (Eigenpair& pair : verdicts.pairs) {
-    // A zero is told from the scale of the least feature.
-    if (pair.value_error <= allowed * (pair.value == 0 ? least : std::abs(pair.value))) continue;
-    verdicts.withdraw(pair);
-  }
+/// Jacobi's method gives every digit where features differ widely in scale, but only for few.
+bool suits_jacobi(const Vector& variances, const PairOptions& options) {
+  const Index order = variances.size();
+  return order > 0 && order <= most_graded_features &&
+         graded_matrices * to_size(order * order) * sizeof(double) <= options.workspace &&
+         variances.maxCoeff() > widest_even_range * least_positive(variances);
 }
 
 }  // namespace
 
 StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
-                          const Vector& variances, Vector sums, const Shifts& shifts, bool scale,
-                          const PairOptions& options) {
+                          const Vector& variances, Vector sums, const Resolution& resolution,
+                          bool scale, const PairOptions& options) {
   const auto count = to_index(options.count);
   if (to_size(covariance.order * lanczos_vectors(count)) * sizeof(double) > options.workspace) {
     throw BudgetError{
         "the memory budget is too small for that many components of that many features"};
   }
   if (!variances.allFinite()) throw InputError{"the squares of the values overflow; rescale them"};
+  require_no_underflow(variances, sums, scale);
   const Vector factors =
-      scale ? unit_factors(features.keys(), variances, shifts) : Vector::Ones(variances.size());
+      scale ? unit_factors(features.keys(), variances, resolution) : Vector::Ones(variances.size());
   const Hermitian scaled{covariance.order, 1, [&](const VectorIn& x, VectorOut y) {
                            covariance.multiply(factors.cwiseProduct(x), y);
                            y.array() *= factors.array();
                          }};
+  const bool graded = !scale && suits_jacobi(variances, options);
   const Spectrum spectrum =
       extreme_eigenpairs(scaled, {.count = count,
                                   .which = options.which,
                                   .tolerance = options.tolerance.value_or(usual_tolerance),
-                                  .dense_bytes = options.workspace / 2});
-  const double floor = spectrum.converged ? 0 : std::numeric_limits<double>::infinity();
-  Verdicts verdicts{exact_pairs(spectrum, features.keys(), options), floor};
-  if (!scale) mend_swamped(verdicts, covariance, features.keys(), variances, options);
+                                  .dense_bytes = options.workspace / 2,
+                                  .own_precision = !graded});
+  Verdicts verdicts{exact_pairs(spectrum, features.keys(), options)};
+  if (graded && std::ranges::any_of(verdicts.pairs, is_swamped))
+    verdicts.pairs = graded_pairs(covariance, features.keys(), options);
+  const bool converged = verdicts.pairs.empty() || verdicts.pairs.front().rank > 0;
+  verdicts.noise_floor =
+      converged ? withdraw_swamped(verdicts.pairs) : std::numeric_limits<double>::infinity();
   return {.verdicts = std::move(verdicts),
           .total_variance = variances.dot(factors.cwiseAbs2()),
           .sum = [&features,

@@ -26,6 +26,9 @@ class HeldRows final : public Stage {
   [[nodiscard]] Kind kind() const override { return Kind::rows; }
   [[nodiscard]] std::size_t features() const override { return features_.size(); }
 
+  [[nodiscard]] const KeyIndex* exact_features() const override { return &features_; }
+  [[nodiscard]] std::size_t items() const override { return values_.size() + ends_.size(); }
+
   bool add(SparseRow row) override {
     if (!rows_fit(plan_, values_.size() + ends_.size() + row.size(), features_.size()))
       return false;
@@ -52,7 +55,7 @@ class HeldRows final : public Stage {
     throw Error{"internal error: held rows have no weights"};
   }
 
-  [[nodiscard]] StageAnswer solve(double count, const Shifts& shifts,
+  [[nodiscard]] StageAnswer solve(double count, const Resolution& resolution,
                                   const PairOptions& options) const override {
     const auto size = to_index(features_.size());
     Vector sums = Vector::Zero(size);
@@ -66,7 +69,7 @@ class HeldRows final : public Stage {
                                  y = (times(x) - means.dot(x) * sums) / (count - 1);
                                }};
     return solve_exactly(covariance, features_, (squares - means.cwiseProduct(sums)) / (count - 1),
-                         sums, shifts, options_.scale, options);
+                         sums, resolution, options_.scale, options);
   }
 
  private:

@@ -4,10 +4,7 @@
 #include <string>
 #include <vector>
 
-#include <weir/engine/sketch.hpp>
-#include <weir/operators/eigen/eigenpairs.hpp>
-#include <weir/operators/linear_scores.hpp>
-#include <weir/operators/pca/preprocessing.hpp>
+#include <weir/operators/analysis.hpp>
 
 namespace weir {
 
@@ -18,40 +15,32 @@ struct PcaOptions {
   /// Use the correlation matrix. It needs the data or the covariance to fit.
   bool scale = false;
   std::vector<std::string> features{};  ///< By default, every numeric column.
-  /// Recorded only: add its operators() to the graph.
   Preprocessing preprocessing{};
   std::uint64_t seed = default_seed;
 };
 
-/// The eigenpairs of the covariance, whose divisor is n - 1.
-struct Components : Eigenpairs {
-  std::uint64_t rows = 0;
-  std::uint64_t dropped_rows = 0;
-  double total_variance = 0;
-  std::vector<std::string> ignored_columns{};  ///< Text columns of a table.
-  /// For score_rows(): the sparse components that were resolved, as "pc1", "pc2", ...
-  LinearScores scores{};
-};
+Fields fields(PcaOptions& options);
 
 struct PcaState;
 
 /// The covariance of rows: exact while the rows or the covariance fit, and sketched beyond that.
-class PcaSketch final : public Sketch {
+class PcaSketch final : public StagedSketch {
  public:
   static constexpr const char* kind = "pca";
+  static const Kind& description();
 
   explicit PcaSketch(PcaOptions options = {});
   PcaSketch(PcaSketch&&) noexcept;
   PcaSketch& operator=(PcaSketch&&) noexcept;
   ~PcaSketch() override;
 
-  static PcaOptions options_of(const Snapshot& snapshot);
   static PcaSketch restore(const Snapshot& snapshot);
 
-  void update(const Batch& batch) override;
+  void prepare(const Batch& batch, std::any& work) const override;
+  void admit(const Batch& batch, std::any& work) override;
+  void apply(const Batch& batch, std::any& work) override;
   [[nodiscard]] Demand demand() const override;
   [[nodiscard]] Snapshot snapshot() const override;
-  void merge(const Snapshot& saved) override;
   void fade(double factor) override;
   [[nodiscard]] std::size_t memory() const override;
 
@@ -59,9 +48,14 @@ class PcaSketch final : public Sketch {
   [[nodiscard]] const PcaState& state() const { return *state_; }
 
  private:
+  void merge_sums(const Snapshot& saved) override;
+
   std::unique_ptr<PcaState> state_;
 };
 
 Components principal_components(const PcaSketch& sketch, const PairOptions& options = {});
+
+/// For a Recipe.
+std::unique_ptr<Analysis> analysis_of(const PcaOptions& options, const PairOptions& solving = {});
 
 }  // namespace weir

@@ -12,18 +12,43 @@ std::uint64_t PcaState::key_of(const std::string& column) const {
   return keys.key(hash);
 }
 
+std::size_t PcaState::features_ahead(std::size_t seen) const {
+  const bool takes_all = columns.empty() && options.features.empty();
+  return std::max({columns.size(), takes_all ? numbering.width : 0, seen});
+}
+
+void PcaState::throw_inexact(std::size_t features) const {
+  // A triangle of doubles, in the share of the state that a covariance has.
+  constexpr double bytes_per_cell = 7;
+  const double bytes = bytes_per_cell * square(static_cast<double>(features) + 2);
+  throw BudgetError{
+      fmt::format("{} needs the exact covariance of {} or more features; use `memory={}`",
+                  options.scale ? "`scale=true`" : "`method=exact`", features,
+                  format_bytes(plan.budget_for(&MemoryPlan::state, bytes)))};
+}
+
+void PcaState::require_room(std::span<const std::uint64_t> feature_keys, std::size_t items) const {
+  const KeyIndex* const known = stage->exact_features();
+  if (!must_stay_exact() || known == nullptr) return;
+  const bool holds_rows = stage->kind() == Stage::Kind::rows;
+  const auto fits = [&](std::size_t features) {
+    if (holds_rows && rows_fit(plan, stage->items() + items, features)) return true;
+    return (holds_rows ? features_ahead(features) : features) <= most_covariance_features(plan);
+  };
+  if (fits(known->size() + feature_keys.size())) return;
+  KeyIndex fresh;
+  for (const std::uint64_t key : feature_keys) {
+    if (known->find(key) == KeyIndex::absent) fresh.insert(key);
+  }
+  if (!fits(known->size() + fresh.size()))
+    throw_inexact(features_ahead(known->size() + fresh.size()));
+}
+
 void PcaState::advance(const Snapshot* saved_sketch) {
-  const std::size_t features =
-      std::max({columns.size(), options.features.empty() ? width : 0, stage->features()});
+  const std::size_t features = features_ahead(stage->features());
   const bool covariance_fits =
       stage->kind() == Stage::Kind::rows && features <= most_covariance_features(plan);
-  if (!covariance_fits && (options.scale || options.method == EigenMethod::exact)) {
-    throw BudgetError{
-        fmt::format("{} needs the exact covariance of {} or more features; use --memory {}",
-                    options.scale ? "--scale" : "--method exact", features,
-                    format_bytes(plan.budget_for(&MemoryPlan::state,
-                                                 7 * square(static_cast<double>(features) + 2))))};
-  }
+  if (!covariance_fits && must_stay_exact()) throw_inexact(features);
   Snapshot saved;
   stage->save(saved);
   const std::unique_ptr<Stage> earlier = std::exchange(

@@ -4,7 +4,7 @@
 #include <weir/operators/distinct_count.hpp>
 #include <weir/operators/eigen/sketch_solver.hpp>
 #include <weir/operators/key_index.hpp>
-#include <weir/operators/pca/moments.hpp>
+#include <weir/operators/pca/sample_sums.hpp>
 #include <weir/operators/pca/stage.hpp>
 
 namespace weir {
@@ -87,7 +87,7 @@ class Measured {
   }
 
   Measurement measurement_;
-  Moments moments_;
+  SampleSums moments_;
   std::string name_;
 };
 
@@ -96,6 +96,8 @@ struct SketchShape {
   std::uint64_t width;
   std::uint64_t check_width;
   std::uint64_t mass_cells;
+
+  bool operator==(const SketchShape&) const = default;
 
   static SketchShape for_budget(const MemoryPlan& plan) {
     const std::size_t rows = LinearSketch::rows_for(0.48 * static_cast<double>(plan.state), 1);
@@ -150,9 +152,14 @@ class SketchedCovariance final : public Stage {
 
   bool merge(const Snapshot& other, SparseRow offsets, double rows) override {
     const bool sketched = other.arrays.contains("sketch");
+    if (sketched && SketchShape::load(other) != shape_)
+      throw InputError{"the states were sketched in different memory"};
     for (Measured* measured : {&main_, &check_}) {
-      sketched ? measured->merge_sketch(other, offsets, rows)
-               : measured->merge_covariance(other, offsets, rows);
+      if (sketched) {
+        measured->merge_sketch(other, offsets, rows);
+      } else {
+        measured->merge_covariance(other, offsets, rows);
+      }
     }
     const Vector before = sums_;
     if (sketched) {
@@ -199,7 +206,7 @@ class SketchedCovariance final : public Stage {
     squares_ *= factor;
   }
 
-  [[nodiscard]] StageAnswer solve(double count, const Shifts& /*shifts*/,
+  [[nodiscard]] StageAnswer solve(double count, const Resolution& /*resolution*/,
                                   const PairOptions& options) const override {
     LinearSketch main = main_.covariance(count, centre_);
     main.diagonal() = diagonal_.copy();

@@ -4,13 +4,22 @@
 
 namespace weir {
 
-bool Stage::add_dense(std::span<const std::uint64_t> keys, const VectorIn& values) {
+std::size_t Stage::add_table(const Table& table, std::size_t first) {
+  Panel one_row;
+  one_row.reshape(table.keys.size() + 1, 0, 1);
   std::vector<Feature> row;
-  row.reserve(keys.size());
-  for (std::size_t at = 0; at < keys.size(); ++at) {
-    if (values(to_index(at)) != 0) row.push_back({keys[at], values(to_index(at))});
+  for (std::size_t record = first; record < table.batch.records(); one_row.rows = 0) {
+    const std::size_t next = table.binding.append(table.batch, table.screening, record, one_row);
+    if (one_row.rows == 0) break;
+    row.clear();
+    for (std::size_t at = 0; at < table.keys.size(); ++at) {
+      if (const double value = one_row.values(to_index(at) + 1, 0); value != 0)
+        row.push_back({table.keys[at], value});
+    }
+    if (!add(row)) return record;
+    record = next;
   }
-  return add(row);
+  return table.batch.records();
 }
 
 std::size_t block_bytes(const MemoryPlan& plan) { return std::min(plan.state / 8, 32_MiB); }

@@ -8,6 +8,7 @@
 #include <weir/engine/snapshot.hpp>
 #include <weir/operators/eigen/verdict.hpp>
 #include <weir/operators/pca/pca_sketch.hpp>
+#include <weir/operators/rows/row_binding.hpp>
 
 namespace weir {
 
@@ -21,6 +22,14 @@ using SparseRow = std::span<const Feature>;
 
 /// What was subtracted from each feature before it was summed, by key.
 using Shifts = std::map<std::uint64_t, double>;
+
+/// How finely the features were stored.
+struct Resolution {
+  const Shifts& shifts;
+  /// By key, as Column::rounding, for those that are not doubles. It is 0 for one whose shift came
+  /// off before any rounding.
+  const std::map<std::uint64_t, double>& roundings;
+};
 
 /// What a stage's solver finds. The pairs hold keys.
 struct StageAnswer {
@@ -45,8 +54,22 @@ class Stage {
   /// Returns false, having taken nothing, if the row does not fit.
   virtual bool add(SparseRow row) = 0;
 
-  /// The same for a row whose keys are those of the row before, if there was one.
-  virtual bool add_dense(std::span<const std::uint64_t> keys, const VectorIn& values);
+  /// A batch of a table, whose slots after the ones have those keys.
+  struct Table {
+    std::span<const std::uint64_t> keys;
+    const RowBinding& binding;
+    const Batch& batch;
+    const Screening& screening;
+    const Matrix* products;  ///< Of all its usable rows, if they were prepared.
+  };
+
+  /// Takes the usable records from `first` on as far as they fit, and returns the next one.
+  virtual std::size_t add_table(const Table& table, std::size_t first);
+
+  /// The features that it has, if it is exact.
+  [[nodiscard]] virtual const KeyIndex* exact_features() const { return nullptr; }
+  /// The values and rows that it holds, counted together.
+  [[nodiscard]] virtual std::size_t items() const { return 0; }
 
   /// Adds the saved stage of `count` rows, to each of which `offsets` must be added. Its kind is
   /// not later than this one's, and not `rows`. Returns false, having taken nothing, if it does
@@ -55,7 +78,7 @@ class Stage {
 
   virtual void save(Snapshot& snapshot) const = 0;
   virtual void scale(double factor) = 0;
-  [[nodiscard]] virtual StageAnswer solve(double count, const Shifts& shifts,
+  [[nodiscard]] virtual StageAnswer solve(double count, const Resolution& resolution,
                                           const PairOptions& options) const = 0;
 };
 
@@ -72,11 +95,9 @@ std::size_t block_bytes(const MemoryPlan& plan);
 /// Calls `take` with each row of a saved stage of kind `rows`.
 void replay_rows(const Snapshot& snapshot, const std::function<void(std::vector<Feature>&)>& take);
 
-class KeyIndex;
-
 /// The exact answer from a covariance over those features, whose diagonal is `variances`.
 StageAnswer solve_exactly(const Hermitian& covariance, const KeyIndex& features,
-                          const Vector& variances, Vector sums, const Shifts& shifts, bool scale,
-                          const PairOptions& options);
+                          const Vector& variances, Vector sums, const Resolution& resolution,
+                          bool scale, const PairOptions& options);
 
 }  // namespace weir

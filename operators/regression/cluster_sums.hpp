@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <weir/operators/regression/gram.hpp>
-#include <weir/operators/regression/panel.hpp>
+#include <weir/operators/rows/panel.hpp>
 
 namespace weir {
 
@@ -16,18 +16,27 @@ class ClusterSums {
   [[nodiscard]] const std::vector<Gram>& grams() const { return grams_; }
   [[nodiscard]] bool knows(const std::string& name) const { return places_.contains(name); }
 
-  /// With room for one more cluster.
-  [[nodiscard]] std::size_t bytes(std::size_t slots) const {
+  [[nodiscard]] std::size_t bytes(std::size_t slots, std::size_t more_clusters) const {
     constexpr std::size_t bookkeeping = 224;
-    return (grams_.size() + 1) * (Gram::bytes_for(slots) + bookkeeping) + 2 * name_bytes_;
+    return (grams_.size() + more_clusters) * (Gram::bytes_for(slots) + bookkeeping) +
+           2 * name_bytes_;
   }
 
-  /// Adds the panel's last row.
-  void add(const std::string& name, const Panel& panel, std::size_t slots) {
-    Gram& gram = of(name);
+  /// Adds the cluster if it is new.
+  std::size_t place_of(const std::string& name) {
+    const auto [found, fresh] = places_.try_emplace(name, grams_.size());
+    if (fresh) {
+      grams_.emplace_back();
+      name_bytes_ += name.size();
+    }
+    return found->second;
+  }
+
+  void add(std::size_t place, const Panel& panel, Index row, std::size_t slots) {
+    Gram& gram = grams_[place];
     gram.grow(slots);
-    gram.add_dense(panel.values.col(panel.rows - 1));
-    gram.add_levels(panel.values.col(panel.rows - 1), panel.levels_of(panel.rows - 1));
+    gram.add_dense(panel.values.col(row));
+    gram.add_levels(panel.values.col(row), panel.levels_of(row));
   }
 
   void scale(double factor) {
@@ -50,19 +59,10 @@ class ClusterSums {
     const std::size_t stride = translation.slots.size() * (translation.slots.size() + 1) / 2;
     const auto cells = snapshot.array<DoubleDouble>("cluster grams", stride * names.size());
     for (std::size_t at = 0; at < names.size(); ++at)
-      of(names[at]).add(cells.subspan(at * stride, stride), translation);
+      grams_[place_of(composed(names[at]))].add(cells.subspan(at * stride, stride), translation);
   }
 
  private:
-  Gram& of(const std::string& name) {
-    const auto [found, fresh] = places_.try_emplace(name, grams_.size());
-    if (fresh) {
-      grams_.emplace_back();
-      name_bytes_ += name.size();
-    }
-    return grams_[found->second];
-  }
-
   std::unordered_map<std::string, std::size_t> places_;
   std::vector<Gram> grams_;
   std::size_t name_bytes_ = 0;

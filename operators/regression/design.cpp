@@ -46,7 +46,7 @@ std::size_t target_column(std::span<const Column> columns, const RegressionOptio
   for (const std::string& name : {options.weights, options.cluster}) {
     if (!name.empty() && find_column(columns, name) == last) {
       throw InputError{fmt::format(
-          "the last column, {}, is not the target; name that with --target", quote(name))};
+          "the last column, {}, is not the target; name that with `target`", quote(name))};
     }
   }
   return last;
@@ -59,7 +59,7 @@ void Design::define(Kind chosen, std::span<const Column> columns,
   const std::size_t target_at = target_column(columns, options);
   if (columns[target_at].categorical) {
     throw InputError{
-        fmt::format("the target, column {} ({}), is text; name a numeric one with --target",
+        fmt::format("the target, column {} ({}), is text; name a numeric one with `target`",
                     target_at + 1, quote(columns[target_at].name))};
   }
   const std::vector<std::size_t> feature_ats = feature_columns(columns, target_at, options);
@@ -68,7 +68,8 @@ void Design::define(Kind chosen, std::span<const Column> columns,
   dense = slots.size();
   for (const std::size_t at : feature_ats) {
     if (columns[at].categorical) {
-      features.push_back({columns[at].name, true});
+      features.push_back(
+          {.name = columns[at].name, .categorical = true, .level_order = columns[at].level_order});
     } else {
       add_numeric(columns[at].name);
     }
@@ -83,13 +84,50 @@ std::uint32_t Design::add_numeric(const std::string& name) {
 }
 
 std::uint32_t Design::level_slot(std::size_t feature, const std::string& level) {
+  const auto known = find_level(features[feature].levels, level);
+  return known != features[feature].levels.end() ? known->second : add_level(feature, level);
+}
+
+void Design::truncate(std::size_t slot_count) {
+  slots.resize(slot_count);
+  dense = std::min(dense, slot_count);
+  std::erase_if(features, [&](const Feature& feature) { return feature.slot >= slot_count; });
+  for (Feature& feature : features)
+    std::erase_if(feature.levels, [&](const auto& level) { return level.second >= slot_count; });
+}
+
+RowSelection Design::selection(const RegressionOptions& options) const {
+  if (kind == Kind::empty) return {};
+  RowSelection selected{std::span{slots}.subspan(target, dense - target),
+                        {},
+                        options.weights,
+                        options.cluster,
+                        numbering};
+  for (const std::size_t at : text_features()) selected.texts.push_back(features[at].name);
+  return selected;
+}
+
+std::vector<std::size_t> Design::text_features() const {
+  std::vector<std::size_t> places;
+  for (std::size_t at = 0; dense - 2 < features.size() && at < features.size(); ++at) {
+    if (features[at].categorical) places.push_back(at);
+  }
+  return places;
+}
+
+void require_usual_size(const std::string& column, double size) {
+  constexpr double largest = 1e120;
+  if (size == 0 || (std::abs(size) <= largest && std::abs(size) >= 1 / largest)) return;
+  throw InputError{
+      fmt::format("column {} is outside 1e-120 to 1e120 in size; rescale it", quote(column))};
+}
+
+std::uint32_t Design::add_level(std::size_t feature, const std::string& level) {
   Feature& factor = features[feature];
-  const auto known = factor.levels.find(level);
-  if (known != factor.levels.end()) return known->second;
   if (factor.levels.size() == most_levels) {
     throw InputError{
         fmt::format("the text column {} has more than {} different values. If it is an id or free "
-                    "text, leave it out with --features",
+                    "text, leave it out with `features`",
                     quote(factor.name), most_levels)};
   }
   slots.push_back({factor.name + "=" + level});
@@ -104,6 +142,9 @@ Design::Translation Design::absorb(const Design& other) {
     throw InputError{fmt::format("the states differ in target: {} against {}",
                                  quote(slots[target].name), quote(other.slots[target].name))};
   }
+  if (kind == Kind::growing && numbering.offset_from(other.numbering) != 0)
+    throw InputError{"one state counts its features from 0 and the other from 1"};
+  numbering.include(other.numbering);
   std::unordered_map<std::string, std::size_t> places;
   for (std::size_t at = 0; at < features.size(); ++at) places[features[at].name] = at;
   if (kind != Kind::growing && features.size() != other.features.size()) {
@@ -128,6 +169,7 @@ Design::Translation Design::absorb(const Design& other) {
   for (std::size_t at = 0; at < other.slots.size(); ++at) {
     Slot& own = slots[translation.slots[at]];
     if (!shifted) own = other.slots[at];
+    own.rounding = std::max(own.rounding, other.slots[at].rounding);
     translation.offsets.push_back(exact_sum(other.slots[at].shift, -own.shift));
   }
   shifted |= other.shifted;
@@ -148,6 +190,9 @@ std::vector<std::uint32_t> Design::model(bool intercept) const {
     const auto number = [](const auto& level) { return as_number(level.first); };
     if (std::ranges::all_of(levels, [&](const auto& level) { return number(level).has_value(); }))
       std::ranges::stable_sort(levels, {}, number);
+    const std::vector<std::string>& declared = feature.level_order;
+    std::ranges::stable_sort(
+        levels, {}, [&](const auto& level) { return std::ranges::find(declared, level.first); });
     for (std::size_t at = std::exchange(has_reference, true) ? 1 : 0; at < levels.size(); ++at)
       order.push_back(levels[at].second);
   }
@@ -178,7 +223,11 @@ void Design::save(Snapshot& snapshot) const {
   std::vector<std::uint8_t> categorical;
   std::vector<std::string> level_names(slots.size() - dense);
   std::vector<std::uint32_t> level_features(level_names.size());
+  std::vector<std::string> level_order;
+  std::vector<std::uint32_t> order_sizes;
   for (const Feature& feature : features) {
+    level_order.insert(level_order.end(), feature.level_order.begin(), feature.level_order.end());
+    order_sizes.push_back(static_cast<std::uint32_t>(feature.level_order.size()));
     for (const auto& [level, slot] : feature.levels) {
       level_names[slot - dense] = level;
       level_features[slot - dense] = static_cast<std::uint32_t>(feature_names.size());
@@ -188,7 +237,9 @@ void Design::save(Snapshot& snapshot) const {
   }
   std::vector<double> shifts;
   std::vector<std::uint8_t> origins;
+  std::vector<double> roundings;
   for (const Slot& slot : slots) {
+    roundings.push_back(slot.rounding);
     shifts.push_back(slot.shift);
     origins.push_back(slot.exact_origin ? 1 : 0);
   }
@@ -199,6 +250,10 @@ void Design::save(Snapshot& snapshot) const {
   snapshot.facts["levels"] = std::move(level_names);
   snapshot.own("categorical", std::move(categorical));
   snapshot.own("level features", std::move(level_features));
+  snapshot.facts["level order"] = std::move(level_order);
+  snapshot.own("level order sizes", std::move(order_sizes));
+  snapshot.own("roundings", std::move(roundings));
+  numbering.save(snapshot);
   snapshot.own("shifts", std::move(shifts));
   snapshot.own("exact origins", std::move(origins));
 }
@@ -206,17 +261,25 @@ void Design::save(Snapshot& snapshot) const {
 Design Design::load(const Snapshot& snapshot) {
   using Names = std::vector<std::string>;
   Snapshot::expect(snapshot.fact("design") <= static_cast<std::uint64_t>(Kind::entries), "design");
-  Design design{.kind = static_cast<Kind>(snapshot.fact("design"))};
+  Design design;
+  design.kind = static_cast<Kind>(snapshot.fact("design"));
   if (design.kind == Kind::empty) return design;
   design.shifted = snapshot.fact("shifted") != 0;
   design.slots = {{"(intercept)"}, {snapshot.fact<std::string>("target")}};
   design.dense = design.slots.size();
   const auto& names = snapshot.fact<Names>("features");
   const auto categorical = snapshot.array<std::uint8_t>("categorical", names.size());
+  design.numbering = Numbering::load(snapshot);
+  std::span<const std::string> order = snapshot.fact<Names>("level order");
+  const auto order_sizes = snapshot.array<std::uint32_t>("level order sizes", names.size());
   for (std::size_t at = 0; at < names.size(); ++at) {
     if (categorical[at] != 0) {
-      Snapshot::expect(design.kind == Kind::table, "categorical");
-      design.features.push_back({names[at], true});
+      Snapshot::expect(design.kind == Kind::table && order_sizes[at] <= order.size(),
+                       "categorical");
+      design.features.push_back({.name = names[at],
+                                 .categorical = true,
+                                 .level_order = {order.begin(), order.begin() + order_sizes[at]}});
+      order = order.subspan(order_sizes[at]);
     } else {
       design.add_numeric(names[at]);
     }
@@ -225,11 +288,14 @@ Design Design::load(const Snapshot& snapshot) {
   const auto owners = snapshot.array<std::uint32_t>("level features", levels.size());
   for (std::size_t at = 0; at < levels.size(); ++at) {
     Snapshot::expect(owners[at] < names.size() && categorical[owners[at]] != 0, "level features");
-    design.level_slot(owners[at], levels[at]);
+    Snapshot::expect(!design.features[owners[at]].levels.contains(levels[at]), "levels");
+    design.add_level(owners[at], levels[at]);
   }
   const auto shifts = snapshot.array("shifts", design.slots.size());
   const auto origins = snapshot.array<std::uint8_t>("exact origins", design.slots.size());
+  const auto roundings = snapshot.array("roundings", design.slots.size());
   for (std::size_t at = 0; at < shifts.size(); ++at) {
+    design.slots[at].rounding = roundings[at];
     design.slots[at].shift = shifts[at];
     design.slots[at].exact_origin = origins[at] != 0;
   }

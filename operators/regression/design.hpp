@@ -9,6 +9,7 @@
 #include <weir/engine/snapshot.hpp>
 #include <weir/operators/linalg/double_double.hpp>
 #include <weir/operators/regression/regression_options.hpp>
+#include <weir/operators/rows/row_binding.hpp>
 
 namespace weir {
 
@@ -20,19 +21,14 @@ class Design {
   static constexpr std::uint32_t ones = 0;
   static constexpr std::uint32_t target = 1;
 
-  struct Slot {
-    std::string name;
-    /// Subtracted from the column, so that a large mean costs no digits.
-    double shift = 0;
-    /// The shift came off before rounding, so the column's size says nothing of its noise.
-    bool exact_origin = false;
-  };
+  using Slot = Variable;
 
   struct Feature {
     std::string name;
     bool categorical = false;
     std::uint32_t slot = 0;                         ///< If numeric.
     std::map<std::string, std::uint32_t> levels{};  ///< If categorical.
+    std::vector<std::string> level_order{};         ///< As in Column.
   };
 
   enum class Kind : std::uint8_t {
@@ -54,6 +50,16 @@ class Design {
   std::uint32_t add_numeric(const std::string& name);
   std::uint32_t level_slot(std::size_t feature, const std::string& level);
 
+  /// Takes back the slots that were added last.
+  void truncate(std::size_t slot_count);
+
+  /// The target and the numeric features.
+  [[nodiscard]] std::span<Variable> numbers() {
+    return std::span{slots}.subspan(target, dense - target);
+  }
+  [[nodiscard]] RowSelection selection(const RegressionOptions& options) const;
+  [[nodiscard]] std::vector<std::size_t> text_features() const;
+
   /// Adds the slots that only `other` has. Throws an InputError if the columns do not agree.
   Translation absorb(const Design& other);
 
@@ -73,6 +79,13 @@ class Design {
   std::size_t dense = 0;  ///< How many slots come before the levels.
   std::vector<Feature> features;
   bool shifted = false;  ///< The shifts have been chosen.
+  Numbering numbering;   ///< Of a growing design.
+
+ private:
+  std::uint32_t add_level(std::size_t feature, const std::string& level);
 };
+
+/// Throws an InputError if values of that size have squares that a double cannot sum.
+void require_usual_size(const std::string& column, double size);
 
 }  // namespace weir

@@ -6,6 +6,8 @@ namespace {
 // With unit diagonal. Plain sums then leave about eleven digits in every coefficient.
 constexpr double least_eigenvalue = 1e-4;
 constexpr double growth_allowed = 4;
+constexpr double few_products = 1e7;
+constexpr double growth_between_attempts = 1.5;
 
 }  // namespace
 
@@ -15,20 +17,35 @@ void ExactSums::add(const Panel& panel, const Design& design) {
   const auto rows = panel.values.leftCols(panel.rows);
   for (Index row = 0; panel.factors > 0 && row < panel.rows; ++row)
     gram.add_levels(rows.col(row), panel.levels_of(row));
-  rows_ += static_cast<double>(panel.rows);
+  Matrix products;
+  const auto plain = [&]() -> const Matrix& { return products = plain_products(rows); };
+  if (!add_if_sound(to_size(panel.rows), rows.rows(), design, plain))
+    gram.add_rows(rows, Precision::extended);
+}
 
+bool ExactSums::add_if_sound(std::size_t rows, Index slots, const Design& design,
+                             const std::function<const Matrix&()>& products) {
+  gram.grow(design.slots.size());
+  rows_ += static_cast<double>(rows);
   // A small problem takes no time either way, and one with fewer rows than columns has no proof.
-  const bool small = rows_ * square(static_cast<double>(rows.rows())) < 1e7 ||
-                     rows_ < static_cast<double>(rows.rows());
-  if (!small && (certified_.size() > 0 || rows_ >= next_attempt_)) {
-    const Matrix products = plain_products(rows);
-    if (covered(products) || certify(products, design)) {
-      gram.add(products);
-      return;
-    }
-    next_attempt_ = 1.5 * rows_;
+  const bool small = rows_ * square(static_cast<double>(slots)) < few_products ||
+                     rows_ < static_cast<double>(slots);
+  if (small || (certified_.size() == 0 && rows_ < next_attempt_)) return false;
+  const Matrix& plain = products();
+  if (covered(plain) || certify(plain, design)) {
+    gram.add(plain);
+    return true;
   }
-  gram.add_rows(rows, Precision::extended);
+  next_attempt_ = growth_between_attempts * rows_;
+  return false;
+}
+
+Gram extended_batch_products(const RowBinding& binding, const Batch& batch,
+                             const Screening& screening) {
+  Gram gram{to_size(binding.slots())};
+  each_panel(binding, batch, screening,
+             [&](const MatrixIn& rows) { gram.add_rows(rows, Precision::extended); });
+  return gram;
 }
 
 // More rows only raise the Gram matrix, so a proof holds until some column has grown much.

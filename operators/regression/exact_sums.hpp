@@ -1,7 +1,7 @@
 #pragma once
 
 #include <weir/operators/regression/gram.hpp>
-#include <weir/operators/regression/panel.hpp>
+#include <weir/operators/rows/panel.hpp>
 
 namespace weir {
 
@@ -11,6 +11,12 @@ namespace weir {
 class ExactSums {
  public:
   void add(const Panel& panel, const Design& design);
+
+  /// Adds the plain products of that many rows over the first `slots`, if their rounding cannot
+  /// matter. Otherwise it returns false, and the caller adds them in extended precision.
+  bool add_if_sound(std::size_t rows, Index slots, const Design& design,
+                    const std::function<const Matrix&()>& products);
+
   void scale(double factor);
 
   Gram gram;
@@ -23,5 +29,9 @@ class ExactSums {
   double rows_ = 0;
   double next_attempt_ = 0;
 };
+
+/// As batch_products(), in extended precision.
+Gram extended_batch_products(const RowBinding& binding, const Batch& batch,
+                             const Screening& screening);
 
 }  // namespace weir

@@ -13,6 +13,15 @@ namespace {
 constexpr double alias_tolerance = 1e-10;
 constexpr double rounding_of_input = 8 * std::numeric_limits<double>::epsilon();
 
+constexpr double rounding_of_sums = 1e-26;
+constexpr double vanishing_squares = 1e-240;
+// Below this, a sum may be what fading has left.
+constexpr double least_trusted_sum = 1e-305;
+// Normal equations in double precision serve columns that are no worse than this.
+constexpr double least_plain_eigenvalue = 1e-6;
+// A column that keeps more of its length is not aliased by the rounding of others.
+constexpr double clearly_independent = 0.1;
+
 /// The squared length below which what is left of a column is no more than its own rounding.
 double negligible(const Gram& gram, const Model& model, Index column) {
   const std::uint32_t slot = model.slots[to_size(column)];
@@ -21,16 +30,49 @@ double negligible(const Gram& gram, const Model& model, Index column) {
   if (!std::isfinite(whole.value()))
     throw InputError{"the squares of column " + quote(described.name) + " overflow; rescale it"};
   if (slot == Design::ones) return 0;
+  // Values that come after the first rows are seen only here. Their mean size is Σx² / |Σx|.
+  const double sums = std::max(std::abs(gram.at(slot, Design::ones).high),
+                               std::abs(gram.at(slot, Design::target).high));
+  if (whole.high < vanishing_squares && sums > least_trusted_sum)
+    require_usual_size(described.name, std::max(whole.high / sums, least_trusted_sum));
   const DoubleDouble explained =
       model.intercept ? gram.at(slot, 0) * gram.at(slot, 0) / gram.at(0, 0) : 0;
   const double shift = described.exact_origin ? 0 : described.shift;
-  return std::max({square(alias_tolerance) * (whole - explained).value(), 1e-26 * whole.high,
+  return std::max({square(alias_tolerance) * (whole - explained).value(),
+                   rounding_of_sums * whole.high,
                    square(rounding_of_input) * gram.offset_at(slot, slot, shift, shift).value()});
+}
+
+using FactorRows = std::vector<std::vector<DoubleDouble>>;
+
+/// If column i is Σ cⱼ xⱼ but for the coarse rounding uⱼ of its terms, as in single precision, what
+/// is left of it is no longer than Σ |cⱼ| uⱼ ‖xⱼ‖. Returns the square of that.
+double rounding_of_relation(const Gram& gram, const Model& model, const FactorRows& rows,
+                            std::span<const Index> kept, std::size_t i) {
+  const auto noise_of = [&](std::size_t column) {
+    const std::uint32_t slot = model.slots[column];
+    const Design::Slot& described = model.design.slots[slot];
+    return described.rounding *
+           std::sqrt(
+               std::max(0.0, gram.offset_at(slot, slot, described.shift, described.shift).value()));
+  };
+  double noise = noise_of(i);
+  std::vector<double> weights(kept.size());
+  for (std::size_t at = kept.size(); at-- > 0;) {
+    const auto own = to_size(kept[at]);
+    double rest = rows[own][i - own].value();
+    for (std::size_t later = at + 1; later < kept.size(); ++later)
+      rest -= rows[own][to_size(kept[later]) - own].value() * weights[later];
+    weights[at] = rest / rows[own][0].value();
+    noise += std::abs(weights[at]) * noise_of(own);
+  }
+  return square(noise);
 }
 
 // A new row may miss the relation of an aliased column by this many times what the fitted rows
 // could.
 constexpr double estimable_margin = 1e4;
+constexpr double coarse_margin = 100;
 // For a column of zeros, where any other value breaks the relation.
 constexpr double least_deviation = 1e-100;
 
@@ -42,7 +84,11 @@ Vector null_direction(const Factor& factor, const Model& model, const Gram& gram
   Vector products = Vector::Zero(model.size());
   for (Index column = 0; column < model.size(); ++column) {
     if (std::ranges::binary_search(factor.kept, column)) continue;
-    const double deviation = estimable_margin * std::sqrt(negligible(gram, model, column) / rows);
+    const double coarse =
+        factor.coarse_floors.contains(column) ? factor.coarse_floors.at(column) : 0;
+    const double deviation =
+        std::max(estimable_margin * std::sqrt(negligible(gram, model, column) / rows),
+                 coarse_margin * std::sqrt(coarse / rows));
     aliased(column) =
         (1 + Random{0}.uniform(to_size(column))) / std::max(least_deviation, deviation);
     for (const Index kept : factor.kept)
@@ -71,7 +117,8 @@ std::optional<Factor> Factor::if_well_conditioned(const Gram& gram, const Model&
   Factor factor;
   std::vector<double> floors;
   for (Index column = 0; column < model.size(); ++column) {
-    const double floor = negligible(gram, model, column);
+    const double floor = std::max(negligible(gram, model, column),
+                                  rounding_of_relation(gram, model, {}, {}, to_size(column)));
     if (model.product(gram, column, column).high + model.penalty(column) == 0) continue;
     factor.kept.push_back(column);
     floors.push_back(floor);
@@ -104,10 +151,13 @@ std::optional<Factor> Factor::if_well_conditioned(const Gram& gram, const Model&
 }
 
 Factor Factor::of(const Gram& gram, const Model& model) {
-  if (auto factor = if_well_conditioned(gram, model, 1e-6)) return *std::move(factor);
+  if (auto factor = if_well_conditioned(gram, model, least_plain_eigenvalue))
+    return *std::move(factor);
   // Cholesky by rows of R, each stored from its diagonal on.
   const auto size = to_size(model.size());
-  std::vector<std::vector<DoubleDouble>> rows(size);
+  FactorRows rows(size);
+  const bool coarse = std::ranges::any_of(
+      model.design.slots, [](const Design::Slot& slot) { return slot.rounding > 0; });
   Factor factor;
   for (std::size_t i = 0; i < size; ++i) {
     std::vector<DoubleDouble> row(size - i);
@@ -124,6 +174,17 @@ Factor Factor::of(const Gram& gram, const Model& model) {
     });
     row[0] += model.penalty(to_index(i));
     if (!(row[0].value() > negligible(gram, model, to_index(i)))) continue;
+    if (coarse) {
+      const bool suspect =
+          row[0].value() <
+          square(clearly_independent) * model.product(gram, to_index(i), to_index(i)).value();
+      const double floor = rounding_of_relation(
+          gram, model, rows, suspect ? std::span{factor.kept} : std::span<Index>{}, i);
+      if (row[0].value() <= floor && model.ridge == 0) {
+        factor.coarse_floors[to_index(i)] = floor;
+        continue;
+      }
+    }
     const DoubleDouble pivot = sqrt(row[0]);
     for (DoubleDouble& cell : row) cell = cell / pivot;
     rows[i] = std::move(row);

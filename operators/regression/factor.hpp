@@ -27,6 +27,8 @@ class Factor {
 
   std::vector<Index> kept;
   Matrix r;
+  /// For a column that is aliased within coarse rounding, the squared length that this can leave.
+  std::map<Index, double> coarse_floors;
 };
 
 struct Solution {

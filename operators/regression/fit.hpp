@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <limits>
 #include <string>
@@ -62,18 +61,7 @@ struct Fit {
   std::vector<double> slot_coefficients{};
   /// The same for a sum that is within ±1 if the fit can estimate the row. Empty at full rank.
   std::vector<double> slot_condition{};
+  bool estimates_unseen = false;  ///< A feature that no row had counts for 0, as with a ridge.
 };
-
-/// The summary of a fit, by the names that all interfaces give it.
-inline constexpr std::array<std::pair<const char*, double Fit::*>, 9> fit_figures{
-    {{"rss", &Fit::rss},
-     {"r2", &Fit::r2},
-     {"adjusted_r2", &Fit::adjusted_r2},
-     {"residual_std_error", &Fit::residual_std_error},
-     {"degrees_of_freedom", &Fit::degrees_of_freedom},
-     {"test_degrees_of_freedom", &Fit::test_degrees_of_freedom},
-     {"f", &Fit::f},
-     {"f_p", &Fit::f_p},
-     {"condition_number", &Fit::condition_number}}};
 
 }  // namespace weir

@@ -4,8 +4,8 @@
 
 #include <weir/engine/memory.hpp>
 #include <weir/engine/parallel.hpp>
-#include <weir/engine/widest.hpp>
 #include <weir/operators/regression/gram.hpp>
+#include <weir/operators/rows/moments.hpp>
 
 namespace weir {
 namespace {
@@ -40,7 +40,11 @@ Matrix products(const MatrixIn& a, const MatrixIn* b = nullptr) {
     auto out = sums[task % slices].block(to_index(i.begin), to_index(j.begin), to_index(i.size()),
                                          to_index(j.size()));
     if (i.begin == j.begin) {
-      b != nullptr ? cross_upper(part(a, i), part(*b, i), out) : square_upper(part(a, i), out);
+      if (b != nullptr) {
+        cross_upper(part(a, i), part(*b, i), out);
+      } else {
+        square_upper(part(a, i), out);
+      }
       return;
     }
     multiply_transposed(part(a, i), part(b != nullptr ? *b : a, j), out);
@@ -108,9 +112,11 @@ void Gram::grow(std::size_t size) {
 }
 
 void Gram::add(const Matrix& products, double factor) {
-  each_column(products.cols(), [&](Index j) {
-    axpy(to_size(j) + 1, factor, products.col(j).data(), &cells_[place(to_size(j), 0)]);
-  });
+  Moments{cells_.data()}.add_products(products, factor);
+}
+
+void Gram::add(const Gram& other) {
+  for (std::size_t at = 0; at < other.cells_.size(); ++at) cells_[at] += other.cells_[at];
 }
 
 // Ozaki's splitting: products of short pieces are exact in any order, so BLAS can sum them.
@@ -166,26 +172,7 @@ void Gram::add_levels(const VectorIn& row, std::span<const std::uint32_t> levels
   }
 }
 
-void Gram::add(const SparsePanel& panel) {
-  std::vector<SparsePanel::Term> row;
-  run_widest([&, cells = cells_.data()] {
-    for (std::size_t at = 0; at < panel.ends.size(); ++at) {
-      // In order of their slots, each term's products lie in one row of the triangle.
-      row.assign(panel.row(at).begin(), panel.row(at).end());
-      std::ranges::sort(row, {}, &SparsePanel::Term::slot);
-      for (std::size_t i = 0, end = 0; i < row.size(); ++i) {
-        while (end < row.size() && row[end].slot <= row[i].slot) ++end;
-        DoubleDouble* const own = cells + place(row[i].slot, 0);
-        const DoubleDouble* const later =
-            cells + place(row[std::min(i + 2, row.size() - 1)].slot, 0);
-        for (std::size_t j = 0; j < end; ++j) {
-          __builtin_prefetch(later + row[j].slot, 1);
-          own[row[j].slot] += exact_product(row[i].value, row[j].value);
-        }
-      }
-    }
-  });
-}
+void Gram::add(const SparsePanel& panel) { Moments{cells_.data()}.add_sparse(panel, size_); }
 
 DoubleDouble Gram::offset_at(std::size_t i, std::size_t j, DoubleDouble offset_i,
                              DoubleDouble offset_j) const {

@@ -7,7 +7,7 @@
 #include <weir/operators/linalg/dense.hpp>
 #include <weir/operators/linalg/double_double.hpp>
 #include <weir/operators/regression/design.hpp>
-#include <weir/operators/regression/sparse_panel.hpp>
+#include <weir/operators/rows/sparse_panel.hpp>
 
 namespace weir {
 
@@ -48,6 +48,9 @@ class Gram {
 
   /// Adds the products of sparse rows, exactly.
   void add(const SparsePanel& panel);
+
+  /// Adds one over the first slots.
+  void add(const Gram& other);
 
   /// Adds the cells of a Gram of another design.
   void add(std::span<const DoubleDouble> cells, const Design::Translation& translation);

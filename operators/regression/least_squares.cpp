@@ -35,6 +35,7 @@ void list_coefficients(Fit& fit, const Estimate& estimate, const Model& model) {
     if (!std::isnan(row.t))
       row.p = std::isinf(row.t) ? 0 : 2 * math::cdf(math::complement(student, std::abs(row.t)));
   }
+  fit.estimates_unseen = model.ridge > 0;
   // The fitted value is the target less the residual.
   for (const DoubleDouble weight : model.residual_weights(estimate.solution.beta))
     fit.slot_coefficients.push_back(-weight.value());
@@ -74,7 +75,7 @@ void note_like_levels(Fit& fit, const Design& design) {
   for (const Design::Feature& feature : design.features) {
     std::map<std::string, std::string_view> by_letters;
     for (const auto& level : feature.levels) {
-      std::string letters = lowercase(level.first);
+      std::string letters = lowercase(composed(level.first));
       while (letters.ends_with('.')) letters.pop_back();
       const auto [twin, fresh] = by_letters.try_emplace(letters, level.first);
       if (fresh) continue;
@@ -114,20 +115,24 @@ Vector unit_variances(const Factor& factor, const Model& model) {
 }
 
 Fit least_squares(const RegressionSketch& sketch, const FitOptions& options) {
-  if (!(options.ridge >= 0) || std::isinf(options.ridge))
-    throw OptionError{"the ridge must be a finite number, and not negative"};
+  check_options(options);
   const RegressionState& state = sketch.state();
   Fit fit{.method = state.options.method, .rows = state.rows, .dropped_rows = state.dropped_rows};
   try {
     if (state.rows + state.dropped_rows == 0) throw InputError{"there are no rows"};
     if (state.rows == 0) {
-      const std::string& column = state.encoder.first_missing();
+      const std::string& column = state.first_missing;
       throw InputError{
           fmt::format("no row is usable: all {} have a weight of zero or a missing value{}",
                       state.dropped_rows, column.empty() ? "" : ", as in column " + quote(column))};
     }
-    if (state.rows < state.declared_rows)
+    if (state.matrices.lack_rows())
       throw InputError{"nearly all of the declared rows have no entry"};
+    if (!state.options.add_entries && state.matrices.may_be_parts_of_one()) {
+      throw InputError{
+          "the inputs could be parts of one matrix, or each have rows of their own; read them with "
+          "`combine=add` and a `method` that sketches, or with `combine=stack`"};
+    }
     fit.target = state.design.slots[Design::target].name;
     const Model model{state.design, state.options.intercept, options.ridge};
     if (model.size() == 0) throw InputError{"there is neither a feature nor an intercept"};
@@ -136,8 +141,10 @@ Fit least_squares(const RegressionSketch& sketch, const FitOptions& options) {
     list_coefficients(fit, estimate, model);
     summarise(fit, estimate, model);
     note_like_levels(fit, state.design);
-  } catch (const InputError&) {
+  } catch (const InputError& error) {
     if (!options.partial) throw;
+    if (state.rows + state.dropped_rows > 0)
+      fit.note = std::string{"there are no estimates yet: "} + error.what();
   }
   return fit;
 }

@@ -1,6 +1,6 @@
-#include <weir/operators/linear_scores.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
 #include <weir/operators/regression/regression_state.hpp>
+#include <weir/operators/rows/linear_scores.hpp>
 
 namespace weir {
 
@@ -17,7 +17,13 @@ Operator predictor(const RegressionSketch& sketch, const Fit& fit,
   };
   LinearScores scores{.names = {"fitted"},
                       .constants = weights_of(Design::ones),
+                      .numbering = design.numbering,
                       .on_undefined = std::move(not_estimable)};
+  if (design.kind == Design::Kind::growing) {
+    scores.needs_known_features = sketch.options().features.empty() && !fit.estimates_unseen;
+  } else {
+    scores.numbering = {.first_id = 0, .known = true, .width = design.features.size()};
+  }
   scores.constants.front() += design.slots[Design::target].shift;
   for (const Design::Feature& feature : design.features) {
     LinearScores::Term& term = scores.terms.emplace_back(LinearScores::Term{feature.name});
@@ -32,7 +38,8 @@ Operator predictor(const RegressionSketch& sketch, const Fit& fit,
 Demand prediction_demand(const RegressionSketch& sketch) {
   Demand demand{.records = Records::rows,
                 .known_columns = sketch.state().design.columns(),
-                .every_row = true};
+                .every_row = true,
+                .labels = false};
   for (std::size_t at = 0; at + 1 < demand.known_columns.size(); ++at)
     demand.columns.push_back(demand.known_columns[at].name);
   return demand;

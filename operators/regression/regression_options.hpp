@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include <weir/engine/choices.hpp>
+#include <weir/engine/fields.hpp>
 #include <weir/engine/memory.hpp>
 #include <weir/engine/random.hpp>
 
@@ -43,6 +43,9 @@ struct RegressionOptions {
   bool antithetic = true;
   bool reuse = true;  ///< Build finer sketches from the samples of the level below.
   std::uint64_t seed = default_seed;
+  /// Files of entries are parts of one matrix. By default each has rows of its own, and it is an
+  /// error if they look like such parts.
+  std::optional<bool> add_entries{};
 };
 
 struct FitOptions {
@@ -51,6 +54,9 @@ struct FitOptions {
   /// The stream has not ended, so too few rows give counts without estimates instead of an error.
   bool partial = false;
 };
+
+Fields fields(RegressionOptions& options);
+Fields fields(FitOptions& options);
 
 inline constexpr std::size_t most_levels = 2000;
 

@@ -3,12 +3,51 @@
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
+#include <weir/operators/migration.hpp>
+#include <weir/operators/regression/regression_intake.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
-#include <weir/operators/regression/regression_state.hpp>
 
 namespace weir {
 
-using Names = std::vector<std::string>;
+namespace {
+
+/// A fresh sketch takes over the other's columns, which must be those that it was asked for.
+void require_asked_for(const RegressionOptions& own, const Design& design, const Snapshot& other) {
+  if (!own.target.empty() && lowercase(own.target) != lowercase(design.slots[Design::target].name))
+    throw InputError{"the states differ in target"};
+  if (!own.features.empty() && own.features != load_options<RegressionOptions>(other).features)
+    throw InputError{"the states differ in features"};
+}
+
+void require_same_sizes(RegressionState& state, const Snapshot& other) {
+  const SketchSizes sizes{other.fact("partitions"), other.fact("sketch rows")};
+  Snapshot::expect(sizes.partitions - 1 < 65536 && sizes.rows - 1 < other.array("sketches").size(),
+                   "sketch rows");
+  if (!state.bank) state.bank.emplace(state.options, sizes);
+  if (state.bank->sizes() == sizes) return;
+  throw InputError{fmt::format(
+      "the states differ in partitions or sketch rows: {} x {} against {} x {}",
+      state.bank->sizes().partitions, state.bank->sizes().rows, sizes.partitions, sizes.rows)};
+}
+
+/// Loose entries of one input belong to the same rows, whose ones must count once. Returns how many
+/// such rows both states have.
+std::uint64_t merge_matrices(RegressionState& state, const Snapshot& other) {
+  std::uint64_t all_shared = 0;
+  for (const MatrixInputs::Input& saved : other.array<MatrixInputs::Input>("matrix inputs")) {
+    MatrixInputs::Input& input = state.matrices.find(saved.identity, saved.declared_rows);
+    Snapshot::expect(saved.rows <= saved.declared_rows, "matrix inputs");
+    const std::uint64_t shared = std::min(input.rows, saved.rows);
+    input.rows = std::max(input.rows, saved.rows);
+    if (!state.bank || state.design.kind != Design::Kind::entries) continue;
+    state.bank->add_ones(saved.identity, 0, shared, -1);
+    all_shared += shared;
+  }
+  state.matrices.listed_targets += other.fact("listed targets");
+  return all_shared;
+}
+
+}  // namespace
 
 RegressionSketch::RegressionSketch(RegressionOptions options)
     : state_{std::make_unique<RegressionState>(std::move(options))} {}
@@ -42,7 +81,15 @@ Demand RegressionSketch::demand() const {
   return demand;
 }
 
-void RegressionSketch::update(const Batch& batch) { add_batch(*state_, batch); }
+void RegressionSketch::prepare(const Batch& batch, std::any& work) const {
+  prepare_rows(*state_, batch, work_of<PreparedRows>(work));
+}
+void RegressionSketch::admit(const Batch& batch, std::any& work) {
+  admit_rows(*state_, batch, work_of<PreparedRows>(work));
+}
+void RegressionSketch::apply(const Batch& batch, std::any& work) {
+  apply_rows(*state_, batch, work_of<PreparedRows>(work));
+}
 
 void RegressionSketch::fade(double factor) {
   RegressionState& state = *state_;
@@ -57,33 +104,13 @@ void RegressionSketch::fade(double factor) {
 
 Snapshot RegressionSketch::snapshot() const {
   const RegressionState& state = *state_;
-  const RegressionOptions& options = state.options;
   Snapshot snapshot{.kind = kind};
-  snapshot.parameters = {{"method", std::string{name_of(options.method)}},
-                         {"weights", options.weights},
-                         {"cluster", options.cluster},
-                         {"intercept", std::uint64_t{options.intercept}}};
-  if (options.method != RegressionMethod::exact) {
-    snapshot.parameters.insert({{"seed", options.seed},
-                                {"partition by file", std::uint64_t{options.partition_by_input}},
-                                {"sketch nonzeros", std::uint64_t{options.sketch_nonzeros}},
-                                {"gaussian", std::uint64_t{options.gaussian}},
-                                {"levels", std::uint64_t{options.levels}},
-                                {"samples", std::uint64_t{options.samples}},
-                                {"antithetic", std::uint64_t{options.antithetic}},
-                                {"reuse", std::uint64_t{options.reuse}}});
-  }
-  // These need not agree for a merge: what they chose is compared instead.
-  snapshot.facts = {{"memory", std::uint64_t{options.memory}},
-                    {"target option", options.target},
-                    {"features option", options.features},
-                    {"partitions", std::uint64_t{options.partitions}},
-                    {"sketch rows", std::uint64_t{options.sketch_rows}},
-                    {"rows", state.rows},
+  snapshot.facts = {{"rows", state.rows},
                     {"dropped rows", state.dropped_rows},
                     {"faded rows", state.faded_rows},
-                    {"entries", state.entries},
-                    {"declared rows", state.declared_rows}};
+                    {"entries", state.entries}};
+  save_options(state.options, snapshot);
+  state.matrices.save(snapshot);
   state.design.save(snapshot);
   if (state.bank) {
     state.bank->save(snapshot);
@@ -95,72 +122,38 @@ Snapshot RegressionSketch::snapshot() const {
   return snapshot;
 }
 
-RegressionOptions RegressionSketch::options_of(const Snapshot& snapshot) {
-  RegressionOptions options{.memory = snapshot.fact("memory"),
-                            .target = snapshot.fact<std::string>("target option"),
-                            .features = snapshot.fact<Names>("features option"),
-                            .weights = snapshot.parameter<std::string>("weights"),
-                            .cluster = snapshot.parameter<std::string>("cluster"),
-                            .intercept = snapshot.parameter("intercept") != 0,
-                            .method = snapshot.choice<RegressionMethod>("method"),
-                            .partitions = snapshot.fact("partitions"),
-                            .sketch_rows = snapshot.fact("sketch rows")};
-  if (options.method != RegressionMethod::exact) {
-    options.partition_by_input = snapshot.parameter("partition by file") != 0;
-    options.sketch_nonzeros = snapshot.parameter("sketch nonzeros");
-    options.gaussian = snapshot.parameter("gaussian") != 0;
-    options.levels = snapshot.parameter("levels");
-    options.samples = snapshot.parameter("samples");
-    options.antithetic = snapshot.parameter("antithetic") != 0;
-    options.reuse = snapshot.parameter("reuse") != 0;
-    options.seed = snapshot.parameter("seed");
-  }
-  return options;
-}
-
 RegressionSketch RegressionSketch::restore(const Snapshot& snapshot) {
-  RegressionSketch sketch{options_of(snapshot)};
+  RegressionSketch sketch{load_options<RegressionOptions>(snapshot)};
   sketch.merge(snapshot);
   return sketch;
 }
 
-void RegressionSketch::merge(const Snapshot& other) {
+void RegressionSketch::merge_sums(const Snapshot& saved) {
   RegressionState& state = *state_;
-  RegressionSketch{state.options}.snapshot().require_match(other);
+  require_same_options(kind, state.options, saved);
+  const Snapshot other = migrate(saved);
   const Design other_design = Design::load(other);
   if (other_design.kind == Design::Kind::empty) return;
-  // A fresh sketch takes over the other's columns, which must be those that it was asked for.
-  if (state.design.kind == Design::Kind::empty) {
-    const RegressionOptions& own = state.options;
-    const RegressionOptions others = options_of(other);
-    if (!own.target.empty() &&
-        lowercase(own.target) != lowercase(other_design.slots[Design::target].name))
-      throw InputError{"the states differ in target"};
-    if (!own.features.empty() && own.features != others.features)
-      throw InputError{"the states differ in features"};
+  if (state.design.kind == Design::Kind::empty)
+    require_asked_for(state.options, other_design, other);
+  if (state.options.method != RegressionMethod::exact) require_same_sizes(state, other);
+  if (!state.options.add_entries)
+    state.options.add_entries = load_options<RegressionOptions>(other).add_entries;
+
+  // The design changes only once it is known to fit.
+  Design joined = state.design;
+  const Design::Translation translation = joined.absorb(other_design);
+  std::swap(state.design, joined);
+  try {
+    state.fit_design();
+  } catch (const BudgetError&) {
+    state.design = std::move(joined);
+    throw;
   }
-  if (state.options.method != RegressionMethod::exact) {
-    const SketchSizes sizes{other.fact("partitions"), other.fact("sketch rows")};
-    Snapshot::expect(
-        sizes.partitions - 1 < 65536 && sizes.rows - 1 < other.array("sketches").size(),
-        "sketch rows");
-    if (!state.bank) state.bank.emplace(state.options, sizes);
-    if (state.bank->sizes() != sizes) {
-      throw InputError{fmt::format(
-          "the states differ in partitions or sketch rows: {} x {} against {} x {}",
-          state.bank->sizes().partitions, state.bank->sizes().rows, sizes.partitions, sizes.rows)};
-    }
-  }
-  const Design::Translation translation = state.design.absorb(other_design);
-  state.encoder.forget();
-  state.fit_design();
-  std::uint64_t shared_rows = 0;
+  state.binding.set(nullptr);
+  state.guessed = false;
   if (state.bank) {
     state.bank->merge(other, translation);
-    // Loose entries of both belong to the same rows, whose ones must count once.
-    if (state.design.kind == Design::Kind::entries)
-      shared_rows = std::min(state.rows, other.fact("rows"));
-    state.bank->add_ones(0, shared_rows, -1);
   } else {
     state.sums.gram.add(
         other.array<DoubleDouble>("gram",
@@ -168,11 +161,10 @@ void RegressionSketch::merge(const Snapshot& other) {
         translation);
     state.clusters.merge(other, translation);
   }
-  state.rows += other.fact("rows") - shared_rows;
+  state.rows += other.fact("rows") - merge_matrices(state, other);
   state.dropped_rows += other.fact("dropped rows");
   state.faded_rows += other.fact<double>("faded rows");
   state.entries += other.fact("entries");
-  state.declared_rows = std::max(state.declared_rows, other.fact("declared rows"));
 }
 
 }  // namespace weir

@@ -2,30 +2,30 @@
 
 #include <memory>
 
-#include <weir/engine/sketch.hpp>
-#include <weir/operators/regression/fit.hpp>
+#include <weir/operators/analysis.hpp>
 
 namespace weir {
 
 struct RegressionState;
 
 /// A least-squares problem, from its rows. The sketching methods also take entries in any order.
-class RegressionSketch final : public Sketch {
+class RegressionSketch final : public StagedSketch {
  public:
   static constexpr const char* kind = "regress";
+  static const Kind& description();
 
   explicit RegressionSketch(RegressionOptions options = {});
   RegressionSketch(RegressionSketch&&) noexcept;
   RegressionSketch& operator=(RegressionSketch&&) noexcept;
   ~RegressionSketch() override;
 
-  static RegressionOptions options_of(const Snapshot& snapshot);
   static RegressionSketch restore(const Snapshot& snapshot);
 
-  void update(const Batch& batch) override;
+  void prepare(const Batch& batch, std::any& work) const override;
+  void admit(const Batch& batch, std::any& work) override;
+  void apply(const Batch& batch, std::any& work) override;
   [[nodiscard]] Demand demand() const override;
   [[nodiscard]] Snapshot snapshot() const override;
-  void merge(const Snapshot& other) override;
   void fade(double factor) override;
   [[nodiscard]] std::size_t memory() const override;
 
@@ -33,10 +33,16 @@ class RegressionSketch final : public Sketch {
   [[nodiscard]] const RegressionState& state() const { return *state_; }
 
  private:
+  void merge_sums(const Snapshot& saved) override;
+
   std::unique_ptr<RegressionState> state_;
 };
 
 Fit least_squares(const RegressionSketch& sketch, const FitOptions& options = {});
+
+/// For a Recipe.
+std::unique_ptr<Analysis> analysis_of(const RegressionOptions& options,
+                                      const FitOptions& solving = {});
 
 /// Replaces rows by their fitted values, in one column "fitted". A missing value gives a missing
 /// result, and a level that the fit has not seen is an error. A row that breaks the relation of an

@@ -3,31 +3,13 @@
 #include <fmt/format.h>
 
 #include <weir/operators/regression/regression_state.hpp>
+#include <weir/operators/rows/moments.hpp>
 
 namespace weir {
-namespace {
-
-void check(const RegressionOptions& options) {
-  const auto require = [](bool sound, const char* rule) {
-    if (!sound) throw OptionError{rule};
-  };
-  require(options.cluster.empty() || options.method == RegressionMethod::exact,
-          "cluster-robust errors need the exact method");
-  require(options.partitions <= 65536, "there can be 65536 partitions at most");
-  require(options.sketch_rows <= (1U << 30U), "a sketch can have 2^30 rows at most");
-  require(options.sketch_nonzeros >= 1 && options.sketch_nonzeros <= 64,
-          "the sketch nonzeros must be from 1 to 64");
-  require(options.levels <= 16, "the levels must be from 0 to 16");
-  require(options.samples != 1 && options.samples <= 65536, "the samples must be from 2 to 65536");
-}
-
-}  // namespace
 
 RegressionState::RegressionState(RegressionOptions chosen)
-    : options{std::move(chosen)},
-      plan{options.memory},
-      encoder{design, options, [this] { fit_design(); }} {
-  check(options);
+    : options{std::move(chosen)}, plan{options.memory} {
+  check_options(options);
 }
 
 Gram RegressionState::gram() const {
@@ -37,25 +19,50 @@ Gram RegressionState::gram() const {
 }
 
 // A snapshot copies the clusters.
-std::size_t RegressionState::cluster_bytes() const {
-  return options.cluster.empty() ? 0 : 2 * clusters.bytes(design.slots.size());
+std::size_t RegressionState::cluster_bytes(std::size_t more_clusters) const {
+  return options.cluster.empty() ? 0 : 2 * clusters.bytes(design.slots.size(), more_clusters);
+}
+
+void RegressionState::require_room(std::size_t more_clusters) const {
+  const std::size_t slots = design.slots.size();
+  if (slots > Moments<DoubleDouble>::most_slots)
+    throw BudgetError{fmt::format("a fit can have {} columns at most, and this one has {}",
+                                  Moments<DoubleDouble>::most_slots - 2, slots - 2)};
+  const std::size_t bytes =
+      (bank ? bank->bytes_for(slots) : cluster_bytes(more_clusters)) + solver_bytes(slots);
+  if (bytes <= plan.working) return;
+  const std::size_t groups = clusters.grams().size() + more_clusters;
+  plan.require(bytes, fmt::format("a fit of {} columns{}", slots - 2,
+                                  groups == 0 ? "" : fmt::format(" with {} clusters", groups)));
+}
+
+void RegressionState::drop_unused_slots() {
+  const std::optional<std::size_t> slots = std::exchange(slots_before_batch, std::nullopt);
+  if (!slots || *slots == design.slots.size()) return;
+  design.truncate(*slots);
+  binding.set(nullptr);
+  fit_design();
+}
+
+void RegressionState::start_over() {
+  design = {};
+  binding.set(nullptr);
+  panel = {};
+  sums = ExactSums{};
+  clusters = {};
+  bank.reset();
+  dropped_rows += std::exchange(rows, 0);
+  faded_rows = 0;
 }
 
 void RegressionState::fit_design() {
   const std::size_t slots = design.slots.size();
   const bool exact = options.method == RegressionMethod::exact;
   if (!exact && !bank) bank.emplace(options, choose_sizes(options, design));
-  const std::size_t held = bank ? bank->bytes_for(slots) : cluster_bytes();
-  if (held + solver_bytes(slots) > plan.working) {
-    plan.require(held + solver_bytes(slots),
-                 fmt::format("a fit of {} columns{}", slots - 2,
-                             clusters.grams().empty()
-                                 ? ""
-                                 : fmt::format(" with {} clusters", clusters.grams().size())));
-  }
+  require_room();
   if (bank) bank->widen(slots);
   if (to_size(panel.values.rows()) == design.dense) return;
-  if (exact) sums.add(panel, design);
+  if (exact && panel.rows > 0) sums.add(panel, design);
   // BLAS wants many rows at once, and a sketch wants them still in the cache.
   const auto rows_in = [&](std::size_t bytes) {
     return to_index(bytes / sizeof(double) / design.dense);

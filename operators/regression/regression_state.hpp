@@ -1,10 +1,11 @@
 #pragma once
 
+#include <atomic>
 #include <optional>
 
 #include <weir/operators/regression/cluster_sums.hpp>
 #include <weir/operators/regression/exact_sums.hpp>
-#include <weir/operators/regression/row_encoder.hpp>
+#include <weir/operators/regression/matrix_inputs.hpp>
 #include <weir/operators/regression/sketch_bank.hpp>
 
 namespace weir {
@@ -16,10 +17,19 @@ struct RegressionState {
   /// The Gram matrix of all rows, those that wait in the panel too.
   [[nodiscard]] Gram gram() const;
 
-  [[nodiscard]] std::size_t cluster_bytes() const;
+  [[nodiscard]] std::size_t cluster_bytes(std::size_t more_clusters = 0) const;
+
+  /// Throws a BudgetError unless the design fits with that many more clusters.
+  void require_room(std::size_t more_clusters = 0) const;
 
   /// Makes room for the design's slots, or throws a BudgetError.
   void fit_design();
+
+  /// Takes back the slots that were admitted for a batch that was then cut short.
+  void drop_unused_slots();
+
+  /// Forgets the design, and counts the rows so far as dropped.
+  void start_over();
 
   /// Moves the rows of the panel into the sums or the sketches.
   void drain(std::uint32_t input);
@@ -27,23 +37,22 @@ struct RegressionState {
   RegressionOptions options;
   MemoryPlan plan;
   Design design;
-  RowEncoder encoder;
+  Published<RowBinding> binding;
+  std::optional<std::size_t> slots_before_batch;
+  bool guessed = false;  ///< The types of the columns are one producer's.
   Panel panel;
-  SparsePanel sparse_panel;
   ExactSums sums;
+  /// Tells the batches that are being prepared which products will be needed.
+  std::atomic<bool> wants_extended = false;
   ClusterSums clusters;
   std::optional<SketchBank> bank;
 
   std::uint64_t rows = 0;
   std::uint64_t dropped_rows = 0;
-  double faded_rows = 0;  ///< How many rows' worth of weight has faded.
-  // For entries in no order.
-  std::uint64_t entries = 0;
-  std::uint64_t declared_rows = 0;
-  std::optional<std::uint32_t> grouped_input;
+  double faded_rows = 0;      ///< How many rows' worth of weight has faded.
+  std::string first_missing;  ///< A column that has lacked a value, for a message.
+  std::uint64_t entries = 0;  ///< That came in no order.
+  MatrixInputs matrices;
 };
-
-/// Feeds one batch to the state.
-void add_batch(RegressionState& state, const Batch& batch);
 
 }  // namespace weir

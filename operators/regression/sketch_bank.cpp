@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include <weir/engine/parallel.hpp>
+#include <weir/engine/widest.hpp>
 #include <weir/operators/regression/sketch_bank.hpp>
 
 namespace weir {
@@ -131,7 +132,7 @@ void SketchBank::add(const PlainRows& plain, std::uint64_t first_row, std::uint3
   for (std::size_t row = 0; row < plain.rows; ++row) {
     std::array<double, hashed_values> leading{};
     std::size_t count = 0;
-    for (const Run run : plain.runs.first(std::min(plain.runs.size(), hashed_values))) {
+    for (const ColumnRun run : plain.runs.first(std::min(plain.runs.size(), hashed_values))) {
       for (Index at = 0; at < run.length && count < hashed_values; ++at) {
         leading[count++] = plain.cells[row * plain.width + to_size(run.column + at)] +
                            plain.offsets[run.slot + at];
@@ -147,34 +148,40 @@ void SketchBank::add(const PlainRows& plain, std::uint64_t first_row, std::uint3
 
 void SketchBank::add(const SparsePanel& panel, std::uint64_t first_row, std::uint32_t input) {
   hashes_.clear();
-  for (std::size_t row = 0; row < panel.ends.size(); ++row) {
-    const SparsePanel::Term last = panel.row(row).back();
-    hashes_.push_back(row_hash(first_row + row,
-                               std::array{panel.row(row)[Design::target].value, last.value},
-                               {&last.slot, 1}));
+  for (std::size_t row = 0; row < panel.rows(); ++row) {
+    const std::size_t last = panel.ends[row] - 1;
+    const std::array leading{panel.values[panel.begin_of(row) + Design::target],
+                             panel.values[last]};
+    hashes_.push_back(row_hash(first_row + row, leading, {&panel.slots[last], 1}));
   }
-  spread(hashes_, input, 4 * panel.terms.size() / (panel.ends.size() + 1), 1,
+  // A scattered addition costs about as much as four in a row.
+  spread(hashes_, input, 4 * panel.values.size() / (panel.rows() + 1), 1,
          [&](std::size_t item, double* row, double weight) {
-           for (const SparsePanel::Term& term : panel.row(item))
-             row[term.slot] += weight * term.value;
+           for (std::size_t at = panel.begin_of(item); at < panel.ends[item]; ++at)
+             row[panel.slots[at]] += weight * panel.values[at];
          });
 }
 
-void SketchBank::add(const Batch& batch, std::span<const std::uint32_t> slots) {
-  const std::uint64_t first_id = batch.schema->first_id;
+std::size_t SketchBank::add(const Batch& batch, const RowBinding& binding, std::uint64_t identity) {
   hashes_.clear();
-  for (const Entry& entry : batch.entries) hashes_.push_back(random_.bits(entry.row - first_id));
+  std::vector<std::uint32_t> slots;
+  for (const Entry& entry : batch.entries) {
+    hashes_.push_back(random_.bits(identity + entry.row - batch.schema->first_id));
+    slots.push_back(binding.slot_of_id(entry.column));
+  }
   spread(hashes_, 0, 1, 0, [&](std::size_t item, double* row, double weight) {
-    const Entry& entry = batch.entries[item];
-    const std::uint64_t column = entry.column - first_id;
-    if (column < slots.size() && slots[column] < slots_) row[slots[column]] += weight * entry.value;
+    if (slots[item] != KeyIndex::absent) row[slots[item]] += weight * batch.entries[item].value;
   });
+  return to_size(std::ranges::count(slots, Design::target));
 }
 
-void SketchBank::add_ones(std::uint64_t begin, std::uint64_t end, double sign) {
+void SketchBank::add_ones(std::uint64_t identity, std::uint64_t begin, std::uint64_t end,
+                          double sign) {
+  constexpr std::size_t rows_at_once = 65536;
   while (begin < end) {
     hashes_.clear();
-    while (begin < end && hashes_.size() < 65536) hashes_.push_back(random_.bits(begin++));
+    while (begin < end && hashes_.size() < rows_at_once)
+      hashes_.push_back(random_.bits(identity + begin++));
     spread(hashes_, 0, 1, sign,
            [&](std::size_t, double* row, double weight) { row[Design::ones] += sign * weight; });
   }

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <weir/engine/buffer.hpp>
-#include <weir/operators/regression/panel.hpp>
 #include <weir/operators/regression/sketch_plan.hpp>
-#include <weir/operators/regression/sparse_panel.hpp>
+#include <weir/operators/rows/panel.hpp>
+#include <weir/operators/rows/sparse_panel.hpp>
 
 namespace weir {
 
@@ -37,11 +37,11 @@ class SketchBank {
   void add(const PlainRows& plain, std::uint64_t first_row, std::uint32_t input);
   void add(const SparsePanel& panel, std::uint64_t first_row, std::uint32_t input);
 
-  /// Entries in any order. `slots` gives each column's slot, or a value past the last.
-  void add(const Batch& batch, std::span<const std::uint32_t> slots);
+  /// Entries in any order, of the input with that identity. Returns how many are of the target.
+  std::size_t add(const Batch& batch, const RowBinding& binding, std::uint64_t identity);
 
   /// For entries: adds `sign` times the column of ones for the rows from `begin` to `end`.
-  void add_ones(std::uint64_t begin, std::uint64_t end, double sign);
+  void add_ones(std::uint64_t identity, std::uint64_t begin, std::uint64_t end, double sign);
 
   void scale(double factor);
   void save(Snapshot& snapshot) const;

@@ -38,7 +38,7 @@ class Estimator {
         options_.method == RegressionMethod::stacked ? each * used_.size() : each;
     if (available < to_size(model_.size()) + 2) {
       throw InputError{fmt::format(
-          "a sketch of {} rows cannot fit {} coefficients; raise --sketch-rows to {} or more",
+          "a sketch of {} rows cannot fit {} coefficients; raise `sketch_rows` to {} or more",
           available, model_.size(), 4 * model_.size())};
     }
     Solved whole = solve(used_, model_);
@@ -171,48 +171,87 @@ class Estimator {
     return true;
   }
 
-  /// One sample's term of the telescoping sum, or nothing if a sketch has lost rank.
-  [[nodiscard]] std::optional<Vector> term(const SketchPlan::Sample& sample) const {
+  /// One sample's term of the telescoping sum, and the part of it that is symmetric in its halves.
+  struct Term {
+    Vector whole;
+    Vector symmetric;
+  };
+
+  /// Nothing if a sketch has lost rank.
+  [[nodiscard]] std::optional<Term> term(const SketchPlan::Sample& sample) const {
     bool sound = true;
     const auto beta = [&](const Stack& stack) {
       Solved solved = solve(stack, model_);
       sound &= solved.factor.kept == estimate_.factor.kept;
       return Vector{solved.solution.beta(estimate_.factor.kept)};
     };
-    Vector result = beta(sample.whole());
-    if (!sample.second.empty())
-      result -= options_.antithetic ? Vector{(beta(sample.first) + beta(sample.second)) / 2}
-                                    : beta(sample.first);
+    const Vector fine = beta(sample.whole());
+    Term result{fine, fine};
+    if (!sample.second.empty()) {
+      const Vector first = beta(sample.first);
+      result.symmetric -= (first + beta(sample.second)) / 2;
+      result.whole = options_.antithetic ? result.symmetric : Vector{fine - first};
+    }
     return sound ? std::optional{result} : std::nullopt;
   }
 
+  /// The variance of each reported coefficient over the columns of `terms`, and then that of the
+  /// fitted values.
+  [[nodiscard]] Vector spread_of(Matrix terms) const {
+    terms.colwise() -= Vector{terms.rowwise().mean()};
+    Matrix fitted(terms.rows(), terms.cols());
+    multiply_transposed(estimate_.factor.r, terms.transpose(), fitted);
+    to_reported(terms, estimate_.factor, model_);
+    Vector spread(terms.rows() + 1);
+    spread << terms.rowwise().squaredNorm(), fitted.squaredNorm();
+    return spread / static_cast<double>(terms.cols() - 1);
+  }
+
+  /// The share of level 0's sketches that the samples of a level are built from.
+  [[nodiscard]] double reused_share(std::span<const SketchPlan::Sample> samples) const {
+    const std::size_t coarsest = bank_.plan().levels.front().size();
+    std::ptrdiff_t reused = 0;
+    for (const SketchPlan::Sample& sample : samples)
+      reused += std::ranges::count_if(sample.whole(),
+                                      [&](std::size_t sketch) { return sketch < coarsest; });
+    return static_cast<double>(reused) / static_cast<double>(coarsest);
+  }
+
+  // A correction takes error out of the coarse solutions that it reuses. With Vₗ the variance of a
+  // term, Aₗ that of its symmetric part and sₗ the share reused, the sum has the variance
+  // V₀ / N₀ + Σ (Vₗ - 2 sₗ Aₗ) / Nₗ.
   bool combine_levels() {
     const Factor& factor = estimate_.factor;
-    Vector sum = Vector::Zero(factor.rank());
-    Vector variances = estimate_.variances;
+    const Index rank = factor.rank();
+    Vector sum = Vector::Zero(rank);
+    Vector spread = Vector::Zero(rank + 1);
     std::vector<Level> levels;
-    double excess = 0;
     for (const auto& samples : bank_.plan().levels) {
-      Matrix terms(factor.rank(), samples.size());
+      Matrix terms(rank, samples.size());
+      Matrix symmetric(rank, samples.size());
       for (Index at = 0; at < terms.cols(); ++at) {
         const auto found = term(samples[to_size(at)]);
         if (!found) return false;
-        terms.col(at) = *found;
+        terms.col(at) = found->whole;
+        symmetric.col(at) = found->symmetric;
       }
       const auto count = static_cast<double>(samples.size());
-      const Vector mean = terms.rowwise().mean();
-      sum += mean;
-      terms.colwise() -= mean;
-      Matrix fitted(terms.rows(), terms.cols());
-      multiply_transposed(factor.r, terms.transpose(), fitted);
+      sum += terms.rowwise().mean();
+      const Vector own = spread_of(terms);
+      spread += own / count;
+      if (!levels.empty()) spread -= 2 * reused_share(samples) * spread_of(symmetric) / count;
       const std::size_t rows = bank_.sizes().rows << levels.size();
       const double solves = levels.empty() ? 1 : (options_.antithetic ? 2 : 1.5);
-      levels.push_back({rows, samples.size(), fitted.squaredNorm() / (count - 1),
-                        solves * static_cast<double>(rows) * square(rank_)});
-      excess += levels.back().variance / count;
-      to_reported(terms, factor, model_);
-      variances += terms.rowwise().squaredNorm() / (count - 1) / count;
+      levels.push_back(
+          {rows, samples.size(), own(rank), solves * static_cast<double>(rows) * square(rank_)});
     }
+    // No combination does better than one solve on all the sketches.
+    const std::vector<std::size_t>& kept = bank_.plan().rows;
+    const double least_share =
+        (rows_ - rank_) / static_cast<double>(std::reduce(kept.begin(), kept.end()));
+    const Vector variances =
+        estimate_.variances + spread.head(rank).cwiseMax(least_share * estimate_.variances);
+    const double excess = std::max(spread(rank), least_share * rank_ * estimate_.noise_variance);
     double spent = 0;
     double roots = 0;
     for (const Level& level : levels) {

@@ -12,6 +12,8 @@ struct HalfRule {
   bool complex = false;     ///< L has imaginary parts.
   bool times_i = false;     ///< The matrix is multiplied by i first.
   bool edges_once = false;  ///< An edge list W stands for W + Wᵀ.
+  /// Each edge stands for both directions, and of its repeats only the largest counts.
+  bool simple_edges = false;
 
   /// What a listed entry says about the position opposite to it.
   static std::complex<double> mirror(std::complex<double> value, Symmetry symmetry) {
@@ -32,6 +34,7 @@ struct HalfRule {
   [[nodiscard]] std::complex<double> half(std::complex<double> listed, Symmetry symmetry,
                                           bool diagonal) const {
     if (edges_once && symmetry == Symmetry::edge_list) return listed;
+    if (simple_edges) return diagonal ? listed / 2.0 : listed;
     const auto [own, opposite] = both_sides(listed, symmetry, diagonal);
     return own / 2.0 + opposite / 2.0;
   }

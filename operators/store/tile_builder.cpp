@@ -24,6 +24,9 @@ struct UniformHalf {
 /// Turns sorted records into runs.
 class RunWriter {
  public:
+  /// With `largest_only`, the repeats of a position do not add up.
+  explicit RunWriter(bool largest_only) : largest_only_{largest_only} {}
+
   template <typename Record>
   void write(std::span<const Record> records, const TileLayout& layout, UniformHalf uniform) {
     for (std::size_t at = 0; at < records.size();) {
@@ -35,15 +38,20 @@ class RunWriter {
         const std::uint64_t key = key_of(records[at]);
         const std::uint32_t position = TileLayout::position_of(key);
         double sum = 0;
+        double largest = 0;
         if constexpr (std::is_same_v<Record, KeyedValue>) {
-          for (; at < records.size() && records[at].key == key; ++at) sum += records[at].value;
+          for (largest = records[at].value; at < records.size() && records[at].key == key; ++at) {
+            sum += records[at].value;
+            largest = std::max(largest, records[at].value);
+          }
         } else {
           const std::size_t first = at++;
           while (at < records.size() && records[at] == key) ++at;
           const bool diagonal = tile.diagonal && position >> 16U == (position & 0xffffU);
-          sum = static_cast<double>(at - first) *
-                (diagonal ? uniform.on_diagonal : uniform.off_diagonal);
+          largest = diagonal ? uniform.on_diagonal : uniform.off_diagonal;
+          sum = static_cast<double>(at - first) * largest;
         }
+        if (largest_only_) sum = not_yet_written(key, largest);
         positions_[count] = position;
         values_[count] = sum;
         count += sum != 0 ? 1 : 0;
@@ -64,6 +72,13 @@ class RunWriter {
   }
 
  private:
+  /// Very many repeats of one key come in several pieces, whose values the product adds up.
+  double not_yet_written(std::uint64_t key, double largest) {
+    if (std::exchange(last_key_, key) != key) return written_ = largest;
+    const double before = std::exchange(written_, std::max(written_, largest));
+    return written_ - before;
+  }
+
   /// The value that most entries have, if there is one: the majority vote of Boyer and Moore, on a
   /// sample.
   [[nodiscard]] std::optional<double> common_value(std::size_t count) const {
@@ -123,6 +138,9 @@ class RunWriter {
     return out + sizeof(run) + run.position_bytes();
   }
 
+  bool largest_only_;
+  std::optional<std::uint64_t> last_key_;
+  double written_ = 0;
   Buffer<std::uint32_t> positions_ = Buffer<std::uint32_t>(most_run_entries);
   Buffer<std::uint32_t> common_positions_ = Buffer<std::uint32_t>(most_run_entries);
   Buffer<double> values_ = Buffer<double>(most_run_entries);
@@ -183,7 +201,7 @@ std::vector<TilePiece> sort_into_tiles(const EntryStore& store, const HalfRule& 
   std::array<std::optional<RunWriter>, Sorter<Record>::most_slots> writers;
   std::move(sorter).drain(
       [&](std::size_t slot, std::span<const Record> records) {
-        if (!writers.at(slot)) writers.at(slot).emplace();
+        if (!writers.at(slot)) writers.at(slot).emplace(rule.simple_edges);
         writers.at(slot)->write(records, layout, uniform);
       },
       [&](std::size_t slot) { writers.at(slot)->move_to(pieces, shelf); });

@@ -256,7 +256,8 @@ StoredMatrix tiled_matrix(const EntryStore& store, const HalfRule& rule, RowNumb
   return {
       .product = {.order = to_index(rows.size()),
                   .planes = to_index(planes),
-                  .multiply = [tiles](const Chunk& x, const Chunk& y) { tiles->multiply(x, y); }},
+                  .multiply = [tiles](const Chunk& x, const Chunk& y) { tiles->multiply(x, y); },
+                  .takes_scratch = layout.stripes() > 1},
       .ids = rows.ids,
       .order_by_id = [tiles, numbers = rows.numbers](const Chunk& vector) {
         tiles->order_by_id(numbers, vector);

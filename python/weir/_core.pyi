@@ -1,102 +1,44 @@
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 _Array = NDArray[Any]
+_Settings = dict[str, str | list[str]]
 
-class Eigenpair:
-    status: Literal["exact", "resolved", "unresolved"]
-    rank: int | None
-    value: float | None
-    value_error: float | None
-    captured: float
-    indices: list[str]
-    ids: NDArray[np.uint64]
-    weights: NDArray[np.float64] | NDArray[np.complex128]
-    memory_to_resolve: int
+class Intake:
+    def read(self, paths: list[str], /) -> None: ...
 
-class Eigenpairs:
-    method: Literal["exact", "core", "sketch"]
-    entries: int
-    noise_floor: float
-    memory_for_exact: int
-    scratch_for_exact: int
-    edges: Literal["once", "both"] | None
-    pairs: list[Eigenpair]
-    values: NDArray[np.float64]
-    vectors: NDArray[np.float64] | NDArray[np.complex128] | None
-    vector_ids: NDArray[np.uint64] | None
-    vector_names: list[str] | None
-    scratch_bytes: int
-    proved: bool
-    note: str
-
-class Components(Eigenpairs):
-    rows: int
-    dropped_rows: int
-    total_variance: float
-    ignored_columns: list[str]
-
-class Coefficient:
-    name: str
-    estimate: float
-    std_error: float
-    t: float
-    p: float
-
-class Level:
-    rows: int
-    samples: int
-    variance: float
-    cost: float
-    optimal_samples: float
-
-class Fit:
-    method: str
-    target: str
-    rows: int
-    dropped_rows: int
-    rank: int
-    clusters: int
-    coefficients: list[Coefficient]
-    estimates: NDArray[np.float64]
-    rss: float
-    r2: float
-    adjusted_r2: float
-    residual_std_error: float
-    degrees_of_freedom: float
-    test_degrees_of_freedom: float
-    centred_r2: bool
-    f: float
-    f_p: float
-    condition_number: float
-    divergence: float
-    predicted_excess_loss: float
-    levels: list[Level]
-    note: str
-
-class Session:
-    threads: int
+class Session(Intake):
     kind: str
     complete: bool
-    transposed: bool
-    weights: str
-    def read(self, paths: list[str], /, **options: Any) -> list[str]: ...
+    def option(self, name: str, /) -> str: ...
+    def notices(self) -> list[str]: ...
+    def set_reading(self, settings: _Settings, /) -> None: ...
     def merge(self, other: Session, /) -> None: ...
-    def solve(self, **options: Any) -> object: ...
+    def solve(self, settings: _Settings, vectors: bool, /) -> dict[str, Any]: ...
+    def finish(self) -> dict[str, Any]: ...
     def fade(self, factor: float, /) -> None: ...
     def save(self, path: str, /) -> None: ...
 
-def begin_eigs(**options: Any) -> Session: ...
-def begin_pca(**options: Any) -> Session: ...
-def begin_regress(**options: Any) -> Session: ...
-def load(path: str, /, **options: Any) -> Session: ...
-def push_table(
-    session: Session, parts: list[tuple[_Array, list[str], list[str] | None, float]], /
-) -> None: ...
+class Scores(Intake):
+    values: NDArray[np.float64]
+    undefined_rows: int
+    def __init__(self, session: Session, solving: _Settings, reading: _Settings, /) -> None: ...
+
+def begin_sketch(kind: str, settings: _Settings, /) -> Session: ...
+def begin_pass(
+    kind: str,
+    settings: _Settings,
+    vectors: bool,
+    on_answer: Callable[[dict[str, Any]], object] | None,
+    /,
+) -> Session: ...
+def load(path: str, settings: _Settings, /) -> Session: ...
+def push_table(intake: Intake, parts: list[tuple[_Array, str]], /) -> None: ...
 def push_rows(
-    session: Session,
+    intake: Intake,
     starts: _Array,
     columns: _Array,
     values: _Array,
@@ -104,15 +46,14 @@ def push_rows(
     last_names: list[str],
     /,
 ) -> None: ...
-def push_square(session: Session, real: _Array, imaginary: _Array | None, /) -> None: ...
+def push_square(intake: Intake, real: _Array, imaginary: _Array | None, /) -> None: ...
 def push_entries(
-    session: Session,
+    intake: Intake,
     rows: _Array,
     columns: _Array,
     real: _Array,
     imaginary: _Array | None,
-    shape: tuple[int, int] | None,
-    names: list[str],
+    shape: tuple[int, int],
     /,
 ) -> None: ...
-def factorize(items: list[Any], /) -> tuple[_Array, list[str]]: ...
+def push_arrow(intake: Intake, stream: object, beside: list[tuple[_Array, str]], /) -> None: ...

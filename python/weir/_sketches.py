@@ -2,31 +2,59 @@
 
 import os
 import warnings
-from typing import Any, Generic, Literal, TypeVar, cast
+from collections.abc import Callable
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from . import _core
-from ._inputs import feed
+from ._inputs import feed, settings
+from ._results import Components, Eigenpairs, Fit, Floats
 
 Path = str | os.PathLike[str]
 Sparsity = int | Literal["all"]
-Pairs = TypeVar("Pairs", bound=_core.Eigenpairs)
+Answer = TypeVar("Answer", Eigenpairs, Components, Fit)
+Pairs = TypeVar("Pairs", Eigenpairs, Components)
 AnySketch = TypeVar("AnySketch", bound="Sketch")
 
 
-class Sketch:
-    """Its state is the one that the `weir` command saves and reads."""
+def _warn_of(answer: Answer) -> Answer:
+    if not answer.complete:
+        warnings.warn("some input was not read to its end", stacklevel=4)
+    elif answer.note:
+        warnings.warn(answer.note, stacklevel=4)
+    return answer
 
-    def __init__(self, session: _core.Session, threads: int) -> None:
-        self._session = session
-        session.threads = threads
+
+def run(kind: str, answer: type[Answer], data: Any, options: dict[str, Any]) -> Answer:
+    """One whole pass, as the command of that kind makes it."""
+    vectors = answer is not Fit and bool(options.pop("vectors", False))
+    on_answer: Callable[[Answer], object] | None = options.pop("on_answer", None)
+    take = None if on_answer is None else lambda fields: on_answer(answer(fields))
+    session = _core.begin_pass(kind, settings(options), vectors, take)
+    if data is None:
+        session.read([])
+    feed(session, [] if data is None else data)
+    return _warn_of(answer(session.finish()))
+
+
+class Sketch:
+    """Its state is the one that the `weir` command saves and reads.
+
+    Its keywords are the command's options for the sketch, and `memory`, `threads` and `scratch`.
+    """
+
+    kind: ClassVar[str]
+
+    def __init__(self, **options: Any) -> None:
+        self._session = _core.begin_sketch(self.kind, settings(options))
 
     def update(self: AnySketch, data: Any, **reading: Any) -> AnySketch:
-        """Adds a path, an array, a sparse matrix, a data frame, or an iterable of those.
+        """Adds a path, an array, a sparse matrix, a table, or an iterable of those.
 
-        The keywords say how to read files. A file that the sketch has read before goes on
+        The keywords say how to read it. A file that the sketch has read before goes on
         where it stopped.
         """
-        feed(self._session, data, reading)
+        self._session.set_reading(settings(reading))
+        feed(self._session, data)
         return self
 
     def merge(self: AnySketch, other: "Sketch") -> AnySketch:
@@ -36,8 +64,6 @@ class Sketch:
 
     def fade(self: AnySketch, factor: float) -> AnySketch:
         """Multiplies the weight of all data so far."""
-        if not 0 < factor <= 1:
-            raise ValueError("the factor must be above 0 and at most 1")
         self._session.fade(factor)
         return self
 
@@ -49,76 +75,79 @@ class Sketch:
         """False if some input failed or was interrupted."""
         return self._session.complete
 
-    def _solve(self, **options: Any) -> object:
-        if not self.complete:
-            warnings.warn("some input was not read to its end", stacklevel=3)
-        return self._session.solve(**options)
+    def _solve(self, answer: type[Answer], vectors: bool = False, **options: Any) -> Answer:
+        return _warn_of(answer(self._session.solve(settings(options), vectors)))
+
+    def _score(self, data: Any, reading: dict[str, Any], **solving: Any) -> Floats:
+        self._session.set_reading({})
+        scores = _core.Scores(self._session, settings(solving), settings(reading))
+        feed(self._session, data, scores)
+        if scores.undefined_rows:
+            warnings.warn(f"the fit cannot estimate {scores.undefined_rows} rows", stacklevel=3)
+        return scores.values
 
 
 class _PairSketch(Sketch, Generic[Pairs]):
-    def solve(
+    _answer: type[Pairs]
+
+    def solve(self, k: int = 6, *, vectors: bool = False, **options: Any) -> Pairs:
+        """With `vectors`, the result has the whole eigenvectors as the columns of an array.
+
+        The other keywords are the command's: sparsity, which, tolerance and refit.
+        """
+        return self._solve(self._answer, vectors, k=k, **options)
+
+
+class EigenSketch(_PairSketch[Eigenpairs]):
+    """A symmetric or Hermitian matrix, as the sum of all that it is given.
+
+    A table is an edge list.
+    """
+
+    kind = "eigs"
+    _answer = Eigenpairs
+
+
+class PcaSketch(_PairSketch[Components]):
+    """The covariance of rows."""
+
+    kind = "pca"
+    _answer = Components
+
+    def transform(
         self,
+        data: Any,
         k: int = 6,
         *,
         sparsity: Sparsity = 100,
         which: str = "largest",
-        tolerance: float | None = None,
-        vectors: bool = False,
-    ) -> Pairs:
-        """With `vectors`, the result has the whole eigenvectors as the columns of an array."""
-        solved = self._solve(
-            k=k, sparsity=sparsity, which=which, tolerance=tolerance, vectors=vectors
-        )
-        result = cast(Pairs, solved)
-        if result.note:
-            warnings.warn(result.note, stacklevel=2)
-        return result
-
-
-class EigenSketch(_PairSketch[_core.Eigenpairs]):
-    """A symmetric or Hermitian matrix, as the sum of all that it is given.
-
-    A data frame is an edge list. Options: memory, scratch, scratch_limit, method, locator, edges,
-    symmetrize, skew, seed.
-    """
-
-    def __init__(self, *, threads: int = 0, **options: Any) -> None:
-        super().__init__(_core.begin_eigs(**options), threads)
-
-
-class PcaSketch(_PairSketch[_core.Components]):
-    """The covariance of rows.
-
-    Options: memory, method, center, scale, features, normalize, log1p, samples, seed.
-    """
-
-    def __init__(self, *, threads: int = 0, **options: Any) -> None:
-        super().__init__(_core.begin_pca(**options), threads)
+        **reading: Any,
+    ) -> Floats:
+        """The scores of new rows, with a column for each resolved component."""
+        return self._score(data, reading, k=k, sparsity=sparsity, which=which)
 
 
 class RegressionSketch(Sketch):
     """A least-squares problem, from tables or from tuples (X, y).
 
-    Options: memory, target, features, weights, cluster, intercept, method, partitions,
-    sketch_rows, partition_by, sketch_nonzeros, sketch, levels, samples, antithetic, reuse, seed.
     With `weights="weight"`, tuples are (X, y, weight).
     """
 
-    def __init__(self, *, threads: int = 0, **options: Any) -> None:
-        super().__init__(_core.begin_regress(**options), threads)
+    kind = "regress"
 
-    def solve(self, *, ridge: float = 0.0) -> _core.Fit:
-        return cast(_core.Fit, self._solve(ridge=ridge))
+    def solve(self, *, ridge: float = 0.0) -> Fit:
+        return self._solve(Fit, ridge=ridge)
+
+    def predict(self, data: Any, *, ridge: float = 0.0, **reading: Any) -> Floats:
+        """The fitted values of new rows, with NaN where there is none."""
+        fitted = self._score(data, reading, ridge=ridge)
+        return fitted[:, 0] if fitted.shape[1] == 1 else fitted
 
 
 def load(path: Path, **options: Any) -> Sketch:
-    """A sketch from a state file. Options: scratch, scratch_limit."""
-    session = _core.load(os.fspath(path), **options)
-    kinds: dict[str, type[Sketch]] = {
-        "eigs": EigenSketch,
-        "pca": PcaSketch,
-        "regress": RegressionSketch,
-    }
-    sketch = object.__new__(kinds[session.kind])
+    """A sketch from a state file. Options: memory, threads, scratch, scratch_limit."""
+    session = _core.load(os.fspath(path), settings(options))
+    kinds: list[type[Sketch]] = [EigenSketch, PcaSketch, RegressionSketch]
+    sketch = object.__new__(next(each for each in kinds if each.kind == session.kind))
     sketch._session = session
     return sketch

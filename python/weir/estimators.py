@@ -12,7 +12,7 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._core import Components, Fit
+from ._results import Components, Fit
 from ._sketches import PcaSketch, RegressionSketch
 
 Floats = NDArray[np.float64]
@@ -27,10 +27,15 @@ class _Streaming(BaseEstimator):  # type: ignore[misc]
     def _check(self, *arrays: Any, reset: bool = False, **options: Any) -> Any:
         return validate_data(self, *arrays, reset=reset, accept_sparse="csr", **options)
 
-    def _result(self, **options: Any) -> Any:
+    def _expect(self) -> None:
+        """Fixes the options of the next solve, so that `set_params` cannot alter a fit."""
+        self._solve_options = self._options_of_solve()
+        self._solved = []
+
+    def _result(self) -> Any:
         check_is_fitted(self)
         if not self._solved:
-            self._solved.append(self.sketch_.solve(**options))
+            self._solved.append(self.sketch_.solve(**self._solve_options))
         return self._solved[0]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -43,6 +48,16 @@ class _Streaming(BaseEstimator):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_solved": []}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # An estimator that an earlier release pickled solves by its parameters.
+        if "sketch_" in state and "_solve_options" not in state:
+            self._expect()
+            self._has_intercept = state.get("fit_intercept", False)
+
+    def _options_of_solve(self) -> dict[str, Any]:
+        raise NotImplementedError
 
     _solved: list[Any]
 
@@ -66,7 +81,7 @@ class LinearRegression(RegressorMixin, _Streaming):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
         self._begin()
         self.partial_fit(X, y, sample_weight)
-        self._result(ridge=self.alpha)
+        self._result()
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> "LinearRegression":
@@ -79,25 +94,29 @@ class LinearRegression(RegressorMixin, _Streaming):  # type: ignore[misc]
                 memory=self.memory,
                 method=self.method,
                 intercept=self.fit_intercept,
-                weights="weight" if weighted else "",
+                weights="weight" if weighted else None,
             )
-        self._solved = []
+            self._has_intercept = self.fit_intercept
+        self._expect()
         self.sketch_.update((X, y, sample_weight))
         return self
+
+    def _options_of_solve(self) -> dict[str, Any]:
+        return {"ridge": self.alpha}
 
     @property
     def fit_(self) -> Fit:
         """Standard errors, tests and the rest."""
-        fit: Fit = self._result(ridge=self.alpha)
+        fit: Fit = self._result()
         return fit
 
     @property
     def coef_(self) -> Floats:
-        return np.nan_to_num(self.fit_.estimates[int(self.fit_intercept) :])
+        return np.nan_to_num(self.fit_.estimates[int(self._has_intercept) :])
 
     @property
     def intercept_(self) -> float:
-        return float(self.fit_.estimates[0]) if self.fit_intercept else 0.0
+        return float(self.fit_.estimates[0]) if self._has_intercept else 0.0
 
     def predict(self, X: Any) -> Floats:
         check_is_fitted(self)
@@ -105,11 +124,14 @@ class LinearRegression(RegressorMixin, _Streaming):  # type: ignore[misc]
 
 
 class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Streaming):  # type: ignore[misc]
-    """Principal components, cut to `sparsity` features each. An unresolved one is all zeros."""
+    """Principal components, cut to `sparsity` features each. An unresolved one is all zeros.
+
+    `n_components=None` asks for as many as there are features.
+    """
 
     def __init__(
         self,
-        n_components: int = 6,
+        n_components: int | None = 6,
         *,
         sparsity: int = 100,
         method: str = "auto",
@@ -133,18 +155,22 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Streaming): 
             self.sketch_ = PcaSketch(memory=self.memory, method=self.method)
             self.n_samples_seen_ = 0
             self.mean_ = np.zeros(X.shape[1])
-        self._solved = []
+        self._expect()
         self.sketch_.update(X)
         self.n_samples_seen_ += X.shape[0]
         sums = np.asarray(X.sum(axis=0, dtype=float)).ravel()
         self.mean_ = self.mean_ + (sums - X.shape[0] * self.mean_) / self.n_samples_seen_
         return self
 
+    def _options_of_solve(self) -> dict[str, Any]:
+        count = self.n_features_in_ if self.n_components is None else self.n_components
+        return {"k": count, "sparsity": self.sparsity}
+
     def _components(self) -> Components:
         check_is_fitted(self)
         if self.n_samples_seen_ < 2:
             raise ValueError("a covariance needs more than 1 sample")
-        components: Components = self._result(k=self.n_components, sparsity=self.sparsity)
+        components: Components = self._result()
         return components
 
     @property

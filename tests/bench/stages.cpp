@@ -11,7 +11,7 @@
 
 #include <weir/engine/feed.hpp>
 #include <weir/io/open.hpp>
-#include <weir/operators/any_sketch.hpp>
+#include <weir/operators/analysis.hpp>
 #include <weir/operators/linalg/threads.hpp>
 
 namespace {
@@ -43,18 +43,20 @@ double span_of(const std::function<void()>& work) {
 
 struct Timed final : Sink {
   Timed(std::string_view kind, std::size_t memory)
-      : sketch{begin_sketch(kind, {{.memory = memory}, {.memory = memory}, {.memory = memory}})} {}
+      : sketch{kind_named(kind).make()->begin({.memory = memory})} {}
 
-  void update(const Batch& batch) override { sketch_of(sketch).update(batch); }
-  void prepare(const Batch& batch, std::any& work) const override {
-    sketch_of(sketch).prepare(batch, work);
+  void update(const Batch& batch) override { sketch->update(batch); }
+  void prepare(const Batch& batch, std::any& work) const override { sketch->prepare(batch, work); }
+  void admit(const Batch& batch, std::any& work) override {
+    ordered += span_of([&] { sketch->admit(batch, work); });
   }
   void apply(const Batch& batch, std::any& work) override {
-    ordered += span_of([&] { sketch_of(sketch).apply(batch, work); });
+    ordered += span_of([&] { sketch->apply(batch, work); });
   }
-  [[nodiscard]] Demand demand() const override { return sketch_of(sketch).demand(); }
+  [[nodiscard]] bool may_refuse() const override { return sketch->may_refuse(); }
+  [[nodiscard]] Demand demand() const override { return sketch->demand(); }
 
-  AnySketch sketch;
+  std::unique_ptr<Sketch> sketch;
   double ordered = 0;
 };
 
@@ -72,7 +74,7 @@ void time_stages(std::string_view kind, std::size_t memory, const std::string& p
   pretending = true;
   const double all = seconds(CLOCK_PROCESS_CPUTIME_ID, [&] {
     Graph{{.memory = memory, .threads = 1}}.into(alone).run(Source{[&](Outlet& outlet) {
-      reading = seconds(CLOCK_THREAD_CPUTIME_ID, [&] { open(path).pour(outlet); });
+      reading = seconds(CLOCK_THREAD_CPUTIME_ID, [&] { open(path).send_to(outlet); });
     }});
   });
   pretending = false;

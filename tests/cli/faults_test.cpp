@@ -11,6 +11,9 @@ namespace {
 /// y = 3x + 1
 const std::string straight_line = "x,y\n1,4\n2,7\n3,10\n5,16\n";
 
+/// The largest eigenvalue of a triangle with one more edge.
+constexpr double triangle_and_tail = 2.1700864866260337;
+
 }  // namespace
 
 TEST_CASE("no output destroys an input or another output") {
@@ -63,13 +66,15 @@ TEST_CASE("a signal that ends the producer too, or comes twice, loses nothing an
   CHECK(headline(answer(folder, "weir solve s --json")) == near(100));
 }
 
-TEST_CASE("a log is not resumed inside a line, and a file that is named twice is pointed out") {
+TEST_CASE("a log goes on inside a line, and a file that is named twice is pointed out") {
   const Folder folder;
   folder.write("log.csv", "x,y\n1,4\n2,7\n5,1");
-  folder.output("weir regress log.csv --save s; cp log.csv first.csv; echo 6 >> log.csv");
-  require_failure(folder, "weir regress log.csv --resume s", 1, "half written");
-  folder.output(R"(cp first.csv log.csv; printf '\n7,22\n' >> log.csv)");
-  CHECK(answer(folder, "weir regress log.csv --resume s --json")["rows"] == 4);
+  CHECK(answer(folder, "weir regress log.csv --save s --json")["rows"] == 3);
+  const auto [rest, rows] = GENERATE(table<std::string, int>({{"6", 3}, {R"(6\n7,22\n)", 4}}));
+  folder.output("printf '" + rest + "' >> log.csv");
+  const auto fit = answer(folder, "weir regress log.csv --resume s --json");
+  CHECK(fit["rows"] == rows);
+  CHECK(headline(fit) == near(3));
   folder.output("weir regress log.csv ./log.csv");
   CHECK(read_file(folder.path(".err")).find("more than once") != std::string::npos);
 }
@@ -174,16 +179,13 @@ TEST_CASE("scaling leaves out a column that is constant up to rounding") {
 }
 
 TEST_CASE("an edge list that can be read in two ways is refused, with the way out") {
-  const double triangle_and_tail = 2.1700864866260337;
   const auto [text, flag] = GENERATE(table<std::string, std::string>(
-      {{"#a #b\n#b #c\n#a #c\nd #c\n", "--no-header"},
+      {{"store_id,brand_id\n1,2\n2,3\n1,3\n3,4\n", "--no-bipartite"},
        {"1 2 1082040961\n2 3 1082155839\n1 3 1082414391\n3 4 1082439619\n", "--unweighted"}}));
   const Folder folder;
   folder.write("a.txt", text);
   require_failure(folder, "weir eigs a.txt", 1, flag);
   CHECK(headline(answer(folder, "weir eigs a.txt --json " + flag)) == near(triangle_and_tail));
-  require_failure(folder, R"(printf '%% bip unweighted\n1 1\n1 2\n' | weir eigs -)", 1,
-                  "bipartite");
 }
 
 TEST_CASE("NetworkX's dictionaries give their weights") {

@@ -106,7 +106,7 @@ TEST_CASE("the first fault in the stream ends an endless source, and the records
 TEST_CASE("a source's own failure comes after its batches") {
   Rows rows;
   Source source{[](Outlet& outlet) {
-    counting(50).pour(outlet);
+    counting(50).send_to(outlet);
     throw IoError{"gone"};
   }};
   require_error([&] { run(std::move(source), rows); }, {"gone"});
@@ -162,7 +162,7 @@ TEST_CASE("the shares of a memory plan stay within the budget") {
   CHECK(plan.pool + plan.window + 2 * plan.state + plan.workspace < plan.budget - 8_MiB);
   CHECK(plan.state == MemoryPlan{plan.budget}.state);
   require_error([] { MemoryPlan{47_MiB}; }, {"47M", "48M"});
-  require_error([&] { plan.require(plan.budget, "a test"); }, {"a test needs", "use --memory"});
+  require_error([&] { plan.require(plan.budget, "a test"); }, {"a test needs", "use `memory="});
 }
 
 TEST_CASE("sizes are read and written") {

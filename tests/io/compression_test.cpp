@@ -76,7 +76,7 @@ TEST_CASE(
   };
   read_within(512_MiB);
   CHECK(count.records == 10'000'000);
-  require_error([&] { read_within(64_MiB); }, {"long.zst", "zstd window", "use --memory 512M"});
+  require_error([&] { read_within(64_MiB); }, {"long.zst", "zstd window", "use `memory=512M`"});
 }
 
 TEST_CASE("frames that are decompressed side by side come in order, whatever their sizes") {

@@ -55,12 +55,12 @@ TEST_CASE("a bad or ambiguous table is refused with the cause") {
       {"x,x\n1,2\n", {"two columns"}},
       {"x,y\n1,1\n.,1\n.,1\n.,1\n2,1\n.,1\n3,1\n.,1\n4,1\n.,1\n5,1\n", {"line 3", "holds '.'"}},
       {"x,y\n7,1,2\n5,3,4\n6,5,6\n", {"header names 2 columns", "row labels"}},
-      {"id,y\n=\"17\",1\n=\"25\",2\n", {"column 'id'", "--categorical"}},
+      {"id,y\n=\"17\",1\n=\"25\",2\n", {"column 'id'", "`categorical`"}},
       {"day,y\n05-Jan-24 1:00 PM,1\n06-Feb-24 2:00 AM,2\n", {"column 'day'", "full date"}},
       {"[{\"x\": 1}]\n", {"JSON"}},
-      {"day,y\n01/02/2024,1\n03/04/2024,2\n", {"--dates"}},
-      {"x\ty\n1,234\t1\n5,678\t2\n", {"--decimal"}},
-      {"price,y\n$5,1\n$7.50,2\n", {"'$5'", "--categorical"}},
+      {"day,y\n01/02/2024,1\n03/04/2024,2\n", {"`dates="}},
+      {"x\ty\n1,234\t1\n5,678\t2\n", {"`decimal="}},
+      {"price,y\n$5,1\n$7.50,2\n", {"'$5'", "`categorical`"}},
   }));
   const std::string text = content;
   INFO(text);

@@ -124,7 +124,7 @@ TEST_CASE("vertices may be names, and a stray word among numbers is a fault") {
   CHECK(records_of("a", "00501 02134\n", Records::entries) == "00501 02134 1\n");
   CHECK(records_of("a", "1 2 {}\n", Records::entries, {.unweighted = true}) == "1 2 1\n");
   require_error([] { records_of("a", "1 2\n2 x\n3 4\n", Records::entries); },
-                {"line 2", "'x'", "--vertices names"});
+                {"line 2", "'x'", "`vertices=names`"});
   require_error([] { records_of("a", "1 2 3\n2 3\n", Records::entries); }, {"line 2", "2 fields"});
   require_error([] { records_of("a", "a " + std::string(4097, 'b') + "\n", Records::entries); },
                 {"4096"});

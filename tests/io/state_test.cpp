@@ -38,14 +38,14 @@ TEST_CASE("a state comes back whole, and any damage is noticed") {
   state.sketch.own("values", std::vector<double>{1, 2, 3});
   std::array<double, 2> logged{4, 5};
   state.sketch.log.segments.emplace_back(std::as_writable_bytes(std::span{logged}));
-  state.recipe = {.unweighted = true, .categorical = {"zip"}, .half_life = 60};
+  state.recipe = {{"categorical", std::vector<std::string>{"zip"}}, {"half life", 60.0}};
   const std::string bytes = encode_state(state);
   const State copy = decode_state(bytes);
   CHECK(copy.sketch.parameters == state.sketch.parameters);
   CHECK(copy.sketch.facts == state.sketch.facts);
   CHECK(copy.sketch.array("values", 3)[2] == 3);
   CHECK(copy.sketch.log.segments.at(0).as<double>()[1] == 5);
-  CHECK(copy.recipe.fields() == state.recipe.fields());
+  CHECK(copy.recipe == state.recipe);
   CHECK(copy.inputs.at(0).records == 7);
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     std::string damaged = bytes;

@@ -94,10 +94,10 @@ TEST_CASE("one pass tells how edges are listed, and whether a matrix is symmetri
   require_error([] { solved("1 2 3\n", {.edges = Edges::both}); }, {"both directions"});
   const std::string lopsided =
       "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 2 1\n2 1 1.000001\n";
-  require_error([&] { solved(lopsided); }, {"not symmetric", "--symmetrize"});
+  require_error([&] { solved(lopsided); }, {"not symmetric", "`symmetrize="});
   check_values(solved(lopsided, {.symmetrize = true}), {1.0000005, -1.0000005});
   const std::string skew = "%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n2 1 3\n";
-  require_error([&] { solved(skew); }, {"--skew"});
+  require_error([&] { solved(skew); }, {"`skew="});
   check_values(solved(skew, {.times_i = true}), {3, -3});
   require_error(
       [] { solved("%%MatrixMarket matrix coordinate complex hermitian\n1 1 1\n1 1 1 1\n"); },

@@ -3,8 +3,8 @@
 #include <weir/io/state_file.hpp>
 #include <weir/io/writer.hpp>
 #include <weir/operators/generate/generate.hpp>
-#include <weir/operators/pca/moments.hpp>
 #include <weir/operators/pca/pca_sketch.hpp>
+#include <weir/operators/pca/sample_sums.hpp>
 
 #include "support.hpp"
 
@@ -14,9 +14,7 @@ namespace {
 PcaSketch sketched(std::string_view text, const PcaOptions& options = {}) {
   PcaSketch sketch{options};
   const Folder folder;
-  Graph graph;
-  for (Operator& step : sketch.options().preprocessing.operators()) graph.then(std::move(step));
-  graph.into(sketch).run(open(folder.write("rows", text)));
+  Graph{}.into(sketch).run(open(folder.write("rows", text)));
   return sketch;
 }
 
@@ -33,7 +31,7 @@ std::string far_rows(bool sparse, double mean) {
 
 TEST_CASE("sparse and dense moments equal the plain sums") {
   constexpr Index size = 300;
-  Moments moments{400, size, 64_KiB};
+  SampleSums moments{400, size, 64_KiB};
   Matrix expected = Matrix::Zero(size, size);
   for (std::uint64_t row = 0; row < 500; ++row) {
     Vector y = Vector::Zero(size);

@@ -150,7 +150,7 @@ TEST_CASE("a table that cannot be fitted is refused with the line and column") {
   require_error([] { fitted("x,y\n1,a\n2,b\n"); }, {"target", "is text"});
   std::string ids = "id,y\n";
   for (int row = 0; row <= 2000; ++row) ids += fmt::format("user{},1\n", row);
-  require_error([&] { fitted(ids); }, {"line 2002", "'id'", "--features"});
+  require_error([&] { fitted(ids); }, {"line 2002", "'id'", "`features`"});
 }
 
 TEST_CASE("a merge lines up columns and levels by name") {
@@ -207,17 +207,18 @@ TEST_CASE("each sketch loses what it predicts, and its errors say so") {
   double standardised = 0;
   for (std::uint64_t trial = 0; trial < trials; ++trial) {
     table.col(6) = normal_matrix(table.rows(), 1, 100 + trial);
-    const bool levels = method == RegressionMethod::multilevel;
-    RegressionSketch sketch{{.intercept = false,
-                             .method = method,
-                             .partitions = 4,
-                             .sketch_rows = levels ? 0U : 40U,
-                             .partition_by_input = !levels,
-                             .gaussian = gaussian,
-                             .levels = 1,
-                             .samples = 8,
-                             .reuse = false,
-                             .seed = trial}};
+    RegressionOptions options{
+        .intercept = false, .method = method, .gaussian = gaussian, .seed = trial};
+    if (method == RegressionMethod::multilevel) {
+      options.levels = 1;
+      options.samples = 8;
+      options.reuse = false;
+    } else {
+      options.partitions = 4;
+      options.sketch_rows = 40;
+      options.partition_by_input = method != RegressionMethod::averaged;
+    }
+    RegressionSketch sketch{options};
     for (Index input = 0; input < 4; ++input)
       add_table(sketch, table.middleRows(input * part, part), part,
                 static_cast<std::uint32_t>(input));
@@ -246,8 +247,8 @@ TEST_CASE("partitions that lose rank are stacked, never averaged") {
 
 TEST_CASE("a sketch takes entries in any order and from several passes") {
   const std::string header = "%%MatrixMarket matrix coordinate real general\n3 2 3\n";
-  RegressionSketch left{{.method = RegressionMethod::stacked}};
-  RegressionSketch right{{.method = RegressionMethod::stacked}};
+  RegressionSketch left{{.method = RegressionMethod::stacked, .add_entries = true}};
+  RegressionSketch right{left.options()};
   feed(left, "a", header + "3 2 9\n1 1 1\n2 2 5\n");
   feed(right, "b", header + "2 1 2\n3 1 4\n1 2 3\n");
   left.merge(right.snapshot());

@@ -39,10 +39,12 @@ StoredSpectrum solve(const StoredMatrix& matrix, Index basis, const PairOptions&
                          .patience = most_products,
                          .dense_bytes = workspace.free(),
                          .basis = std::max(basis, least_basis(count)),
-                         .keep_free = overhead};
+                         .keep_free = overhead,
+                         .own_precision = true};
   if (options.watch) {
     lanczos.watch = [&](Index products, Index converged) {
-      return options.watch({SolveStage::iterating, to_size(products), to_size(converged)});
+      return options.watch(
+          {SolveStage::iterating, to_size(products), to_size(converged), options.count});
     };
   }
   StoredSpectrum found{extreme_eigenpairs(matrix.product, lanczos, workspace), matrix.ids};

@@ -43,11 +43,14 @@ std::vector<std::uint64_t> empty_rows(const EigenState& state, const Chunk& ids,
 
 /// Pairs whose intervals overlap may be mixtures of each other's eigenvectors. Such a cluster has
 /// as many eigenvalues within the norm of all its residuals (Kahan), and that is the error of each.
-Vector cluster_errors(const Vector& values, const Vector& residuals) {
+Vector cluster_errors(const Vector& values, const Vector& residuals,
+                      const std::vector<bool>& precise) {
   Vector errors = residuals;
   for (Index first = 0, last = 1; first < values.size(); first = last++) {
     const auto error = [&] { return residuals.segment(first, last - first).stableNorm(); };
+    // A pair that is swamped says nothing about its precise neighbours.
     while (last < values.size() &&
+           (precise.empty() || (precise[to_size(last)] && precise[to_size(first)])) &&
            std::abs(values(last) - values(last - 1)) <= error() + residuals(last))
       ++last;
     errors.segment(first, last - first).setConstant(error());
@@ -119,27 +122,35 @@ class StoreSolver {
     } catch (const Error&) {
       return false;  // The exact path takes more pairs and larger values than a small sketch.
     }
-    const std::optional<StoredSpectrum> proved =
+    std::optional<StoredSpectrum> proved =
         prove(store_, state_.rule(), *proposer, proposal, options_, workspace_);
     if (!proved) return false;
     result_.method = "core";
     result_.proved = true;
     result_.sketch_rows = proposer->main.rows();
     state_.keep_proposer(std::move(proposer));
+    proved->spectrum.precise.clear();  // That was said of the proposal's part of the matrix.
     conclude(*proved, Status::resolved);
     return true;
   }
 
   void conclude(const StoredSpectrum& found, Status status = Status::exact) {
     const LongSpectrum& spectrum = found.spectrum;
-    const Vector errors = status == Status::exact && spectrum.converged
-                              ? cluster_errors(spectrum.values, spectrum.residuals)
-                              : spectrum.residuals;
+    const Vector errors =
+        status == Status::exact && spectrum.converged
+            ? cluster_errors(spectrum.values, spectrum.residuals, spectrum.precise)
+            : spectrum.residuals;
     Pairs pairs;
     std::vector<WholeVectors::Column> columns;
     for (Index at = 0; at < spectrum.values.size(); ++at) {
-      pairs.push_back(judge_residual(spectrum.values, errors(at), at, status, spectrum.converged, 0,
-                                     spectrum.interrupted ? widest_error : widest_stalled_error));
+      if (spectrum.precise.empty()) {
+        pairs.push_back(judge_residual(spectrum.values, errors(at), at, status, spectrum.converged,
+                                       0,
+                                       spectrum.interrupted ? widest_error : widest_stalled_error));
+      } else {
+        pairs.push_back(
+            judge_precision(spectrum.values(at), errors(at), spectrum.precise[to_size(at)]));
+      }
       columns.push_back(
           {pairs.back().status == Status::unresolved ? Chunk{} : spectrum.vectors[to_size(at)]});
     }
@@ -160,7 +171,8 @@ class StoreSolver {
                               .complex = state_.complex,
                               .first_id = state_.first_id,
                               .order = state_.order,
-                              .memory = workspace_.free() / 2};
+                              .memory = workspace_.free() / 2,
+                              .bipartite = state_.parts.bipartite()};
     for (const std::size_t at : order) {
       result_.pairs.push_back(pairs[at]);
       parts.columns.push_back(columns[at]);
@@ -170,12 +182,22 @@ class StoreSolver {
     } else {
       result_.noise_floor = std::numeric_limits<double>::infinity();
     }
+    if (!spectrum.precise.empty()) withhold_swamped(parts.columns);
     lend_names(store_, parts);
     list_coordinates(std::move(parts), options_, result_);
     result_.interrupted = spectrum.interrupted;
     if (!spectrum.converged && !spectrum.interrupted)
       result_.note =
           "Lanczos gave up on a tight cluster of eigenvalues; a larger tolerance may converge";
+  }
+
+  void withhold_swamped(std::vector<WholeVectors::Column>& columns) {
+    result_.noise_floor = withdraw_swamped(result_.pairs);
+    for (std::size_t at = 0; at < columns.size(); ++at) {
+      if (result_.pairs[at].status == Status::exact) continue;
+      result_.note = "some eigenvalues are too small beside the largest to be found exactly";
+      if (result_.pairs[at].status == Status::unresolved) columns[at] = {};
+    }
   }
 
   const EigenState& state_;

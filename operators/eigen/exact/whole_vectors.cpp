@@ -4,6 +4,7 @@
 
 #include <weir/engine/parallel.hpp>
 #include <weir/operators/eigen/name_store.hpp>
+#include <weir/operators/eigen/two_sides.hpp>
 #include <weir/operators/eigen/verdict.hpp>
 #include <weir/operators/eigen/whole_vectors.hpp>
 
@@ -84,12 +85,9 @@ WholeVectors::WholeVectors(Parts parts) : parts_{std::move(parts)}, turns_(colum
   });
 }
 
-WholeVectors WholeVectors::with_names(std::vector<std::string> names,
-                                      std::uint64_t first_id) const {
+WholeVectors WholeVectors::with_names(std::function<void(const TakeName&)> each_name) const {
   WholeVectors named = *this;
-  named.parts_.each_name = [names = std::move(names), first_id](const TakeName& take) {
-    for (std::size_t at = 0; at < names.size(); ++at) take(first_id + at, names[at]);
-  };
+  named.parts_.each_name = std::move(each_name);
   return named;
 }
 
@@ -109,10 +107,7 @@ void WholeVectors::spell(std::span<const std::uint64_t> ids, const TakeName& vis
       if (wanted.find(id) != KeyIndex::absent) names.add(id, name);
     });
   }
-  for (const std::uint64_t id : ids) {
-    const std::string_view name = names.find(id);
-    visit(id, name.empty() ? std::string_view{std::to_string(id)} : name);
-  }
+  for (const std::uint64_t id : ids) visit(id, spell_id(id, names.find(id), parts_.bipartite));
 }
 
 void WholeVectors::each_row(const TakeName& visit) const {

@@ -1,0 +1,204 @@
+#include <cmath>
+#include <cstring>
+#include <limits>
+#include <map>
+
+#include <fmt/format.h>
+
+#include <weir/engine/error.hpp>
+#include <weir/io/arrow/arrow_column.hpp>
+#include <weir/io/text/tokens.hpp>
+
+namespace weir {
+namespace {
+
+constexpr double seconds_per_day = 86400;
+
+/// A string of up to 12 bytes lies in its view, after the length. A longer one is in a buffer.
+struct TextView {
+  std::int32_t length;
+  std::int32_t prefix;
+  std::int32_t buffer;
+  std::int32_t offset;
+};
+constexpr std::int32_t longest_inline_text = 12;
+
+std::optional<NumberType> number_type(std::string_view format) {
+  static const std::map<std::string_view, NumberType> types{
+      {"c", {'i', 1}}, {"C", {'u', 1}}, {"s", {'i', 2}}, {"S", {'u', 2}},
+      {"i", {'i', 4}}, {"I", {'u', 4}}, {"l", {'i', 8}}, {"L", {'u', 8}},
+      {"e", {'f', 2}}, {"f", {'f', 4}}, {"g", {'f', 8}}};
+  const auto found = types.find(format);
+  return found == types.end() ? std::nullopt : std::optional{found->second};
+}
+
+bool bit_at(const void* bits, std::size_t index) {
+  return (static_cast<const std::uint8_t*>(bits)[index / 8] >> index % 8 & 1U) != 0;
+}
+
+bool has_nulls(const ArrowArray& array) {
+  return array.null_count != 0 && array.n_buffers > 0 && array.buffers[0] != nullptr;
+}
+
+std::int64_t integer_at(const char* bytes, const NumberType& type) {
+  if (type.bytes < sizeof(std::int64_t))
+    return static_cast<std::int64_t>(type.load_offset(bytes, 0));
+  std::int64_t value = 0;
+  std::memcpy(&value, bytes, sizeof(value));
+  return value;
+}
+
+}  // namespace
+
+ArrowColumn::ArrowColumn(const ArrowSchema& field)
+    : name{field.name != nullptr ? field.name : ""},
+      format{field.dictionary != nullptr ? field.dictionary->format : field.format},
+      ordered{(field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0} {
+  if (field.dictionary != nullptr) index_type_ = number_type(field.format);
+  if (const auto type = number_type(format)) {
+    form_ = Form::number;
+    type_ = *type;
+  } else if (format == "n") {
+    form_ = Form::nulls;
+  } else if (format == "b") {
+    form_ = Form::boolean;
+  } else if (format == "u" || format == "U") {
+    form_ = Form::text;
+    type_ = {'i', format == "u" ? 4U : 8U};
+  } else if (format == "vu") {
+    form_ = Form::text_views;
+    type_.bytes = sizeof(TextView);
+  } else if (format.starts_with("d:")) {
+    describe_decimal();
+  } else if (format.starts_with('t') && format.size() >= 3) {
+    describe_time();
+  }
+}
+
+// After the t: a date, a time of day, a timestamp or a duration, and then its unit.
+void ArrowColumn::describe_time() {
+  const std::map<char, double> per_second{
+      {'D', 1 / seconds_per_day}, {'s', 1}, {'m', 1e3}, {'u', 1e6}, {'n', 1e9}};
+  const char kind = format[1];
+  const char unit = format[2];
+  if (std::string_view{"dtsD"}.find(kind) == npos || !per_second.contains(unit)) return;
+  const bool is_short = unit == 'D' || (kind == 't' && (unit == 's' || unit == 'm'));
+  form_ = Form::time;
+  type_ = {'i', is_short ? 4U : 8U};
+  units_ = per_second.at(unit);
+}
+
+// "d:precision,scale", and the width in bits if that is not 128.
+void ArrowColumn::describe_decimal() {
+  std::vector<std::string_view> fields;
+  split_fields(format, ',', fields);
+  const std::uint64_t bits = fields.size() > 2 ? parse_id(fields[2]).value_or(0) : 128;
+  if (fields.size() < 2 || (bits != 32 && bits != 64 && bits != 128)) return;
+  form_ = Form::decimal;
+  type_ = {'i', bits / 8};
+  units_ = std::pow(10.0, parse_number(fields[1]).value_or(0));
+}
+
+std::optional<ArrowColumn::Value> ArrowColumn::at(const ArrowArray& column, std::size_t row) const {
+  const auto value_in = [](const ArrowArray& array, std::size_t position) {
+    const std::size_t index = static_cast<std::size_t>(array.offset) + position;
+    return has_nulls(array) && !bit_at(array.buffers[0], index)
+               ? std::nullopt
+               : std::optional{Value{&array, index}};
+  };
+  if (form_ == Form::nulls) return std::nullopt;
+  const std::optional<Value> own = value_in(column, row);
+  if (!own || !index_type_) return own;
+  const std::int64_t code = integer_at(
+      static_cast<const char*>(column.buffers[1]) + own->index * index_type_->bytes, *index_type_);
+  if (code < 0 || code >= column.dictionary->length)
+    throw InputError{"a code of the column " + name + " is outside its dictionary"};
+  return value_in(*column.dictionary, static_cast<std::size_t>(code));
+}
+
+const char* ArrowColumn::bytes_of(Value value) const {
+  return static_cast<const char*>(value.array->buffers[1]) + value.index * type_.bytes;
+}
+
+double ArrowColumn::number(Value value, double origin) const {
+  if (form_ == Form::boolean) return bit_at(value.array->buffers[1], value.index) ? 1 : 0;
+  const char* const bytes = bytes_of(value);
+  if (form_ == Form::number) return type_.load_offset(bytes, origin);
+  if (type_.bytes > sizeof(std::int64_t)) {
+    const auto low = static_cast<std::uint64_t>(integer_at(bytes, type_));
+    const auto high = static_cast<long double>(integer_at(bytes + sizeof(low), type_));
+    return static_cast<double>((high * 0x1p64L + low) / units_);
+  }
+  const std::int64_t count = integer_at(bytes, type_);
+  if (units_ < 1 && form_ == Form::time) return static_cast<double>(count) * seconds_per_day;
+  if (origin == 0) return static_cast<double>(count) / units_;
+  // Whole seconds come off first, so that nanoseconds survive.
+  const auto units = static_cast<std::int64_t>(units_);
+  const std::int64_t seconds = count / units;
+  return (static_cast<double>(seconds) - origin) + static_cast<double>(count % units) / units_;
+}
+
+void ArrowColumn::load(const ArrowArray& column, std::size_t first, std::size_t count,
+                       double origin, double* out, std::size_t stride) const {
+  if (form_ == Form::number && origin == 0 && !index_type_ && count > 0) {
+    const std::size_t start = static_cast<std::size_t>(column.offset) + first;
+    type_.load_spaced(bytes_of({&column, start}), count, out, stride);
+    for (std::size_t row = 0; has_nulls(column) && row < count; ++row) {
+      if (!bit_at(column.buffers[0], start + row))
+        out[row * stride] = std::numeric_limits<double>::quiet_NaN();
+    }
+    return;
+  }
+  for (std::size_t row = 0; row < count; ++row) {
+    const std::optional<Value> value = at(column, first + row);
+    out[row * stride] = value ? number(*value, origin) : std::numeric_limits<double>::quiet_NaN();
+  }
+}
+
+double ArrowColumn::origin_for(Value value) const {
+  const double size = number(value);
+  const bool loses_digits =
+      form_ == Form::time ? units_ > 1
+                          : form_ == Form::number && type_.kind != 'f' && std::abs(size) >= 0x1p53;
+  return loses_digits ? weir::origin_for(size, size) : 0;
+}
+
+std::string_view ArrowColumn::text(Value value) const {
+  const char* const bytes = bytes_of(value);
+  const void* const* const buffers = value.array->buffers;
+  if (form_ == Form::text) {
+    const char* const data = static_cast<const char*>(buffers[2]);
+    return {data + integer_at(bytes, type_), data + integer_at(bytes + type_.bytes, type_)};
+  }
+  TextView view{};
+  std::memcpy(&view, bytes, sizeof(view));
+  const char* const start = view.length <= longest_inline_text
+                                ? bytes + sizeof(view.length)
+                                : static_cast<const char*>(buffers[2 + view.buffer]) + view.offset;
+  return {start, static_cast<std::size_t>(view.length)};
+}
+
+std::string ArrowColumn::spelled(Value value) const {
+  if (is_text()) return std::string{text(value)};
+  if (form_ == Form::boolean) return number(value) != 0 ? "True" : "False";
+  if (form_ == Form::time)
+    return fmt::format("{}", static_cast<long double>(integer_at(bytes_of(value), type_)) / units_);
+  if (form_ != Form::number || type_.kind == 'f') return fmt::format("{}", number(value));
+  const std::int64_t integer = integer_at(bytes_of(value), type_);
+  return type_.kind == 'u' ? std::to_string(static_cast<std::uint64_t>(integer))
+                           : std::to_string(integer);
+}
+
+std::optional<std::uint64_t> ArrowColumn::id(Value value) const {
+  if (form_ == Form::number && type_.kind != 'f') {
+    const std::int64_t integer = integer_at(bytes_of(value), type_);
+    return integer >= 0 || type_.kind == 'u' ? std::optional{static_cast<std::uint64_t>(integer)}
+                                             : std::nullopt;
+  }
+  const double real = number(value);
+  return real >= 0 && real < 0x1p53 && real == std::floor(real)
+             ? std::optional{static_cast<std::uint64_t>(real)}
+             : std::nullopt;
+}
+
+}  // namespace weir

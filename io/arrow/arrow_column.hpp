@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include <weir/engine/number_type.hpp>
+#include <weir/io/arrow/c_interface.hpp>
+
+namespace weir {
+
+/// How to read the cells of one column of Arrow's record batches.
+class ArrowColumn {
+ public:
+  explicit ArrowColumn(const ArrowSchema& field);
+
+  /// A value that is not null, in the array that holds it: the column's or its dictionary's.
+  struct Value {
+    const ArrowArray* array;
+    std::size_t index;
+  };
+
+  [[nodiscard]] std::optional<Value> at(const ArrowArray& column, std::size_t row) const;
+
+  [[nodiscard]] bool is_readable() const { return form_ != Form::other; }
+  [[nodiscard]] bool is_text() const { return form_ == Form::text || form_ == Form::text_views; }
+  [[nodiscard]] bool has_dictionary() const { return index_type_.has_value(); }
+  [[nodiscard]] double rounding() const { return form_ == Form::number ? type_.rounding() : 0; }
+
+  /// Times and durations are in seconds.
+  [[nodiscard]] double number(Value value, double origin = 0) const;
+
+  /// The same for `count` rows from `first` on, with NaN for a null, `stride` apart.
+  void load(const ArrowArray& column, std::size_t first, std::size_t count, double origin,
+            double* out, std::size_t stride) const;
+
+  /// The Column::origin that suits values like this one.
+  [[nodiscard]] double origin_for(Value value) const;
+
+  /// For a column that is_text().
+  [[nodiscard]] std::string_view text(Value value) const;
+
+  /// Any value as text. Integers keep all of their digits.
+  [[nodiscard]] std::string spelled(Value value) const;
+
+  /// Nothing unless it is a whole number from 0.
+  [[nodiscard]] std::optional<std::uint64_t> id(Value value) const;
+
+  std::string name;
+  std::string format;
+  bool ordered;  ///< The order of its dictionary has a meaning.
+
+ private:
+  enum class Form : std::uint8_t { nulls, number, boolean, time, decimal, text, text_views, other };
+
+  void describe_time();
+  void describe_decimal();
+  [[nodiscard]] const char* bytes_of(Value value) const;
+
+  Form form_ = Form::other;
+  NumberType type_{};  // Of a number, a time, a decimal's digits or the offsets of text.
+  double units_ = 1;   // That make one, or one second.
+  std::optional<NumberType> index_type_;
+};
+
+}  // namespace weir

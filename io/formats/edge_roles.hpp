@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include <weir/io/read_options.hpp>
+
+// What the names of an edge list's columns say, in a file or in a data frame.
+namespace weir {
+
+struct EdgeRoles {
+  std::size_t source = 0;
+  std::size_t target = 1;
+  std::optional<std::size_t> weight{};
+  bool bipartite = false;
+};
+
+using Header = std::span<const std::string_view>;
+
+/// The columns with names such as "source" and "target", if there are both.
+std::optional<std::pair<std::size_t, std::size_t>> ends_by_name(Header header);
+
+/// Throws an InputError that names the option to give where the header can be read in two ways.
+EdgeRoles edge_roles(Header header, const std::string& input, const ReadOptions& options,
+                     const Demand& demand);
+
+}  // namespace weir

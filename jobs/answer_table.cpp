@@ -1,0 +1,232 @@
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <weir/jobs/answer.hpp>
+#include <weir/jobs/table_text.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t coordinates_shown = 4;
+
+std::string largest_coordinates(const Eigenpair& pair) {
+  std::string text;
+  for (std::size_t at = 0; at < std::min(coordinates_shown, pair.indices.size()); ++at) {
+    text += fmt::format("{}{}: {:.3f}", at == 0 ? "" : ", ", pair.indices[at], pair.weights[at]);
+    if (!pair.weights_imag.empty()) text += fmt::format("{:+.3f}i", pair.weights_imag[at]);
+  }
+  if (pair.indices.size() > coordinates_shown)
+    text += fmt::format(", and {} more",
+                        pair.indices.size() + pair.more_coordinates - coordinates_shown);
+  return text;
+}
+
+std::string pair_table(const Eigenpairs& result, const Components* components) {
+  Cells rows{{"rank", "status", components != nullptr ? "variance" : "value", "error", "captured",
+              "largest coordinates"}};
+  for (const Eigenpair& pair : result.pairs) {
+    const std::string number = rank_label(pair);
+    if (pair.status == Status::unresolved) {
+      rows.push_back({number, "unresolved", "-", "-", "-"});
+      continue;
+    }
+    std::string value = figure(pair.value, pair.value_error < 1e-8 * std::abs(pair.value) ? 10 : 5);
+    if (components != nullptr)
+      value += fmt::format(" ({:4.1f}%)", 100 * pair.value / components->total_variance);
+    rows.push_back({number, std::string{name_of(pair.status)}, value, figure(pair.value_error, 2),
+                    fmt::format("{:.3f}", pair.captured), largest_coordinates(pair)});
+  }
+  return aligned(rows, "rlrrrl");
+}
+
+std::string fit_table(const Fit& fit) {
+  Cells rows{{"", "estimate", "std. error", "t", "p"}};
+  for (const Coefficient& row : fit.coefficients) {
+    if (std::isnan(row.estimate)) {
+      rows.push_back({row.name, "aliased"});
+    } else {
+      rows.push_back({row.name, figure(row.estimate, 8), figure(row.std_error, 5), figure(row.t, 4),
+                      row.p < 2e-16 ? "<2e-16" : figure(row.p, 3)});
+    }
+  }
+  Cells levels{{"level", "rows", "samples", "variance", "cost", "optimal samples"}};
+  for (const Level& level : fit.levels) {
+    levels.push_back({std::to_string(levels.size() - 1), grouped(level.rows),
+                      grouped(level.samples), figure(level.variance, 4), figure(level.cost, 3),
+                      figure(level.optimal_samples, 3)});
+  }
+  return aligned(rows, "lrrrr") + (fit.levels.empty() ? "" : '\n' + aligned(levels, "rrrrrr"));
+}
+
+std::string rows_read(std::uint64_t rows, std::uint64_t dropped) {
+  return grouped(rows) + " rows" +
+         (dropped > 0
+              ? fmt::format(" ({} dropped for a missing value or no weight)", grouped(dropped))
+              : "");
+}
+
+std::vector<std::string> fit_footnotes(const Fit& fit) {
+  if (fit.coefficients.empty())
+    return fit.note.empty() ? std::vector<std::string>{} : std::vector{"Note: " + fit.note + "."};
+  std::vector<std::string> lines{
+      fmt::format("Residual standard error {} on {} degrees of freedom",
+                  figure(fit.residual_std_error), figure(fit.degrees_of_freedom, 12)),
+      fmt::format("{}R-squared {}, adjusted {}; condition number {}",
+                  fit.centred_r2 ? "" : "Uncentred ", figure(fit.r2), figure(fit.adjusted_r2),
+                  figure(fit.condition_number, 3))};
+  if (!std::isnan(fit.f))
+    lines.push_back(
+        fmt::format("F {}, p {}", figure(fit.f), fit.f_p < 2e-16 ? "<2e-16" : figure(fit.f_p, 3)));
+  if (fit.rank < fit.coefficients.size())
+    lines.emplace_back(
+        "An aliased column is fully explained by those before it, and has no estimate.");
+  if (fit.clusters > 0)
+    lines.push_back(
+        fmt::format("Standard errors and F are robust to {} clusters.", grouped(fit.clusters)));
+  if (!std::isnan(fit.divergence))
+    lines.push_back(fmt::format("Divergence of the partitions {} ({} if they are alike)",
+                                figure(fit.divergence, 4), fit.rank));
+  if (fit.method != RegressionMethod::exact) {
+    lines.push_back(fmt::format(
+        "Sketching is expected to add {} to the loss ({}%). The standard errors include that.",
+        figure(fit.predicted_excess_loss, 4),
+        figure(100 * fit.predicted_excess_loss / (fit.rss - fit.predicted_excess_loss), 2)));
+  }
+  if (!fit.note.empty()) lines.push_back("Note: " + fit.note + ".");
+  return lines;
+}
+
+void add_what_may_be_missing(const Eigenpairs& result, std::vector<std::string>& lines) {
+  if (result.noise_floor == 0) return;
+  const std::string floor = figure(result.noise_floor, 3);
+  if (std::isinf(result.noise_floor)) {
+    lines.emplace_back(
+        "The solve has not converged, so any eigenvalue may be missing from this list.");
+  } else if (result.lacks_ranks()) {
+    lines.push_back(
+        fmt::format("Eigenvalues of size up to {} may be missing from this list, but no larger one "
+                    "that belongs in it.",
+                    floor));
+  } else {
+    lines.push_back(
+        fmt::format("No eigenvalue is missing before these. The noise floor is {}.", floor));
+  }
+  const auto is_unranked = [](const Eigenpair& pair) {
+    return pair.status != Status::unresolved && pair.rank == 0;
+  };
+  if (std::ranges::any_of(result.pairs, is_unranked))
+    lines.emplace_back("A pair with ? has no known rank: others may come before it.");
+}
+
+const char* reading_of_edges(Edges edges, bool bipartite) {
+  if (bipartite) return "The two columns are different sets of vertices.";
+  if (edges == Edges::simple) return "Each pair of vertices counts once.";
+  return edges == Edges::once ? "Each edge is listed once: A = W + W'."
+                              : "Edges are listed in both directions: A = W.";
+}
+
+std::string what_is_doubled(const Eigenpairs& result) {
+  return fmt::format(
+      "Counted twice: {} self-loops, and {} pairs that are listed in both directions. "
+      "`edges=simple` counts each once.",
+      grouped(result.self_loops), grouped(result.reciprocal_pairs));
+}
+
+std::string advice(const Eigenpairs& result) {
+  const auto [memory, scratch] = result.exact_needs;
+  std::string text =
+      fmt::format("`method=auto` gives the exact answer with `memory={}`", format_bytes(memory));
+  if (scratch > 0) text += fmt::format(", or with {} of `scratch`", format_bytes(scratch));
+  return text + ".";
+}
+
+std::vector<std::string> pair_footnotes(const Eigenpairs& result) {
+  std::vector<std::string> lines;
+  add_what_may_be_missing(result, lines);
+  if (result.exact_needs.memory > 0) lines.push_back(advice(result));
+  std::vector<std::size_t> repeated;
+  for (const Eigenpair& pair : result.pairs) {
+    if (pair.repeated) repeated.push_back(pair.rank);
+  }
+  if (!repeated.empty())
+    lines.push_back(fmt::format(
+        "Pairs {} have repeated eigenvalues, so their vectors are one choice among many.",
+        fmt::join(repeated, ", ")));
+  if (result.reciprocal_pairs + result.self_loops > 0) lines.push_back(what_is_doubled(result));
+  if (!result.note.empty()) lines.push_back("Note: " + result.note + ".");
+  return lines;
+}
+
+}  // namespace
+
+std::string rank_label(const Eigenpair& pair) {
+  if (pair.rank > 0) return std::to_string(pair.rank);
+  return pair.status == Status::unresolved ? "-" : "?";
+}
+
+std::vector<std::string> headline(const Answer& answer) {
+  std::vector<std::string> lines;
+  if (const Eigenpairs* const result = eigenpairs_of(answer)) {
+    const auto* const components = std::get_if<Components>(&answer.result);
+    std::string method =
+        result->method == "core" ? "heavy entries kept and the rest sketched" : result->method;
+    if (result->proved) method = "proposed by the sketch, and proved on all entries";
+    if (result->scratch_bytes > 0)
+      method += fmt::format(", with {} of scratch", format_bytes(result->scratch_bytes));
+    if (result->sketch_rows > 0 && !result->proved)
+      method += fmt::format(", {} sketch rows", grouped(result->sketch_rows));
+    lines.push_back(
+        fmt::format("{}; {}",
+                    components != nullptr
+                        ? rows_read(components->rows, components->dropped_rows)
+                        : grouped(result->entries) + (result->entries == 1 ? " entry" : " entries"),
+                    method));
+    if (result->subtracted_entries > 0)
+      lines.back() += fmt::format("; {} were subtracted", grouped(result->subtracted_entries));
+    if (result->edges) lines.emplace_back(reading_of_edges(*result->edges, result->bipartite));
+  } else {
+    const Fit& fit = std::get<Fit>(answer.result);
+    std::string method{name_of(fit.method)};
+    if (fit.partitions > 0)
+      method += fmt::format(", {} sketches of {} rows", fit.partitions, grouped(fit.sketch_rows));
+    lines.push_back(fmt::format("{}{}; {}", fit.target.empty() ? "" : fit.target + " on ",
+                                rows_read(fit.rows, fit.dropped_rows), method));
+  }
+  if (answer.cut_off > 0) lines.push_back(fmt::format("Producers cut off: {}.", answer.cut_off));
+  if (!answer.complete) lines.emplace_back("Incomplete: this is the answer for the data so far.");
+  return lines;
+}
+
+std::vector<std::string> footnotes(const Answer& answer, const SpellOption& spell) {
+  const Eigenpairs* const result = eigenpairs_of(answer);
+  std::vector<std::string> lines =
+      result == nullptr ? fit_footnotes(std::get<Fit>(answer.result)) : pair_footnotes(*result);
+  for (std::string& line : lines) line = spell_hints(line, spell);
+  if (const auto* const components = std::get_if<Components>(&answer.result);
+      components != nullptr && !components->ignored_columns.empty())
+    lines.push_back(
+        fmt::format("Text columns left out: {}", fmt::join(components->ignored_columns, ", ")));
+  if (answer.skipped_lines > 0)
+    lines.push_back(fmt::format("Lines skipped as comments, titles, headers, totals or empty: {}.",
+                                grouped(answer.skipped_lines)));
+  return lines;
+}
+
+std::string as_table(const Answer& answer, const SpellOption& spell) {
+  std::string text;
+  for (const std::string& line : headline(answer)) text += printable(line) + '\n';
+  if (const Fit* const fit = std::get_if<Fit>(&answer.result)) {
+    if (!fit->coefficients.empty()) text += '\n' + fit_table(*fit);
+  } else if (const Eigenpairs& pairs = *eigenpairs_of(answer); !pairs.pairs.empty()) {
+    text += '\n' + pair_table(pairs, std::get_if<Components>(&answer.result));
+  }
+  const std::vector<std::string> notes = footnotes(answer, spell);
+  if (!notes.empty()) text += '\n';
+  for (const std::string& line : notes) text += printable(line) + '\n';
+  return text;
+}
+
+}  // namespace weir

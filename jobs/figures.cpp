@@ -1,0 +1,119 @@
+#include <cmath>
+
+#include <weir/jobs/answer.hpp>
+
+// Each field of a result is named here, and nowhere else.
+namespace weir {
+namespace {
+
+template <typename T>
+Figure::Value or_null(bool known, const T& value) {
+  return known ? Figure::Value{value} : std::monostate{};
+}
+
+Figure if_any(std::string_view name, std::uint64_t count) { return {name, count, count > 0}; }
+
+Figure note_of(const std::string& note, const SpellOption& spell) {
+  return {"note", spell_hints(note, spell), !note.empty()};
+}
+
+Figures of_pairs(const Eigenpairs& pairs, const SpellOption& spell) {
+  const bool doubled = pairs.edges == Edges::once && !pairs.bipartite;
+  return {{"entries", pairs.entries},
+          if_any("subtracted_entries", pairs.subtracted_entries),
+          {"edges",
+           or_null(pairs.edges.has_value(), std::string{name_of(pairs.edges.value_or(Edges{}))}),
+           pairs.edges.has_value()},
+          {"reciprocal_pairs", pairs.reciprocal_pairs, doubled},
+          {"self_loops", pairs.self_loops, doubled},
+          {"bipartite", pairs.bipartite, pairs.bipartite},
+          if_any("sketch_rows", pairs.sketch_rows),
+          {"noise_floor", pairs.noise_floor},
+          {"scratch_bytes", pairs.scratch_bytes},
+          if_any("memory_for_exact", pairs.exact_needs.memory),
+          if_any("scratch_for_exact", pairs.exact_needs.scratch),
+          {"proved", pairs.proved, pairs.proved},
+          {"interrupted", pairs.interrupted, pairs.interrupted},
+          note_of(pairs.note, spell)};
+}
+
+Figures of_components(const Components& components) {
+  return {{"rows", components.rows},
+          {"dropped_rows", components.dropped_rows},
+          {"total_variance", components.total_variance},
+          {"ignored_columns", components.ignored_columns}};
+}
+
+Figures of_fit(const Fit& fit, const SpellOption& spell) {
+  const bool sketched = fit.method != RegressionMethod::exact;
+  return {{"target", fit.target},
+          {"rows", fit.rows},
+          {"dropped_rows", fit.dropped_rows},
+          {"rank", fit.rank},
+          {"rss", fit.rss},
+          {"r2", fit.r2},
+          {"adjusted_r2", fit.adjusted_r2},
+          {"residual_std_error", fit.residual_std_error},
+          {"degrees_of_freedom", fit.degrees_of_freedom},
+          {"test_degrees_of_freedom", fit.test_degrees_of_freedom},
+          {"f", fit.f},
+          {"f_p", fit.f_p},
+          {"condition_number", fit.condition_number},
+          {"centred_r2", fit.centred_r2},
+          if_any("clusters", fit.clusters),
+          {"partitions", fit.partitions, sketched},
+          {"sketch_rows", fit.sketch_rows, sketched},
+          {"divergence", fit.divergence, sketched},
+          {"predicted_excess_loss", fit.predicted_excess_loss, sketched},
+          note_of(fit.note, spell)};
+}
+
+}  // namespace
+
+Figures figures_of(const Answer& answer, const SpellOption& spell) {
+  const Eigenpairs* const pairs = eigenpairs_of(answer);
+  const Fit* const fit = std::get_if<Fit>(&answer.result);
+  Figures all{{"method", fit != nullptr ? std::string{name_of(fit->method)} : pairs->method},
+              {"complete", answer.complete},
+              if_any("producers_cut_off", answer.cut_off),
+              if_any("skipped_lines", answer.skipped_lines)};
+  const auto append = [&](const Figures& more) { all.insert(all.end(), more.begin(), more.end()); };
+  if (const auto* const components = std::get_if<Components>(&answer.result))
+    append(of_components(*components));
+  append(fit != nullptr ? of_fit(*fit, spell) : of_pairs(*pairs, spell));
+  return all;
+}
+
+Figures figures_of(const Eigenpair& pair, const Answer& answer) {
+  const bool resolved = pair.status != Status::unresolved;
+  Figures all{{"status", std::string{name_of(pair.status)}},
+              {"rank", or_null(pair.rank > 0, pair.rank)},
+              {"value", or_null(resolved, pair.value)},
+              {"value_error", or_null(resolved, pair.value_error), resolved},
+              {"captured", pair.captured, resolved},
+              {"repeated", pair.repeated, pair.repeated},
+              if_any("memory_to_resolve", pair.memory_to_resolve)};
+  if (const auto* const components = std::get_if<Components>(&answer.result))
+    all.push_back({"explained_variance", or_null(resolved, pair.value / components->total_variance),
+                   resolved});
+  return all;
+}
+
+Figures figures_of(const Coefficient& coefficient) {
+  const bool estimated = !std::isnan(coefficient.estimate);
+  return {{"name", coefficient.name},
+          {"estimate", coefficient.estimate},
+          {"std_error", coefficient.std_error, estimated},
+          {"t", coefficient.t, estimated},
+          {"p", coefficient.p, estimated}};
+}
+
+Figures figures_of(const Level& level) {
+  return {{"rows", level.rows},
+          {"samples", level.samples},
+          {"variance", level.variance},
+          {"cost", level.cost},
+          {"optimal_samples", level.optimal_samples}};
+}
+
+}  // namespace weir

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <filesystem>
+#include <numeric>
+
+#include <weir/io/open.hpp>
+#include <weir/io/state_file.hpp>
+#include <weir/jobs/sharing.hpp>
+
+namespace weir {
+namespace {
+
+void send_state(const Cluster& cluster, std::uint32_t to, const State& state) {
+  write_state(state, [&](std::string_view bytes) { cluster.send(to, bytes); });
+  cluster.send(to, {});
+}
+
+State receive_state(const Cluster& cluster, std::uint32_t from) {
+  return read_state([&](std::span<char> into) { return cluster.receive(from, into); });
+}
+
+struct SizedInput {
+  std::uint64_t size;  ///< 0 for a stream.
+  std::uint64_t stays_on_first_rank;
+};
+
+/// Ranks that each looked for themselves could see a growing file at different sizes.
+std::vector<SizedInput> agree_on_sizes(const Cluster& cluster,
+                                       const std::vector<std::string>& inputs,
+                                       const std::function<bool(const std::string&)>& is_begun) {
+  if (cluster.rank > 0) {
+    const State told = receive_state(cluster, 0);
+    const auto sized = told.sketch.array<SizedInput>("inputs", inputs.size());
+    return {sized.begin(), sized.end()};
+  }
+  std::vector<SizedInput> sized;
+  for (const std::string& input : inputs) {
+    std::error_code stream;
+    const std::uint64_t size = std::filesystem::file_size(input, stream);
+    sized.push_back({stream ? 0 : size, input == "-" || (!stream && is_begun(input))});
+  }
+  State told;
+  told.sketch.own("inputs", sized);
+  for (std::uint32_t rank = 1; rank < cluster.size; ++rank) send_state(cluster, rank, told);
+  return sized;
+}
+
+}  // namespace
+
+std::vector<std::string> take_share(const Cluster& cluster, const std::vector<std::string>& inputs,
+                                    const std::vector<InputRecord>& earlier, const Demand& demand,
+                                    ReadOptions& read) {
+  const std::vector<SizedInput> sized = agree_on_sizes(
+      cluster, inputs,
+      [&](const std::string& path) { return is_listed(path, earlier, read, demand); });
+  if (inputs.size() == 1 && sized.front().size > 0 && sized.front().stays_on_first_rank == 0) {
+    read.share = {cluster.rank, cluster.size, sized.front().size};
+    return inputs;
+  }
+  if (inputs.size() > 1 && earlier.empty()) read.share.first_input = inputs.front();
+
+  // The largest file goes to the rank that has least so far.
+  std::vector<std::size_t> order(inputs.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) { return sized[at].size; });
+  std::vector<std::uint64_t> loads(cluster.size);
+  std::vector<std::string> own;
+  for (const std::size_t at : order) {
+    const auto lightest =
+        sized[at].stays_on_first_rank != 0 ? loads.begin() : std::ranges::min_element(loads);
+    *lightest += sized[at].size + 1;
+    if (lightest - loads.begin() == cluster.rank) own.push_back(inputs[at]);
+  }
+  return own;
+}
+
+bool gather(const Cluster& cluster, std::span<const std::unique_ptr<Sketch>> sketches,
+            std::vector<InputRecord>& inputs) {
+  for (std::uint32_t step = 1; step < cluster.size; step *= 2) {
+    if ((cluster.rank & step) != 0) {
+      // In parts, since a store need not fit in the memory of the rank that takes it. A state
+      // without a sketch ends them.
+      for (const auto& sketch : sketches) {
+        sketch->each_part(
+            [&](const Snapshot& part) { send_state(cluster, cluster.rank - step, {part}); });
+        send_state(cluster, cluster.rank - step, {});
+      }
+      send_state(cluster, cluster.rank - step, {{}, inputs});
+      return false;
+    }
+    const std::uint32_t sender = cluster.rank + step;
+    if (sender >= cluster.size) continue;
+    for (const auto& sketch : sketches) {
+      for (State part = receive_state(cluster, sender); !part.sketch.kind.empty();
+           part = receive_state(cluster, sender))
+        sketch->merge(std::exchange(part.sketch, {}));
+    }
+    std::ranges::move(receive_state(cluster, sender).inputs, std::back_inserter(inputs));
+  }
+  if (cluster.size > 1) join_shares(inputs);
+  return true;
+}
+
+}  // namespace weir

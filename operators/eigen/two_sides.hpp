@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include <weir/engine/batch.hpp>
+
+// In a bipartite graph, row i and column j are the vertices 2i and 2j + 1.
+namespace weir {
+
+/// The edge list of a batch whose rows and columns are different sets of vertices.
+void separate_sides(const Batch& batch, Batch& edges);
+
+/// An id as the input spells it. `name` is empty unless it has one.
+std::string spell_id(std::uint64_t id, std::string_view name, bool bipartite);
+
+}  // namespace weir

@@ -1,0 +1,138 @@
+#include <weir/operators/regression/regression_sketch.hpp>
+
+namespace weir {
+namespace {
+
+constexpr double most_partitions = 65536;
+constexpr double most_sketch_rows = 1U << 30U;
+constexpr double most_sketch_nonzeros = 64;
+constexpr double finest_level = 16;
+constexpr double most_samples = 65536;
+constexpr double largest_ridge = 1e300;
+
+class RegressionAnalysis final
+    : public AnalysisOf<RegressionAnalysis, RegressionSketch, RegressionOptions, FitOptions> {
+ public:
+  using AnalysisOf::AnalysisOf;
+
+  [[nodiscard]] std::unique_ptr<Sketch> begin(const Provisions& provisions) const override {
+    RegressionOptions provided = options;
+    provided.memory = provisions.memory;
+    if (provided.partition_by_input && provided.partitions == 0)
+      provided.partitions = provisions.inputs;
+    return std::make_unique<RegressionSketch>(provided);
+  }
+
+  [[nodiscard]] Result solve(const Sketch& sketch, const SolveContext& context) const override {
+    return least_squares(own(sketch), {.ridge = solve_options.ridge, .partial = context.partial});
+  }
+
+  [[nodiscard]] Scoring scoring(const Sketch& sketch,
+                                std::function<void()> on_undefined) const override {
+    const Fit fit = least_squares(own(sketch), solve_options);
+    return {prediction_demand(own(sketch)), predictor(own(sketch), fit, std::move(on_undefined))};
+  }
+
+  [[nodiscard]] bool needs_own_budget(const Snapshot& saved) const override {
+    return saved.arrays.contains("sketches");
+  }
+};
+
+}  // namespace
+
+Fields fields(RegressionOptions& options) {
+  using enum RegressionMethod;
+  const bool sketched = options.method != exact;
+  const bool dealt = options.method == stacked || options.method == partitioned;
+  const bool levelled = options.method == multilevel;
+  const std::string with_sketch = "with a `method` that sketches";
+  const std::string with_levels = "with `method=multilevel`";
+
+  // The target, the features and the sizes need not agree: what they chose is compared instead.
+  Fields table;
+  table.add_size("memory", options.memory, "").keep().hide();
+  table.add("target", options.target, "The column to explain (the last)")
+      .shown_as("NAME")
+      .keep("target option");
+  table.add("features", options.features, "The columns that explain it (all others)")
+      .keep("features option");
+  table.add("weights", options.weights, "A column of weights").shown_as("NAME").must_agree();
+  table.add("cluster", options.cluster, "A column of groups, for cluster-robust errors")
+      .shown_as("NAME")
+      .must_agree()
+      .only_if(!sketched, "with `method=exact`");
+  table.add("intercept", options.intercept, "Fit through the origin").must_agree();
+  table.add("method", options.method, "Exact, or one of the sketches").must_agree();
+  table
+      .add_words("combine", options.add_entries, {{"stack", 0}, {"add", 1}},
+                 "Whether files of entries have rows of their own, or add up")
+      .keep()
+      .only_if(sketched || options.add_entries != true, with_sketch);
+
+  table.add("partitions", options.partitions, "Number of sketches (8, or one for each file)")
+      .range(1, most_partitions)
+      .keep()
+      .only_if(sketched && !levelled, "with the `method` stacked, partitioned or averaged");
+  table.add("sketch_rows", options.sketch_rows, "Rows of each (from the budget)")
+      .range(1, most_sketch_rows)
+      .keep()
+      .only_if(sketched, with_sketch);
+  table
+      .add_words("partition_by", options.partition_by_input, {{"row", 0}, {"file", 1}},
+                 "Deal rows out at random, or take each input as a partition")
+      .must_agree("partition by file")
+      .only_if(dealt, "with the `method` stacked or partitioned");
+  table
+      .add_words("sketch", options.gaussian, {{"sign", 0}, {"gaussian", 1}},
+                 "Sparse signs, or the papers' dense sketch")
+      .must_agree("gaussian")
+      .only_if(sketched, with_sketch);
+  table.add("sketch_nonzeros", options.sketch_nonzeros, "Sketch rows that each row is added to")
+      .range(1, most_sketch_nonzeros)
+      .must_agree()
+      .only_if(sketched, with_sketch)
+      .only_if(!options.gaussian, "with `sketch=sign`");
+  table.add("levels", options.levels, "The finest level")
+      .range(0, finest_level)
+      .must_agree()
+      .only_if(levelled, with_levels);
+  table.add("samples", options.samples, "Samples on each level (allocated optimally)")
+      .range(2, most_samples)
+      .must_agree()
+      .only_if(levelled, with_levels);
+  table.add("antithetic", options.antithetic, "Compare a fine sketch with one half instead of both")
+      .must_agree()
+      .only_if(levelled, with_levels);
+  table.add("reuse", options.reuse, "Draw fresh sketches for each level")
+      .must_agree()
+      .only_if(levelled, with_levels);
+  table.add("seed", options.seed, "Of the sketches").must_agree().only_if(sketched, with_sketch);
+  return table;
+}
+
+Fields fields(FitOptions& options) {
+  Fields table;
+  table.add("ridge", options.ridge, "Penalty on the squared coefficients").range(0, largest_ridge);
+  return table;
+}
+
+const Kind& RegressionSketch::description() {
+  static const Kind description{
+      .name = kind,
+      .summary = "Least squares, from rows",
+      .examples =
+          "  weir regress sales.csv.zst --target revenue --features price,region\n"
+          "  weir regress wide.npy --method stacked\n"
+          "  weir regress --listen 9000 --every 2s --save fit.state",
+      .make = RegressionAnalysis::make,
+      .records = Records::rows,
+      .scoring_command = "predict",
+      .scoring_summary = "Fitted values of a saved regression for new rows"};
+  return description;
+}
+
+std::unique_ptr<Analysis> analysis_of(const RegressionOptions& options, const FitOptions& solving) {
+  return std::make_unique<RegressionAnalysis>(options, solving);
+}
+
+}  // namespace weir

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <weir/operators/regression/regression_state.hpp>
+
+namespace weir {
+
+/// What can be made of a batch without regard to order.
+struct PreparedRows {
+  /// Where a level or a cluster first comes in the batch.
+  struct FirstUse {
+    std::size_t record;
+    std::size_t factor;
+    std::size_t code;
+  };
+
+  /// What it was made with. If the state has another by now, it is made again.
+  std::shared_ptr<const RowBinding> binding;
+  Screening screening;
+  std::vector<std::uint64_t> new_ids;  ///< Of features that a growing design lacks.
+
+  std::vector<FirstUse> levels;
+  std::vector<std::vector<std::uint32_t>> level_slots;  ///< For each factor, by the batch's codes.
+
+  std::vector<std::pair<std::size_t, std::string>> clusters;  ///< Each with its first record.
+  std::vector<std::uint32_t> cluster_of_record;
+
+  bool is_sparse = false;
+  SparsePanel sparse;
+
+  /// For a narrow table, in one or both precisions.
+  bool is_narrow = false;
+  std::optional<Matrix> products;
+  std::optional<Gram> extended_products;
+};
+
+/// The three steps of a Sink.
+void prepare_rows(const RegressionState& state, const Batch& batch, PreparedRows& prepared);
+void admit_rows(RegressionState& state, const Batch& batch, PreparedRows& prepared);
+void apply_rows(RegressionState& state, const Batch& batch, PreparedRows& prepared);
+
+}  // namespace weir

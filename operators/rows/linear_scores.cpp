@@ -1,0 +1,176 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include <weir/engine/columns.hpp>
+#include <weir/engine/error.hpp>
+#include <weir/operators/rows/linear_scores.hpp>
+#include <weir/operators/rows/row_binding.hpp>
+
+namespace weir {
+namespace {
+
+using Term = LinearScores::Term;
+
+constexpr double no_score = std::numeric_limits<double>::quiet_NaN();
+
+class Scorer {
+ public:
+  explicit Scorer(LinearScores scores) : scores_{std::move(scores)} {
+    for (const std::string& name : scores_.names) plain_->columns.push_back({name});
+    *numbered_ = *plain_;
+    numbered_->columns.insert(numbered_->columns.begin(), {"row"});
+
+    std::vector<double> weights = scores_.constants;
+    for (Term& term : scores_.terms) {
+      if (term.levels.empty()) {
+        numbers_.push_back({term.column, term.centre});
+        weights.insert(weights.end(), term.weights.begin(), term.weights.end());
+      } else {
+        texts_.push_back(std::move(term));
+      }
+    }
+    scores_.terms = {};
+    weights_ =
+        Eigen::Map<Matrix>{weights.data(), std::ssize(scores_.constants), std::ssize(numbers_) + 1};
+  }
+
+  /// After a fault, the batch has the scores of the rows before it.
+  void apply(Batch& batch) {
+    if (batch.schema->layout == Layout::entries) throw InputError{"scores need whole rows"};
+    batch.empty_rows = 0;
+    const std::shared_ptr<const RowBinding> binding = bind(batch.schema);
+    std::exception_ptr fault;
+    const auto attempt = [&](const auto& step) {
+      try {
+        step();
+        return true;
+      } catch (const RecordError& error) {
+        batch.truncate(error.record());
+        fault = std::current_exception();
+        return false;
+      }
+    };
+    Screening screening;
+    Matrix sums;
+    attempt([&] {
+      if (scores_.preprocessing.normalize) normalize_rows(batch);
+    });
+    attempt([&] {
+      Preprocessing{.log1p = scores_.preprocessing.log1p}.apply(
+          batch, [&](std::uint64_t at) { return binding->uses(at); });
+    });
+    while (!attempt([&] {
+      binding->screen(batch, screening);
+      sums = sums_of(*binding, batch, screening);
+    })) {
+    }
+    replace_rows(batch, sums);
+    if (fault) std::rethrow_exception(fault);
+  }
+
+ private:
+  std::shared_ptr<const RowBinding> bind(const std::shared_ptr<const Schema>& schema) {
+    if (auto known = binding_.for_rows(*schema)) return known;
+    RowSelection selection{.numbers = numbers_, .numbering = scores_.numbering};
+    for (const Term& term : texts_) selection.texts.push_back(term.column);
+    const auto binding = std::make_shared<const RowBinding>(schema, selection);
+    binding_.set(binding);
+    return binding;
+  }
+
+  /// One column for each record, with NaN for one that lacks a value.
+  [[nodiscard]] Matrix sums_of(const RowBinding& binding, const Batch& batch,
+                               const Screening& screening) const {
+    Matrix sums = Matrix::Constant(weights_.rows(), to_index(batch.records()), no_score);
+    if (batch.schema->layout == Layout::sparse_rows) {
+      const Vector of_zeros = weights_.col(0) + weights_ * binding.offsets();
+      for (std::size_t record = 0; record < batch.records(); ++record) {
+        if (screening.is_usable(record))
+          add_sparse(binding, batch.sparse_row(record), sums.col(to_index(record)) = of_zeros);
+      }
+      return sums;
+    }
+    std::size_t record = 0;
+    each_panel(binding, batch, screening, [&](const MatrixIn& rows) {
+      const Matrix products = weights_.lazyProduct(rows);
+      for (const auto& column : products.colwise()) {
+        while (!screening.is_usable(record)) ++record;
+        add_levels(binding, batch, record, sums.col(to_index(record)) = column);
+        ++record;
+      }
+    });
+    return sums;
+  }
+
+  void add_sparse(const RowBinding& binding, std::span<const Entry> row, VectorOut sums) const {
+    for (const Entry& entry : row) {
+      const std::uint32_t slot = binding.slot_of_id(entry.column);
+      if (slot != KeyIndex::absent) {
+        sums += entry.value * weights_.col(slot);
+      } else if (scores_.needs_known_features && entry.value != 0) {
+        leave_undefined(sums);
+        return;
+      }
+    }
+  }
+
+  void add_levels(const RowBinding& binding, const Batch& batch, std::size_t record,
+                  VectorOut sums) const {
+    for (std::size_t at = 0; at < texts_.size(); ++at) {
+      const std::size_t column = binding.text_columns()[at];
+      const double code = batch.table()[record * batch.schema->columns.size() + column];
+      const std::string& level = batch.levels[column][static_cast<std::size_t>(code)];
+      const auto known = find_level(texts_[at].levels, level);
+      if (known == texts_[at].levels.end()) {
+        throw RecordError{record,
+                          fmt::format("column {} has the level {}, which the fit has not seen",
+                                      quote(texts_[at].column), quote(level))};
+      }
+      sums += as_vector(std::span{known->second});
+    }
+  }
+
+  void leave_undefined(VectorOut sums) const {
+    sums.setConstant(no_score);
+    if (scores_.on_undefined) scores_.on_undefined();
+  }
+
+  void replace_rows(Batch& batch, Matrix& sums) const {
+    // Rows that the host lists one by one need no number, and may be empty.
+    const Schema& schema = *batch.schema;
+    const bool numbered =
+        schema.layout == Layout::sparse_rows && !schema.labelled && schema.rows > 0;
+    const auto count = std::ssize(scores_.names);
+    Buffer<double> out;
+    for (std::size_t record = 0; record < batch.records(); ++record) {
+      auto own = sums.col(to_index(record));
+      if (own.size() > count && std::abs(own(count)) > 1) leave_undefined(own);
+      if (numbered) out.push_back(static_cast<double>(batch.sparse_row(record).front().row));
+      out.insert(out.end(), own.data(), own.data() + count);
+    }
+    batch.clear();
+    batch.schema = numbered ? numbered_ : plain_;
+    batch.values.assign(out.begin(), out.end());
+  }
+
+  LinearScores scores_;
+  std::vector<Variable> numbers_;
+  std::vector<Term> texts_;
+  Matrix weights_;  // A column for each slot.
+  std::shared_ptr<Schema> plain_ = std::make_shared<Schema>(Schema{.layout = Layout::table});
+  std::shared_ptr<Schema> numbered_ = std::make_shared<Schema>();
+  Published<RowBinding> binding_;
+};
+
+}  // namespace
+
+Operator score_rows(LinearScores scores) {
+  return [scorer = std::make_shared<Scorer>(std::move(scores))](Batch& batch) {
+    scorer->apply(batch);
+  };
+}
+
+}  // namespace weir

@@ -1,0 +1,174 @@
+"""Answers. Each has the fields of the command's JSON, also those that the JSON leaves out."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Numbers = Floats | NDArray[np.complex128]
+
+
+class _Record:
+    def __init__(self, fields: dict[str, Any]) -> None:
+        self.__dict__.update(fields)
+
+    def _figures(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in vars(self).items()
+            if isinstance(value, str | int | float | None) and not name.startswith("_")
+        }
+
+    def __repr__(self) -> str:
+        shown = ", ".join(f"{name}={value!r}" for name, value in self._figures().items())
+        return f"{type(self).__name__}({shown})"
+
+
+def _frame(rows: list[Any]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame([row._figures() for row in rows])
+
+
+class _Answer(_Record):
+    method: str
+    complete: bool
+    producers_cut_off: int
+    skipped_lines: int
+    note: str
+    _table: str
+
+    def __repr__(self) -> str:
+        return self._table.rstrip()
+
+
+class Eigenpair(_Record):
+    status: Literal["exact", "resolved", "unresolved"]
+    rank: int | None
+    value: float | None
+    value_error: float | None
+    explained_variance: float | None
+    captured: float
+    repeated: bool
+    memory_to_resolve: int
+    ids: NDArray[np.uint64]
+    weights: Numbers
+    _spell: Callable[[], list[str]]
+
+    @cached_property
+    def indices(self) -> list[str]:
+        """The ids as the input spells them."""
+        return self._spell()
+
+    @property
+    def weights_imag(self) -> Floats:
+        return np.asarray(self.weights.imag, float)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "indices": self.indices, "_spell": None}
+
+    def to_frame(self) -> Any:
+        """The listed coordinates, as a pandas frame."""
+        import pandas as pd
+
+        return pd.DataFrame({"index": self.indices, "weight": self.weights})
+
+
+class Eigenpairs(_Answer):
+    entries: int
+    subtracted_entries: int
+    edges: Literal["once", "both", "simple"] | None
+    reciprocal_pairs: int
+    self_loops: int
+    bipartite: bool
+    sketch_rows: int
+    noise_floor: float
+    scratch_bytes: int
+    memory_for_exact: int
+    scratch_for_exact: int
+    proved: bool
+    interrupted: bool
+    pairs: list[Eigenpair]
+    vectors: Numbers | None = None
+    vector_ids: NDArray[np.uint64] | None = None
+    vector_names: list[str] | None = None
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__({**fields, "pairs": list(map(Eigenpair, fields["pairs"]))})
+
+    @property
+    def values(self) -> Floats:
+        """With NaN for an unresolved pair."""
+        return np.array([pair.value for pair in self.pairs], float)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each pair."""
+        return _frame(self.pairs)
+
+
+class Components(Eigenpairs):
+    rows: int
+    dropped_rows: int
+    total_variance: float
+    ignored_columns: list[str]
+
+
+class Coefficient(_Record):
+    name: str
+    estimate: float
+    std_error: float
+    t: float
+    p: float
+
+
+class Level(_Record):
+    rows: int
+    samples: int
+    variance: float
+    cost: float
+    optimal_samples: float
+
+
+class Fit(_Answer):
+    target: str
+    rows: int
+    dropped_rows: int
+    rank: int
+    rss: float
+    r2: float
+    adjusted_r2: float
+    centred_r2: bool
+    residual_std_error: float
+    degrees_of_freedom: float
+    test_degrees_of_freedom: float
+    f: float
+    f_p: float
+    condition_number: float
+    clusters: int
+    partitions: int
+    sketch_rows: int
+    divergence: float
+    predicted_excess_loss: float
+    coefficients: list[Coefficient]
+    levels: list[Level]
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.coefficients = list(map(Coefficient, fields["coefficients"]))
+        self.levels = list(map(Level, fields["levels"]))
+
+    @property
+    def estimates(self) -> Floats:
+        """With NaN for an aliased column."""
+        return np.array([row.estimate for row in self.coefficients], float)
+
+    @property
+    def std_errors(self) -> Floats:
+        return np.array([row.std_error for row in self.coefficients], float)
+
+    def to_frame(self) -> Any:
+        """A pandas frame with a row for each coefficient."""
+        return _frame(self.coefficients)
