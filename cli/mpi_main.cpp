@@ -69,6 +69,8 @@ int main(int count, char** words) {
   const int status = weir::cli::run_command(count, words, cluster);
   // The other ranks would wait for this one for ever.
   if (status != 0) MPI_Abort(MPI_COMM_WORLD, status);
+  // Open MPI's launcher can hang if one rank aborts while another is finalising.
+  MPI_Barrier(MPI_COMM_WORLD);
   MPI_Finalize();
   return status;
 }

@@ -67,7 +67,11 @@ void NumberType::load(const char* from, std::span<double> to) const {
       for (std::size_t at = 0; at < to.size(); ++at)
         to[at] = static_cast<double>(fetch<T>(from + at * sizeof(T), reversed));
     };
-    swapped ? convert(std::true_type{}) : convert(std::false_type{});
+    if (swapped) {
+      convert(std::true_type{});
+    } else {
+      convert(std::false_type{});
+    }
   });
 }
 

@@ -8,7 +8,7 @@ endif()
 
 # Each example checks its own result, and fails if that is wrong.
 foreach(example IN ITEMS larger_than_memory live_socket push_batches host_flow_graph custom_operator
-                         custom_source_and_sketch pca_and_regression)
+                         custom_source_and_sketch pca_and_regression resumable_job)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE weir::weir)
   if(COMMAND weir_configure)

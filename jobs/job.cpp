@@ -178,8 +178,10 @@ Job::Job(Recipe recipe, JobHooks hooks, Cluster cluster)
     : parts_{std::make_unique<Parts>(std::move(recipe), std::move(hooks), std::move(cluster))} {
   const PassOptions& pass = parts_->pass();
   std::vector<State> earlier;
-  for (std::size_t at = 0; !pass.resume.empty() && at < parts_->recipe.analyses.size(); ++at)
-    earlier.push_back(load_state(path_of(pass.resume, at), physical_memory(), pass.scratch));
+  if (!pass.resume.empty()) {
+    for (std::size_t at = 0; at < parts_->recipe.analyses.size(); ++at)
+      earlier.push_back(load_state(path_of(pass.resume, at), physical_memory(), pass.scratch));
+  }
   with_threads(pass.threads, [&] { parts_->begin(std::move(earlier)); });
 }
 

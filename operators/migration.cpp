@@ -1,13 +1,13 @@
 #include <limits>
 
 #include <weir/engine/columns.hpp>
-#include <weir/operators/eigen/edge_census.hpp>
 #include <weir/operators/eigen/eigen_sketch.hpp>
-#include <weir/operators/eigen/listing_size.hpp>
-#include <weir/operators/eigen/summary.hpp>
+#include <weir/operators/eigen/intake/edge_census.hpp>
+#include <weir/operators/eigen/summary/listing_size.hpp>
+#include <weir/operators/eigen/summary/summary.hpp>
 #include <weir/operators/migration.hpp>
 #include <weir/operators/pca/pca_sketch.hpp>
-#include <weir/operators/regression/matrix_inputs.hpp>
+#include <weir/operators/regression/intake/matrix_inputs.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
 
 // Each step takes a snapshot to the next format. The numbers here are those of the old formats.

@@ -61,7 +61,11 @@ class Block {
   /// For native integers of 32 or 64 bits.
   [[nodiscard]] std::uint64_t id(std::size_t row) const {
     std::uint64_t value = 0;
-    type_.bytes == 4 ? std::memcpy(&value, at(row), 4) : std::memcpy(&value, at(row), 8);
+    if (type_.bytes == 4) {
+      std::memcpy(&value, at(row), 4);
+    } else {
+      std::memcpy(&value, at(row), 8);
+    }
     return value;
   }
 
@@ -107,8 +111,8 @@ using NextSlice =
 /// `fill` runs on many slices at once. Even no records make one batch, which declares the size.
 void take_slices(Intake& intake, Schema schema, std::size_t count, const NextSlice& next,
                  const std::function<void(Rows, Batch&)>& fill) {
-  for (const std::string& name : intake.read_options().given)
-    throw OptionError{"`" + name + "` has no effect on an array"};
+  if (const auto given = intake.read_options().given; !given.empty())
+    throw OptionError{"`" + given.front() + "` has no effect on an array"};
   intake.take(
       Source{[&, shared = std::make_shared<const Schema>(std::move(schema))](Outlet& outlet) {
         std::size_t first = 0;

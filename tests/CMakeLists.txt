@@ -1,7 +1,7 @@
 find_package(Catch2 CONFIG REQUIRED)
 include(Catch)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp engine/*.cpp io/*.cpp operators/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp engine/*.cpp io/*.cpp operators/*.cpp jobs/*.cpp)
 add_executable(weir_tests ${sources})
 target_include_directories(weir_tests PRIVATE .)
 target_link_libraries(weir_tests PRIVATE weir::weir Catch2::Catch2 Eigen3::Eigen fmt::fmt hwy::hwy
@@ -20,7 +20,7 @@ if(TARGET weir_cli)
 endif()
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 weir_configure(weir_tests)
-catch_discover_tests(weir_tests PROPERTIES TIMEOUT 600)
+catch_discover_tests(weir_tests PROPERTIES TIMEOUT 240)
 
 add_executable(weir_stages bench/stages.cpp)
 target_link_libraries(weir_stages PRIVATE weir::weir fmt::fmt)

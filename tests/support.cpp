@@ -52,20 +52,24 @@ void Transcript::update(const Batch& batch) {
   const Schema& schema = *batch.schema;
   const std::size_t width = schema.columns.size();
   const bool first = text.empty();
-  for (std::size_t at = 0; first && at < width; ++at)
-    text += schema.columns[at].name + (at + 1 < width ? '|' : '\n');
-  for (std::size_t at = 0; schema.layout == Layout::table && at < batch.table().size(); ++at) {
-    const Column& column = schema.columns[at % width];
-    const double value = batch.table()[at];
-    if (std::isnan(value)) {
-      text += "NA";
-    } else if (column.categorical) {
-      text += fmt::format("'{}'", batch.levels[at % width][static_cast<std::size_t>(value)]);
-    } else {
-      text += column.origin == 0 ? fmt::format("{}", value)
-                                 : fmt::format("{:.0f}{:+}", column.origin, value);
+  if (first) {
+    for (std::size_t at = 0; at < width; ++at)
+      text += schema.columns[at].name + (at + 1 < width ? '|' : '\n');
+  }
+  if (schema.layout == Layout::table) {
+    for (std::size_t at = 0; at < batch.table().size(); ++at) {
+      const Column& column = schema.columns[at % width];
+      const double value = batch.table()[at];
+      if (std::isnan(value)) {
+        text += "NA";
+      } else if (column.categorical) {
+        text += fmt::format("'{}'", batch.levels[at % width][static_cast<std::size_t>(value)]);
+      } else {
+        text += column.origin == 0 ? fmt::format("{}", value)
+                                   : fmt::format("{:.0f}{:+}", column.origin, value);
+      }
+      text += (at + 1) % width == 0 ? '\n' : '|';
     }
-    text += (at + 1) % width == 0 ? '\n' : '|';
   }
   for (std::size_t row = 0; row < batch.row_ends.size(); ++row) {
     text += schema.labelled ? fmt::format("{}", batch.values[row]) : "row";
@@ -74,15 +78,17 @@ void Transcript::update(const Batch& batch) {
     text += '\n';
   }
   text.append(batch.empty_rows, '\n');
-  for (std::size_t at = 0; schema.layout == Layout::entries && at < batch.entries.size(); ++at) {
-    const Entry& entry = batch.entries[at];
-    const auto vertex = [&](std::size_t side, std::uint64_t id) {
-      return schema.named && !batch.names[2 * at + side].empty()
-                 ? std::string{batch.names[2 * at + side]}
-                 : std::to_string(id);
-    };
-    text += fmt::format("{} {} {}", vertex(0, entry.row), vertex(1, entry.column), entry.value);
-    text += schema.complex ? fmt::format(" {}\n", batch.imaginary[at]) : "\n";
+  if (schema.layout == Layout::entries) {
+    for (std::size_t at = 0; at < batch.entries.size(); ++at) {
+      const Entry& entry = batch.entries[at];
+      const auto vertex = [&](std::size_t side, std::uint64_t id) {
+        return schema.named && !batch.names[2 * at + side].empty()
+                   ? std::string{batch.names[2 * at + side]}
+                   : std::to_string(id);
+      };
+      text += fmt::format("{} {} {}", vertex(0, entry.row), vertex(1, entry.column), entry.value);
+      text += schema.complex ? fmt::format(" {}\n", batch.imaginary[at]) : "\n";
+    }
   }
 }
 

@@ -143,9 +143,11 @@ void ArrowColumn::load(const ArrowArray& column, std::size_t first, std::size_t 
   if (form_ == Form::number && origin == 0 && !index_type_ && count > 0) {
     const std::size_t start = static_cast<std::size_t>(column.offset) + first;
     type_.load_spaced(bytes_of({&column, start}), count, out, stride);
-    for (std::size_t row = 0; has_nulls(column) && row < count; ++row) {
-      if (!bit_at(column.buffers[0], start + row))
-        out[row * stride] = std::numeric_limits<double>::quiet_NaN();
+    if (has_nulls(column)) {
+      for (std::size_t row = 0; row < count; ++row) {
+        if (!bit_at(column.buffers[0], start + row))
+          out[row * stride] = std::numeric_limits<double>::quiet_NaN();
+      }
     }
     return;
   }

@@ -115,14 +115,14 @@ class Decompressor final : public ByteStream {
     so_far_.plain += before.plain - room.size();
     const bool more_frames = whole_ && !unread_.empty() && so_far_.plain >= least_run;
     if (more_frames && std::exchange(may_hire_, false))
-      team_ = FrameTeam::hire(*codec_, so_far_, allowance_);
+      team_ = FrameTeam::create(*codec_, so_far_, allowance_);
   }
 
   std::size_t from_team(std::span<char> into) {
     if (!team_ || !whole_) return 0;
     for (;;) {
       if (const std::size_t count = team_->read(into); count > 0) return count;
-      stock_up(team_->appetite());
+      stock_up(team_->input_bytes_wanted());
       if (!team_->take(unread_)) return 0;
     }
   }

@@ -5,8 +5,8 @@
 
 namespace weir {
 
-std::unique_ptr<FrameTeam> FrameTeam::hire(const Codec& codec, Run run,
-                                           const std::shared_ptr<Allowance>& allowance) {
+std::unique_ptr<FrameTeam> FrameTeam::create(const Codec& codec, Run run,
+                                             const std::shared_ptr<Allowance>& allowance) {
   if (allowance->helpers == nullptr) return nullptr;
   const std::size_t size =
       std::min(allowance->helpers->threads(),
@@ -74,7 +74,11 @@ std::size_t FrameTeam::read(std::span<char> into) {
     for (const Member& each : members_) bytes += bytes_per_member(run_, each.codec->footprint());
     lease_.resize(bytes, "decompressing its frames side by side");
     // A run that was larger than expected is finished here.
-    member.finished ? void(++next_) : member.decompress(2 * run_.plain);
+    if (member.finished) {
+      ++next_;
+    } else {
+      member.decompress(2 * run_.plain);
+    }
   }
   return 0;
 }

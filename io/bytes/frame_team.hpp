@@ -19,13 +19,13 @@ class FrameTeam {
   };
 
   /// Null unless the allowance has threads and room for enough runs at once.
-  static std::unique_ptr<FrameTeam> hire(const Codec& codec, Run run,
-                                         const std::shared_ptr<Allowance>& allowance);
+  static std::unique_ptr<FrameTeam> create(const Codec& codec, Run run,
+                                           const std::shared_ptr<Allowance>& allowance);
 
   FrameTeam(const Codec& codec, Run run, std::size_t size, std::shared_ptr<Allowance> allowance);
 
   /// How much input keeps the whole team busy.
-  [[nodiscard]] std::size_t appetite() const { return members_.size() * 2 * run_.packed; }
+  [[nodiscard]] std::size_t input_bytes_wanted() const { return members_.size() * 2 * run_.packed; }
 
   /// Takes whole frames off the front of `input`, which must last until read() has given them
   /// all. Returns whether there were any.

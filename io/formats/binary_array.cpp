@@ -91,8 +91,10 @@ class ArrayRows final : public FixedRecords {
     type_.load(bytes.data(), batch.values);
     for (std::size_t column = 0; column < width; ++column) {
       const double origin = schema->columns[column].origin;
-      for (std::size_t at = column; origin != 0 && at < cells; at += width) {
-        batch.values[at] = type_.load_offset(bytes.data() + at * type_.bytes, origin);
+      if (origin != 0) {
+        for (std::size_t at = column; at < cells; at += width) {
+          batch.values[at] = type_.load_offset(bytes.data() + at * type_.bytes, origin);
+        }
       }
     }
   }
@@ -131,8 +133,9 @@ class ArrayEntries final : public FixedRecords {
       shape_.type.load(bytes.data() + first * record_bytes, values);
       for (std::size_t at = 0; at < size; ++at)
         batch.entries[first + at].value = values[at * parts];
-      for (std::size_t at = 0; shape_.complex && at < size; ++at)
-        batch.imaginary[first + at] = values[2 * at + 1];
+      if (shape_.complex) {
+        for (std::size_t at = 0; at < size; ++at) batch.imaginary[first + at] = values[2 * at + 1];
+      }
       if (all_finite(values)) continue;
       const auto bad =
           std::ranges::find_if_not(values, [](double value) { return std::isfinite(value); });

@@ -239,10 +239,12 @@ void choose_columns(TableShape& shape, std::span<const Row> rows, bool header,
   std::vector<bool> wanted(width);
   const ColumnFinder finder{shape.columns};
   for (const std::string& name : opening.demand.columns) wanted[finder.find(name)] = true;
-  for (std::size_t column = width; opening.demand.last_column && column-- > 0;) {
-    if (!shape.used[column]) continue;
-    wanted[column] = true;
-    break;
+  if (opening.demand.last_column) {
+    for (std::size_t column = width; column-- > 0;) {
+      if (!shape.used[column]) continue;
+      wanted[column] = true;
+      break;
+    }
   }
   shape.used = wanted;
 }

@@ -137,11 +137,12 @@ std::size_t first_edge(const std::vector<Line>& rows, const ReadOptions& options
 
 bool counts_lines(std::span<const Line> rows) {
   const auto first = rows.size() < 4 || rows[0].empty() ? std::nullopt : parse_id(rows[0][0]);
-  for (std::size_t at = 0; first && at < rows.size(); ++at) {
+  if (!first || *first > 1) return false;
+  for (std::size_t at = 0; at < rows.size(); ++at) {
     if (rows[at].size() < 3 || parse_id(rows[at][0]) != *first + at || !parse_id(rows[at][2]))
       return false;
   }
-  return first && *first <= 1;
+  return true;
 }
 
 /// "30 30 86" or "30 86" above 86 edges among 30 vertices.

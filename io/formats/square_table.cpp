@@ -92,8 +92,10 @@ class SquareTable final : public Format {
     }
     if (vertices_.empty()) throw InputError{"the matrix has no columns"};
     if (square.header) {
-      for (std::size_t at = 0; row_labels_ && at < order(); ++at)
-        places_[rows_->schema->columns[at + 1].name] = at;
+      if (row_labels_) {
+        for (std::size_t at = 0; at < order(); ++at)
+          places_[rows_->schema->columns[at + 1].name] = at;
+      }
       return;
     }
     schema->dense = true;

@@ -130,8 +130,11 @@ class WeirStream final : public Format {
     if (marker.tag != Marker::block) damaged("an unknown marker");
     const Buffer<char> content = unpack(bytes, most_bytes_);
     const std::string_view view{content.data(), content.size()};
-    schema->layout == Layout::table ? load_table(view, marker.count, batch)
-                                    : load_entries(view, marker.count, batch);
+    if (schema->layout == Layout::table) {
+      load_table(view, marker.count, batch);
+    } else {
+      load_entries(view, marker.count, batch);
+    }
     done.bytes = bytes.size();
   }
 
@@ -158,13 +161,18 @@ class WeirStream final : public Format {
     const std::span<Entry> entries = batch.entries;
     const char* from = content.data() + 2;
     for (const auto field : {&Entry::row, &Entry::column}) {
-      id_bytes == 4 ? load_column<std::uint32_t>(from, entries, field)
-                    : load_column<std::uint64_t>(from, entries, field);
+      if (id_bytes == 4) {
+        load_column<std::uint32_t>(from, entries, field);
+      } else {
+        load_column<std::uint64_t>(from, entries, field);
+      }
     }
     if (value_bytes == 4) load_column<float>(from, entries, &Entry::value);
     if (value_bytes == 8) load_column<double>(from, entries, &Entry::value);
-    for (std::size_t at = 0; schema->complex && at < count; ++at)
-      batch.imaginary.push_back(fetch<double>(from + 8 * at));
+    if (schema->complex) {
+      for (std::size_t at = 0; at < count; ++at)
+        batch.imaginary.push_back(fetch<double>(from + 8 * at));
+    }
 
     const std::uint64_t first = schema->first_id;
     bool good =
@@ -193,9 +201,11 @@ class WeirStream final : public Format {
     batch.levels.resize(width);
     for (std::size_t column = 0; column < width; ++column) {
       const auto levels = static_cast<double>(batch.levels[column].size());
-      for (std::size_t row = 0; schema->columns[column].categorical && row < rows; ++row) {
-        const double code = batch.values[row * width + column];
-        if (code < 0 || code >= levels) damaged("a level is out of range");
+      if (schema->columns[column].categorical) {
+        for (std::size_t row = 0; row < rows; ++row) {
+          const double code = batch.values[row * width + column];
+          if (code < 0 || code >= levels) damaged("a level is out of range");
+        }
       }
     }
   }

@@ -81,14 +81,17 @@ std::string entry_block(const Batch& batch, Share part) {
   const char value_bytes = floats ? 4 : 8;
   std::string bytes{short_ids ? char{4} : char{8}, ones ? '\0' : value_bytes};
   for (const auto field : {&Entry::row, &Entry::column}) {
-    short_ids ? append_column<std::uint32_t>(bytes, entries, field)
-              : append_column<std::uint64_t>(bytes, entries, field);
+    if (short_ids) {
+      append_column<std::uint32_t>(bytes, entries, field);
+    } else {
+      append_column<std::uint64_t>(bytes, entries, field);
+    }
   }
-  if (!ones)
-    floats ? append_column<float>(bytes, entries, &Entry::value)
-           : append_column<double>(bytes, entries, &Entry::value);
-  for (std::size_t at = part.begin; batch.schema->complex && at < part.end; ++at)
-    append(bytes, batch.imaginary[at]);
+  if (!ones && floats) append_column<float>(bytes, entries, &Entry::value);
+  if (!ones && !floats) append_column<double>(bytes, entries, &Entry::value);
+  if (batch.schema->complex) {
+    for (std::size_t at = part.begin; at < part.end; ++at) append(bytes, batch.imaginary[at]);
+  }
   return bytes;
 }
 

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <weir/operators/eigen/eigen_intake.hpp>
 #include <weir/operators/eigen/eigen_sketch.hpp>
-#include <weir/operators/eigen/scan_locator.hpp>
-#include <weir/operators/eigen/two_sides.hpp>
+#include <weir/operators/eigen/intake/eigen_intake.hpp>
+#include <weir/operators/eigen/intake/two_sides.hpp>
+#include <weir/operators/eigen/sketch/scan_locator.hpp>
 #include <weir/operators/migration.hpp>
 
 namespace weir {
@@ -69,8 +69,10 @@ void merge_store(EigenState& state, const Snapshot& other) {
     return;
   }
   each_block([&](const Block& block, std::uint64_t) {
-    for (std::size_t at = 0; block.has_names() && at < block.header().count; ++at)
-      state.known_names.add(block.named_id(at));
+    if (block.has_names()) {
+      for (std::size_t at = 0; at < block.header().count; ++at)
+        state.known_names.add(block.named_id(at));
+    }
   });
 }
 

@@ -5,6 +5,11 @@
 namespace weir {
 namespace {
 
+// Parts of the state's memory: a quarter for the proposer, and an eighth each for the names that
+// are known and for the blocks that the proposer is made from.
+constexpr std::size_t proposer_divisor = 4;
+constexpr std::size_t name_divisor = 8;
+constexpr std::size_t sweep_divisor = 8;
 constexpr std::size_t most_proposer_bytes = 8_MiB;
 // With fewer entries than the state has bytes over this, the exact answer is quick anyway.
 constexpr std::size_t state_bytes_per_quick_entry = 16;
@@ -13,7 +18,7 @@ constexpr std::uint64_t least_summed_order = 200;
 constexpr std::size_t most_known_name_bytes = 64_MiB;
 
 std::size_t known_name_bytes(const MemoryPlan& plan) {
-  return std::min(plan.state / 8, most_known_name_bytes);
+  return std::min(plan.state / name_divisor, most_known_name_bytes);
 }
 
 }  // namespace
@@ -43,7 +48,7 @@ bool EigenState::can_sum(const MemoryPlan& plan, std::uint64_t order, bool compl
 }
 
 std::size_t EigenState::proposer_bytes() const {
-  return std::min(plan.state / 4, most_proposer_bytes);
+  return std::min(plan.state / proposer_divisor, most_proposer_bytes);
 }
 
 bool EigenState::worth_proposing() const {
@@ -58,7 +63,7 @@ std::unique_ptr<Summary> EigenState::take_proposer() const {
   auto made = std::make_unique<Summary>(EigenShape::for_proposals(proposer_bytes(), complex),
                                         proposer_bytes(), complex, Keys{options.seed});
   made->census.reset();
-  made->add(store.value(), rule(), plan.state / 8);
+  made->add(store.value(), rule(), plan.state / sweep_divisor);
   return made;
 }
 

@@ -5,9 +5,9 @@
 #include <mutex>
 #include <optional>
 
-#include <weir/operators/eigen/hermitian_parts.hpp>
-#include <weir/operators/eigen/listing_size.hpp>
-#include <weir/operators/eigen/summary.hpp>
+#include <weir/operators/eigen/intake/hermitian_parts.hpp>
+#include <weir/operators/eigen/summary/listing_size.hpp>
+#include <weir/operators/eigen/summary/summary.hpp>
 #include <weir/operators/store/dense_sum.hpp>
 #include <weir/operators/store/entry_store.hpp>
 #include <weir/operators/store/known_names.hpp>

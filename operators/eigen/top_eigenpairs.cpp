@@ -7,8 +7,8 @@
 #include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/exact/needs.hpp>
 #include <weir/operators/eigen/exact/store_solver.hpp>
-#include <weir/operators/eigen/summary_solver.hpp>
-#include <weir/operators/eigen/two_sides.hpp>
+#include <weir/operators/eigen/intake/two_sides.hpp>
+#include <weir/operators/eigen/summary/summary_solver.hpp>
 
 namespace weir {
 namespace {

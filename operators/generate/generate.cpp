@@ -3,7 +3,7 @@
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/error.hpp>
-#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/eigen/verdicts/verdict.hpp>
 #include <weir/operators/generate/generate.hpp>
 #include <weir/operators/key_index.hpp>
 

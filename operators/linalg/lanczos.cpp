@@ -56,7 +56,7 @@ LongSpectrum solve_by_size(const LongHermitian& matrix, const LanczosOptions& op
       size <= largest_dense && 3 * to_size(size * size) * sizeof(double) <= options.dense_bytes;
   LanczosOptions search = options;
   // By then a dense solve would have been quicker.
-  if (dense_fits) search.patience = std::min(options.patience, size);
+  if (dense_fits) search.max_products = std::min(options.max_products, size);
   LongSpectrum found = lanczos_search(matrix, search, workspace);
   if (found.converged || found.interrupted || !dense_fits) return found;
   found = {};

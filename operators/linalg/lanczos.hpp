@@ -50,7 +50,7 @@ struct LanczosOptions {
   /// How many of the last pairs are wanted only for their rough place in the spectrum.
   Index rough = 0;
   /// Products after which a search ends with what it has; at least eight for each pair.
-  Index patience = 5000;
+  Index max_products = 5000;
   /// Search again beside the vectors found, since one Krylov space can miss repeated eigenvalues.
   bool find_repeats = true;
   /// Bytes that may go to a dense solve, should Lanczos stall on a cluster.
@@ -68,7 +68,7 @@ struct LanczosOptions {
   [[nodiscard]] Index basis_size() const { return basis > 0 ? basis : usual_basis(count); }
 };
 
-/// In the order of merit. There are fewer than asked for only if the order is smaller.
+/// In the order of the answer. There are fewer than asked for only if the order is smaller.
 struct Spectrum {
   Vector values;
   Matrix vectors;

@@ -68,13 +68,13 @@ class Search {
 
  private:
   struct Ritz {
-    Vector values;  // By merit.
+    Vector values;  // By falling sort key.
     Matrix vectors;
     Vector residuals;
     bool converged = false;
   };
 
-  /// A missed copy of a repeated eigenvalue matters if its merit is above `last`. It is then at
+  /// A missed copy of a repeated eigenvalue matters if its sort key is above `last`. It is then at
   /// least `least`.
   struct Stakes {
     double last;
@@ -82,7 +82,7 @@ class Search {
   };
 
   [[nodiscard]] Index locked() const { return values_.size(); }
-  [[nodiscard]] double worth(double value) const { return merit(value, options_.which); }
+  [[nodiscard]] double worth(double value) const { return sort_key(value, options_.which); }
 
   void lock(Index count) {
     values_.conservativeResize(count);
@@ -132,7 +132,7 @@ class Search {
       if (stakes)
         ritz.converged |=
             worth(ritz.values(0)) > stakes->last || witness->chance(length_) < missing_chance();
-      if (ritz.converged || interrupted_ || products >= std::max(options_.patience, 8 * count))
+      if (ritz.converged || interrupted_ || products >= std::max(options_.max_products, 8 * count))
         return ritz;
 
       // A restart drops the far end of the spectrum, but that comes back.
@@ -203,7 +203,7 @@ class Search {
         known.outliers == 0 ? 0 : std::max(known.inner_norm, norm_after(ritz, known.outliers));
   }
 
-  /// The merit of the last wanted pair only grows, so `last` bounds the size of them all.
+  /// The sort key of the last wanted pair only grows, so `last` bounds the size of them all.
   void guide(double last, bool probing) {
     Krylov::Guide& known = krylov_.guide;
     const double norm = known.inner_norm > 0 ? known.inner_norm : krylov_.norm;
@@ -244,10 +244,11 @@ class Search {
   [[nodiscard]] Index count_worth_locking() const {
     const std::optional<Stakes> own = stakes();
     Index count = options_.count;
-    for (double loss = 0; own && count < std::min(locked(), basis_.capacity() - probing_room);
-         ++count) {
-      loss += square(residuals_(count)) / (own->least - worth(values_(count)));
-      if (!(loss <= probing_loss / 2 * (own->least - own->last))) break;
+    if (own) {
+      for (double loss = 0; count < std::min(locked(), basis_.capacity() - probing_room); ++count) {
+        loss += square(residuals_(count)) / (own->least - worth(values_(count)));
+        if (!(loss <= probing_loss / 2 * (own->least - own->last))) break;
+      }
     }
     return count;
   }
@@ -332,7 +333,7 @@ std::vector<Index> by_merit(const Vector& values, Which which) {
   std::vector<Index> order(to_size(values.size()));
   std::iota(order.rbegin(), order.rend(), 0);
   std::ranges::stable_sort(order, std::greater{},
-                           [&](Index at) { return merit(values(at), which); });
+                           [&](Index at) { return sort_key(values(at), which); });
   return order;
 }
 

@@ -15,10 +15,9 @@ namespace weir {
 /// of about √n/‖w‖.
 class Witness {
  public:
-  /// μ is the value of that merit, or both such values.
-  Witness(double merit, Which which, Index columns)
-      : places_{which == Which::smallest ? -merit : merit,
-                which == Which::largest ? merit : -merit},
+  /// μ is the value of that sort key, or both such values.
+  Witness(double key, Which which, Index columns)
+      : places_{which == Which::smallest ? -key : key, which == Which::largest ? key : -key},
         shadow_{Eigen::MatrixX2d::Zero(columns, 2)} {
     shadow_.row(0).setOnes();
   }

@@ -7,6 +7,9 @@
 namespace weir {
 namespace {
 
+constexpr double covariance_share = 0.6;  // Of the state's memory.
+constexpr std::size_t largest_covariance_order = 65536;
+
 class Covariance final : public Stage {
  public:
   explicit Covariance(const PcaOptions& options)
@@ -103,8 +106,9 @@ class Covariance final : public Stage {
 }  // namespace
 
 std::size_t most_covariance_features(const MemoryPlan& plan) {
-  return std::min<std::size_t>(PackedHermitian::order_for(0.6 * static_cast<double>(plan.state), 1),
-                               65536);
+  return std::min<std::size_t>(
+      PackedHermitian::order_for(covariance_share * static_cast<double>(plan.state), 1),
+      largest_covariance_order);
 }
 
 std::unique_ptr<Stage> hold_covariance(const PcaOptions& options) {

@@ -210,7 +210,9 @@ void apply_sparse(PcaState& state, const Batch& batch, const PreparedSamples& pr
   };
   for (std::size_t row = 0; row < prepared.ends.size(); ++row) add(prepared.row(row));
   // Without shifts, a row of zeros adds to nothing but the count.
-  for (std::uint64_t row = 0; !state.shifts.empty() && row < batch.empty_rows; ++row) add({});
+  if (!state.shifts.empty()) {
+    for (std::uint64_t row = 0; row < batch.empty_rows; ++row) add({});
+  }
 
   state.rows += prepared.ends.size() + batch.empty_rows;
   state.dropped_rows += batch.records() - prepared.ends.size();

@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_set>
 
-#include <weir/operators/eigen/measurement.hpp>
+#include <weir/operators/eigen/sketch/measurement.hpp>
 #include <weir/operators/pca/stage.hpp>
 
 namespace weir {

@@ -2,13 +2,15 @@
 #include <numeric>
 
 #include <weir/operators/distinct_count.hpp>
-#include <weir/operators/eigen/sketch_solver.hpp>
+#include <weir/operators/eigen/sketch/sketch_solver.hpp>
 #include <weir/operators/key_index.hpp>
 #include <weir/operators/pca/sample_sums.hpp>
 #include <weir/operators/pca/stage.hpp>
 
 namespace weir {
 namespace {
+
+constexpr double main_sketch_share = 0.48;  // Of the state's memory.
 
 constexpr std::uint64_t sum_buckets = 1 << 16U;
 
@@ -100,7 +102,8 @@ struct SketchShape {
   bool operator==(const SketchShape&) const = default;
 
   static SketchShape for_budget(const MemoryPlan& plan) {
-    const std::size_t rows = LinearSketch::rows_for(0.48 * static_cast<double>(plan.state), 1);
+    const std::size_t rows =
+        LinearSketch::rows_for(main_sketch_share * static_cast<double>(plan.state), 1);
     return {rows / 2, rows / 4, std::min(plan.state / 16, 4_MiB) / sizeof(RowMasses::Cell)};
   }
 

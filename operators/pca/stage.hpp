@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include <weir/engine/snapshot.hpp>
-#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/eigen/verdicts/verdict.hpp>
 #include <weir/operators/pca/pca_sketch.hpp>
 #include <weir/operators/rows/row_binding.hpp>
 

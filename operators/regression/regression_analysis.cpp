@@ -43,9 +43,9 @@ class RegressionAnalysis final
 Fields fields(RegressionOptions& options) {
   using enum RegressionMethod;
   const bool sketched = options.method != exact;
-  const bool dealt = options.method == stacked || options.method == partitioned;
   const bool levelled = options.method == multilevel;
   const std::string with_sketch = "with a `method` that sketches";
+  const std::string with_partitions = "with the `method` stacked, partitioned or averaged";
   const std::string with_levels = "with `method=multilevel`";
 
   // The target, the features and the sizes need not agree: what they chose is compared instead.
@@ -72,7 +72,7 @@ Fields fields(RegressionOptions& options) {
   table.add("partitions", options.partitions, "Number of sketches (8, or one for each file)")
       .range(1, most_partitions)
       .keep()
-      .only_if(sketched && !levelled, "with the `method` stacked, partitioned or averaged");
+      .only_if(sketched && !levelled, with_partitions);
   table.add("sketch_rows", options.sketch_rows, "Rows of each (from the budget)")
       .range(1, most_sketch_rows)
       .keep()
@@ -81,7 +81,7 @@ Fields fields(RegressionOptions& options) {
       .add_words("partition_by", options.partition_by_input, {{"row", 0}, {"file", 1}},
                  "Deal rows out at random, or take each input as a partition")
       .must_agree("partition by file")
-      .only_if(dealt, "with the `method` stacked or partitioned");
+      .only_if(sketched && !levelled, with_partitions);
   table
       .add_words("sketch", options.gaussian, {{"sign", 0}, {"gaussian", 1}},
                  "Sparse signs, or the papers' dense sketch")

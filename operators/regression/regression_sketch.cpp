@@ -4,7 +4,7 @@
 
 #include <weir/engine/columns.hpp>
 #include <weir/operators/migration.hpp>
-#include <weir/operators/regression/regression_intake.hpp>
+#include <weir/operators/regression/intake/regression_intake.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
 
 namespace weir {

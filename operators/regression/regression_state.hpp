@@ -3,10 +3,10 @@
 #include <atomic>
 #include <optional>
 
-#include <weir/operators/regression/cluster_sums.hpp>
-#include <weir/operators/regression/exact_sums.hpp>
-#include <weir/operators/regression/matrix_inputs.hpp>
-#include <weir/operators/regression/sketch_bank.hpp>
+#include <weir/operators/regression/intake/matrix_inputs.hpp>
+#include <weir/operators/regression/sketches/sketch_bank.hpp>
+#include <weir/operators/regression/sums/cluster_sums.hpp>
+#include <weir/operators/regression/sums/exact_sums.hpp>
 
 namespace weir {
 

@@ -111,8 +111,10 @@ void Moments<Cell>::add_sparse(const SparsePanel& panel, std::size_t size) const
       for (std::size_t at = begin; at < own; ++at) add_product(cells[slots[at]], value, values[at]);
       add_product(cells[i], diagonal_share_ * value, value);
       // (a + b)² = a² + 2ab + b², and the loop above has added one ab for a repeated slot.
-      for (std::size_t at = own; diagonal_share_ == 1 && at > begin && slots[at - 1] == i; --at)
-        add_product(cells[i], value, values[at - 1]);
+      if (diagonal_share_ == 1) {
+        for (std::size_t at = own; at > begin && slots[at - 1] == i; --at)
+          add_product(cells[i], value, values[at - 1]);
+      }
     }
   };
   const std::size_t tasks = pieces_in(size, slots_per_task);

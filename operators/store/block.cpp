@@ -86,8 +86,10 @@ void Block::check() const {
                along_rows ? run.length : 1));
     listed += run.length;
   }
-  for (std::size_t word = layout.unary; !has_runs() && word < layout.real; word += 8)
-    listed += static_cast<std::uint64_t>(std::popcount(*at<std::uint64_t>(word)));
+  if (!has_runs()) {
+    for (std::size_t word = layout.unary; word < layout.real; word += 8)
+      listed += static_cast<std::uint64_t>(std::popcount(*at<std::uint64_t>(word)));
+  }
   require_sound(listed == header.count || (!has_runs() && header.unary_bits == 0));
 }
 

@@ -49,13 +49,16 @@ void add_records(const weir::Batch& batch, Outcome& outcome) {
     outcome.add(entry.value);
     if (schema.complex) outcome.add(batch.imaginary[at]);
   }
-  for (std::size_t at = 0; schema.layout == weir::Layout::table && at < batch.table().size();
-       ++at) {
-    const std::size_t column = at % schema.columns.size();
-    const double value = batch.table()[at];
-    schema.columns[column].categorical && !std::isnan(value)
-        ? outcome.add(batch.levels.at(column).at(static_cast<std::size_t>(value)))
-        : outcome.add(value);
+  if (schema.layout == weir::Layout::table) {
+    for (std::size_t at = 0; at < batch.table().size(); ++at) {
+      const std::size_t column = at % schema.columns.size();
+      const double value = batch.table()[at];
+      if (schema.columns[column].categorical && !std::isnan(value)) {
+        outcome.add(batch.levels.at(column).at(static_cast<std::size_t>(value)));
+      } else {
+        outcome.add(value);
+      }
+    }
   }
 }
 

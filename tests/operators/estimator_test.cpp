@@ -102,8 +102,8 @@ TEST_CASE("a ceiling holds for an eigenvector of any spread, above or below the 
   const Which which = GENERATE(Which::largest, Which::smallest);
   Matrix dense = wigner(order);
   const Vector u = Vector::Ones(support).normalized();
-  dense.topLeftCorner(support, support) += merit(size, which) * u * u.transpose();
-  Matrix signed_dense = merit(1, which) * dense;
+  dense.topLeftCorner(support, support) += sort_key(size, which) * u * u.transpose();
+  Matrix signed_dense = sort_key(1, which) * dense;
   const double truth = diagonalize(signed_dense).maxCoeff();
 
   int held = 0;

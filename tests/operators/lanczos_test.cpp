@@ -24,7 +24,7 @@ TEST_CASE("Lanczos finds every copy of the extreme eigenvalues, at any scale") {
                          }};
   const Spectrum found = extreme_eigenpairs(matrix, {.count = 5, .which = which});
   std::ranges::sort(std::span{diagonal.data(), order}, std::greater{},
-                    [&](double value) { return merit(value, which); });
+                    [&](double value) { return sort_key(value, which); });
   CHECK(found.converged);
   for (Index at = 0; at < 5; ++at) {
     CHECK(found.values(at) / scale == near(diagonal(at)));
@@ -87,11 +87,11 @@ TEST_CASE("dominant eigenvalues at either end, or repeated, do not spoil the bas
   CHECK((found.values - diagonal.head(4)).norm() < 1e-6);
 }
 
-TEST_CASE("Lanczos says so when its patience ends") {
+TEST_CASE("Lanczos says so when it runs out of products") {
   const Vector diagonal = Vector::LinSpaced(5000, 0, 1);
   const Hermitian matrix{5000, 1,
                          [&](const VectorIn& x, VectorOut y) { y = diagonal.cwiseProduct(x); }};
-  const Spectrum found = extreme_eigenpairs(matrix, {.count = 2, .patience = 40});
+  const Spectrum found = extreme_eigenpairs(matrix, {.count = 2, .max_products = 40});
   CHECK(!found.converged);
   CHECK(found.residuals(0) > 1e-6);
   CHECK(1 - found.values(0) < found.residuals(0));

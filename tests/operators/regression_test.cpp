@@ -4,8 +4,8 @@
 #include <weir/engine/columns.hpp>
 #include <weir/io/state_file.hpp>
 #include <weir/operators/generate/generate.hpp>
-#include <weir/operators/regression/gram.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
+#include <weir/operators/regression/sums/gram.hpp>
 
 #include "support.hpp"
 
@@ -216,7 +216,7 @@ TEST_CASE("each sketch loses what it predicts, and its errors say so") {
     } else {
       options.partitions = 4;
       options.sketch_rows = 40;
-      options.partition_by_input = method != RegressionMethod::averaged;
+      options.partition_by_input = true;
     }
     RegressionSketch sketch{options};
     for (Index input = 0; input < 4; ++input)

@@ -107,7 +107,7 @@ struct Coverage {
     }
     ranked += first_missing;
     if (first_missing < found.pairs.size())
-      CHECK(merit(truth.pairs.at(first_missing).value, which) <= found.noise_floor);
+      CHECK(sort_key(truth.pairs.at(first_missing).value, which) <= found.noise_floor);
   }
 
   std::size_t reported = 0;

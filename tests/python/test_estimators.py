@@ -30,3 +30,11 @@ def test_batches_give_the_components_of_all_rows():
     reference = decomposition.PCA(2).fit(X)
     np.testing.assert_allclose(model.explained_variance_ratio_, reference.explained_variance_ratio_)
     np.testing.assert_allclose(abs(model.transform(X)), abs(reference.transform(X)), atol=1e-9)
+
+
+def test_a_fitted_estimator_keeps_its_parameters_and_none_means_all_components():
+    rows = np.random.default_rng(1).standard_normal((50, 9))
+    model = SparsePCA(None).fit(rows)
+    scores = model.transform(rows)
+    assert scores.shape == (50, 9)
+    np.testing.assert_array_equal(model.set_params(n_components=2).transform(rows), scores)

@@ -36,7 +36,7 @@ StoredSpectrum solve(const StoredMatrix& matrix, Index basis, const PairOptions&
   LanczosOptions lanczos{.count = std::min(count, matrix.product.order),
                          .which = options.which,
                          .tolerance = options.tolerance.value_or(usual_tolerance),
-                         .patience = most_products,
+                         .max_products = most_products,
                          .dense_bytes = workspace.free(),
                          .basis = std::max(basis, least_basis(count)),
                          .keep_free = overhead,

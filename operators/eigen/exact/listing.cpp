@@ -4,7 +4,7 @@
 
 #include <weir/engine/parallel.hpp>
 #include <weir/operators/eigen/exact/listing.hpp>
-#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/eigen/verdicts/verdict.hpp>
 
 namespace weir {
 namespace {
@@ -37,8 +37,10 @@ void lend_names(const EntryStore& store, WholeVectors::Parts& parts) {
   parts.mean_name_bytes = totals.name_bytes / totals.names;
   parts.each_name = [saved = std::move(saved)](const WholeVectors::TakeName& take) {
     EntryStore::each_saved_block(saved, [&](const Block& block) {
-      for (std::size_t at = 0; block.has_names() && at < block.header().count; ++at)
-        take(block.named_id(at), block.name(at));
+      if (block.has_names()) {
+        for (std::size_t at = 0; at < block.header().count; ++at)
+          take(block.named_id(at), block.name(at));
+      }
     });
   };
 }

@@ -2,7 +2,7 @@
 
 #include <weir/operators/eigen/exact/exact_solver.hpp>
 #include <weir/operators/eigen/exact/needs.hpp>
-#include <weir/operators/eigen/support_fit.hpp>
+#include <weir/operators/eigen/sketch/support_fit.hpp>
 #include <weir/operators/eigen/verdicts/estimate.hpp>
 #include <weir/operators/store/sorter.hpp>
 

@@ -5,7 +5,7 @@
 #include <weir/engine/widest.hpp>
 #include <weir/operators/eigen/exact/proof.hpp>
 
-// With the proposed rows first, A = [H Eᴴ; E C]. Let θ₁, θ₂, ... be the eigenvalues of H by merit,
+// With the proposed rows first, A = [H Eᴴ; E C]. Let θ₁, θ₂, ... be the eigenvalues of H in order,
 // ‖E‖ ≤ e and ‖C‖ ≤ c. By Cauchy's interlacing and by Courant and Fischer,
 //
 //     θᵢ ≤ λᵢ(A) ≤ λ_max [θᵢ e; e c] = θᵢ + 2e² / (g + √(g² + 4e²)),  where g = θᵢ - c.
@@ -226,7 +226,7 @@ std::optional<StoredSpectrum> bound(Partition parts, const HalfRule& rule,
   const auto upper_bound = [&](Index at) {
     const bool known = at < spectrum.values.size();
     const double size =
-        known ? merit(spectrum.values(at), options.which) + spectrum.residuals(at) : 0;
+        known ? sort_key(spectrum.values(at), options.which) + spectrum.residuals(at) : 0;
     const double gap = std::abs(size - parts.outer_norm);
     return std::max(size, parts.outer_norm) + 2 * e * (e / (gap + std::hypot(gap, 2 * e)));
   };
@@ -234,15 +234,17 @@ std::optional<StoredSpectrum> bound(Partition parts, const HalfRule& rule,
   const double allowed = std::min(widest_proved_error, options.tolerance.value_or(1));
   Vector errors(count);
   for (Index at = 0; at < count; ++at) {
-    const double size = merit(spectrum.values(at), options.which);
+    const double size = sort_key(spectrum.values(at), options.which);
     const double residual = std::hypot(spectrum.residuals(at), outside(at));
     errors(at) = upper_bound(at) - size;
     if (!(size > parts.outer_norm && errors(at) <= allowed * size && residual <= allowed * size))
       return std::nullopt;
     // By magnitude, no later value that may have the other sign must be able to overtake this one.
-    for (Index later = at + 1; options.which == Which::magnitude && later <= count; ++later) {
-      const bool same_sign = later < count && spectrum.values(later) * spectrum.values(at) > 0;
-      if (!same_sign && upper_bound(later) >= size) return std::nullopt;
+    if (options.which == Which::magnitude) {
+      for (Index later = at + 1; later <= count; ++later) {
+        const bool same_sign = later < count && spectrum.values(later) * spectrum.values(at) > 0;
+        if (!same_sign && upper_bound(later) >= size) return std::nullopt;
+      }
     }
   }
   spectrum.values.conservativeResize(count);
@@ -258,7 +260,7 @@ std::optional<StoredSpectrum> prove(const EntryStore& store, const HalfRule& rul
   if (proposal.size() < options.count ||
       std::ranges::count(proposal, Status::unresolved, &Eigenpair::status) > 0)
     return std::nullopt;
-  const double last = merit(proposal.back().value, options.which);
+  const double last = sort_key(proposal.back().value, options.which);
   const std::size_t third = workspace.free() / 3;
   const double needed = proposer.core.value().masses().total / (mean_cell_mass * last);
   if (!(last > 0 && 4 * sizeof(double) * needed <= static_cast<double>(third))) return std::nullopt;

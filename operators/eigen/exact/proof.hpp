@@ -3,8 +3,8 @@
 #include <optional>
 
 #include <weir/operators/eigen/exact/exact_solver.hpp>
-#include <weir/operators/eigen/summary.hpp>
-#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/eigen/summary/summary.hpp>
+#include <weir/operators/eigen/verdicts/verdict.hpp>
 
 namespace weir {
 

@@ -2,7 +2,7 @@
 #include <limits>
 #include <numeric>
 
-#include <weir/operators/eigen/core_solver.hpp>
+#include <weir/operators/eigen/core/core_solver.hpp>
 #include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/exact/proof.hpp>
 #include <weir/operators/eigen/exact/store_solver.hpp>
@@ -163,7 +163,7 @@ class StoreSolver {
     std::vector<std::size_t> order(pairs.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) {
-      return merit(pairs[at].value, options_.which);
+      return sort_key(pairs[at].value, options_.which);
     });
     order.resize(std::min(order.size(), options_.count));
 

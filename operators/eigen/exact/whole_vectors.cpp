@@ -3,9 +3,9 @@
 #include <string>
 
 #include <weir/engine/parallel.hpp>
-#include <weir/operators/eigen/name_store.hpp>
-#include <weir/operators/eigen/two_sides.hpp>
-#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/eigen/intake/name_store.hpp>
+#include <weir/operators/eigen/intake/two_sides.hpp>
+#include <weir/operators/eigen/verdicts/verdict.hpp>
 #include <weir/operators/eigen/whole_vectors.hpp>
 
 namespace weir {
@@ -36,14 +36,16 @@ void WholeVectors::each_stored(std::size_t column, const Visit& visit) const {
   const Chunk& values = parts_.columns[column].values;
   Buffer<std::uint64_t> id_buffer;
   std::array<Buffer<double>, 2> buffers;
-  for (std::size_t first = 0; values.size() > 0 && first < stored_rows(); first += stretch_rows) {
-    const std::size_t count = std::min(stretch_rows, stored_rows() - first);
-    const std::span ids = parts_.ids.view(first, count, id_buffer);
-    const std::span real = values.view(first, count, buffers[0]);
-    const std::span imaginary =
-        values.view(stored_rows() + first * (complex() ? 1 : 0), complex() ? count : 0, buffers[1]);
-    for (std::size_t at = 0; at < count; ++at)
-      visit(ids[at], std::complex{real[at], complex() ? imaginary[at] : 0});
+  if (values.size() > 0) {
+    for (std::size_t first = 0; first < stored_rows(); first += stretch_rows) {
+      const std::size_t count = std::min(stretch_rows, stored_rows() - first);
+      const std::span ids = parts_.ids.view(first, count, id_buffer);
+      const std::span real = values.view(first, count, buffers[0]);
+      const std::span imaginary = values.view(stored_rows() + first * (complex() ? 1 : 0),
+                                              complex() ? count : 0, buffers[1]);
+      for (std::size_t at = 0; at < count; ++at)
+        visit(ids[at], std::complex{real[at], complex() ? imaginary[at] : 0});
+    }
   }
 }
 
@@ -135,10 +137,12 @@ void WholeVectors::each_value(
       stretch.emplace_back(own.unit == id ? 1 : absent);
     } else {
       const std::size_t at = place % stretch_rows;
-      for (std::size_t plane = 0; at == 0 && plane < (complex() ? 2 : 1); ++plane) {
-        planes.at(plane) =
-            own.values.view(plane * stored_rows() + place,
-                            std::min(stretch_rows, stored_rows() - place), buffers.at(plane));
+      if (at == 0) {
+        for (std::size_t plane = 0; plane < (complex() ? 2 : 1); ++plane) {
+          planes.at(plane) =
+              own.values.view(plane * stored_rows() + place,
+                              std::min(stretch_rows, stored_rows() - place), buffers.at(plane));
+        }
       }
       stretch.push_back(turns_[column] *
                         std::complex{planes[0][at], complex() ? planes[1][at] : 0});

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <array>
 
-#include <weir/operators/eigen/columns_of_m.hpp>
+#include <weir/operators/eigen/sketch/columns_of_m.hpp>
 #include <weir/operators/eigen/verdicts/brackets.hpp>
 #include <weir/operators/eigen/verdicts/estimate.hpp>
 
@@ -22,7 +22,7 @@ constexpr std::size_t decoys = 15;
 
 // A Ritz value counts with its residual, so these decide only how sharp a ceiling is.
 constexpr double ceiling_tolerance = 0.02;
-constexpr Index ceiling_patience = 40;
+constexpr Index ceiling_max_products = 40;
 
 struct Decoy {
   double energy;    // n
@@ -69,18 +69,19 @@ Brackets brackets_of(const Hermitian& centred, const Measurement& measurement, c
   for (const Decoy& decoy : tried) energy += decoy.energy / decoys;
   const double noise = distortion * std::sqrt(energy);
 
-  const Vector merits = seen.values.unaryExpr([&](double value) { return merit(value, which); });
-  const Index count = merits.size();
+  const Vector sort_keys =
+      seen.values.unaryExpr([&](double value) { return sort_key(value, which); });
+  const Index count = sort_keys.size();
   Brackets brackets{Vector(count), Vector(count), Vector(count)};
   for (Index at = 0; at < count; ++at) {
     // Another eigenvalue μ couples to this one by μ / √m, and pushes it away. A cluster of s
     // spreads to 2√s such couplings, so they count double.
     const auto push = [&](const auto& others) {
-      return repulsion(4 * others.cwiseAbs2() / m, (others.array() - merits(at)).abs());
+      return repulsion(4 * others.cwiseAbs2() / m, (others.array() - sort_keys(at)).abs());
     };
-    const double x = std::max(0.0, merits(at));
-    const double from_above = push(merits.head(at));
-    const double from_below = push(merits.tail(count - at - 1));
+    const double x = std::max(0.0, sort_keys(at));
+    const double from_above = push(sort_keys.head(at));
+    const double from_below = push(sort_keys.tail(count - at - 1));
     const double high = x + seen.residuals(at) + from_above;
     const double low = std::max(0.0, x - from_below);
     const auto pushes_at = [&](double size) {
@@ -119,7 +120,7 @@ double ceiling_of(const LinearSketch& sketch, const DiagonalFit::Noise& diagonal
   const Spectrum seen = extreme_eigenpairs(centred, {.count = 1,
                                                      .which = which,
                                                      .tolerance = ceiling_tolerance,
-                                                     .patience = ceiling_patience,
+                                                     .max_products = ceiling_max_products,
                                                      .find_repeats = false});
   return brackets_of(centred, sketch.measurement(), seen, on_diagonal, which).ceilings(0);
 }

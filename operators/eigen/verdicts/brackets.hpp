@@ -1,10 +1,10 @@
 #pragma once
 
-#include <weir/operators/eigen/linear_sketch.hpp>
+#include <weir/operators/eigen/sketch/linear_sketch.hpp>
 
 namespace weir {
 
-/// What a sketch's own eigenvalues say of the merits of the first eigenvalues of the matrix.
+/// What a sketch's own eigenvalues say of the sort_keys of the first eigenvalues of the matrix.
 struct Brackets {
   Vector values;
   /// They hold only for an eigenvalue that a decoded vector confirms, since heavy rows that share a

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <weir/operators/eigen/leading.hpp>
-#include <weir/operators/eigen/support_fit.hpp>
-#include <weir/operators/eigen/verdict.hpp>
+#include <weir/operators/eigen/sketch/leading.hpp>
+#include <weir/operators/eigen/sketch/support_fit.hpp>
+#include <weir/operators/eigen/sketch/whole_sketch.hpp>
 #include <weir/operators/eigen/verdicts/brackets.hpp>
-#include <weir/operators/eigen/whole_sketch.hpp>
+#include <weir/operators/eigen/verdicts/verdict.hpp>
 
 // The paper's own method: the values are those of the sketch, and each vector is decoded alone. It
 // also serves where a decoded vector lacks much of its eigenvector, as the hubs of a graph do

@@ -33,7 +33,7 @@ class Judge {
     for (Index at = 0; at < trials.values.size(); ++at) {
       const double theta = trials.values(at);
       // Rows without entries give eigenvalues of zero, of which a sketch cannot count.
-      if (!(merit(theta, options.which) > 0)) continue;
+      if (!(sort_key(theta, options.which) > 0)) continue;
       const Reading& reading = readings.each[to_size(at)];
       const double sign = std::copysign(1.0, theta);
       const auto [low, high] =
@@ -148,7 +148,7 @@ class Judge {
     const double theta = std::abs(trials_.values(own.trial));
     // If what is missing moves the value by more than all trials differ, they lie in a continuum,
     // where it would also pick other vectors.
-    const double spread = theta - merit(trials_.values(Eigen::last), options_.which);
+    const double spread = theta - sort_key(trials_.values(Eigen::last), options_.which);
     if (own.trial + 1 < trials_.values.size() && reading(at).likely_across > spread * theta)
       return {};
 

@@ -1,13 +1,14 @@
 #pragma once
 
-#include <weir/operators/eigen/verdict.hpp>
 #include <weir/operators/eigen/verdicts/readings.hpp>
+#include <weir/operators/eigen/verdicts/verdict.hpp>
 
 namespace weir {
 
 /// What is known of the spectrum apart from the trials.
 struct Surroundings {
-  /// Bounds on the merits of the first, second, ... eigenvalue. The last holds for all later ones.
+  /// Bounds on the sort_keys of the first, second, ... eigenvalue. The last holds for all later
+  /// ones.
   Vector ceilings;
   /// The mean eigenvalue, round which the bulk of the spectrum lies.
   double centre = 0;

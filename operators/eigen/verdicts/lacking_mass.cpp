@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include <weir/operators/distinct_count.hpp>
-#include <weir/operators/eigen/columns_of_m.hpp>
+#include <weir/operators/eigen/sketch/columns_of_m.hpp>
 #include <weir/operators/eigen/verdicts/lacking_mass.hpp>
 
 // With sᵢ = Σⱼ |Eᵢⱼ|, Gershgorin's theorem and Cauchy's inequality give

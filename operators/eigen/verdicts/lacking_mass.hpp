@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/operators/eigen/core_matrix.hpp>
+#include <weir/operators/eigen/core/core_matrix.hpp>
 #include <weir/operators/eigen/verdicts/readings.hpp>
 
 namespace weir {

@@ -2,7 +2,7 @@
 #include <limits>
 
 #include <weir/engine/parallel.hpp>
-#include <weir/operators/eigen/columns_of_m.hpp>
+#include <weir/operators/eigen/sketch/columns_of_m.hpp>
 #include <weir/operators/eigen/verdicts/readings.hpp>
 
 // For y = Mz, the image v = X̃y is M(Xz) plus noise, which is what the other rows of X put into

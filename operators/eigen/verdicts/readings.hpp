@@ -3,13 +3,13 @@
 #include <optional>
 #include <vector>
 
-#include <weir/operators/eigen/linear_sketch.hpp>
+#include <weir/operators/eigen/sketch/linear_sketch.hpp>
 #include <weir/operators/eigen/verdicts/estimate.hpp>
 
 namespace weir {
 
 /// What a solver puts forward: orthonormal eigenvectors z of a known matrix K, with their values θ,
-/// in the order of merit. The matrix is A = K + X.
+/// in the order of the answer. The matrix is A = K + X.
 struct Trials {
   std::span<const std::uint64_t> keys;
   const Matrix& vectors;
