@@ -12,14 +12,13 @@ int main() {
   std::filesystem::create_directory(folder);
   const std::string log = folder / "log.csv";
   const std::string state = folder / "log.state";
+  std::ofstream{log} << "x,y\n1,4\n2,7\n";
 
   weir::Recipe recipe;
   recipe.analyses = {weir::analysis_of(weir::RegressionOptions{.target = "y"}),
                      weir::analysis_of(weir::PcaOptions{}, {.count = 1})};
-  recipe.pass.memory = weir::parse_bytes("128M");
-  recipe.pass.save = state;
-  std::ofstream{log} << "x,y\n1,4\n2,7\n";
-  weir::Job{recipe}.run({log});
+  recipe.set({{"memory", "128M"}, {"save", state}});
+  const std::vector<weir::Answer> first = weir::Job{recipe}.run({log});
 
   // The log grows, and only its new rows are added.
   std::ofstream{log, std::ios::app} << "4,13\n";
@@ -30,5 +29,6 @@ int main() {
   const auto& fit = std::get<weir::Fit>(answers[0].result);
   const auto& components = std::get<weir::Components>(answers[1].result);
   std::cout << fit.rows << " rows, with a slope of " << fit.coefficients[1].estimate << '\n';
-  return fit.rows == 3 && components.rows == 3 ? 0 : 1;
+  const bool grew = std::get<weir::Fit>(first[0].result).rows == 2 && fit.rows == 3;
+  return grew && components.rows == 3 ? 0 : 1;
 }

@@ -1,5 +1,6 @@
 #include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <thread>
 #include <utility>
 
@@ -17,6 +18,15 @@ namespace {
 constexpr int poll_milliseconds = 30;
 constexpr std::chrono::milliseconds signal_delay{2};
 constexpr int pipe_bytes = 1 << 20;
+
+/// A signal to the process may wait for a thread that is not running. Unblocking it brings it here.
+void take_waiting_signals() {
+  sigset_t all{};
+  sigset_t before{};
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_BLOCK, &all, &before);
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+}
 
 }  // namespace
 
@@ -59,6 +69,7 @@ ByteStream::Read Descriptor::read(std::span<char> into) {
   // process may come a moment later.
   if (result.ended && pipe_) {
     if (!at_line_start_) std::this_thread::sleep_for(signal_delay);
+    take_waiting_signals();
     on_read(0);
   }
   last_read_ = result.bytes;

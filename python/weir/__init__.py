@@ -37,5 +37,5 @@ def pca(data: Any = None, k: int = 6, **options: Any) -> Components:
 
 
 def regress(data: Any = None, y: Any = None, **options: Any) -> Fit:
-    """The least-squares fit of `y`, or of a column of `data`, with the options of `weir regress`."""
+    """The least-squares fit of `y` or of a column of `data`, with the command's options."""
     return _run("regress", Fit, data if y is None else (data, y), options)

@@ -1,4 +1,4 @@
-"""Hands the containers of the Python world to the core: tables as Arrow streams, and arrays as views."""
+"""Hands Python's containers to the core: tables as Arrow streams, and arrays as views."""
 
 import os
 import sys

@@ -38,9 +38,11 @@ std::string without_blanks(std::string text) {
 
 }  // namespace
 
-TEST_CASE("the C++ in the docs is part of an example") {
+TEST_CASE("the C++ in the docs is part of an example or of the code") {
   std::string examples;
   for (const std::string& path : files_in("examples", ".cpp"))
+    examples += without_blanks(read_file(path));
+  for (const std::string& path : files_in("operators/regression", ".cpp"))
     examples += without_blanks(read_file(path));
   std::size_t count = 0;
   for (const std::string& page : pages()) {
