@@ -24,6 +24,7 @@ std::string_view Batch::keep_name(std::string name) {
 void Batch::truncate(std::size_t count) {
   if (!schema) return;
   empty_rows = 0;
+  last = false;
   if (schema->layout == Layout::table) {
     const std::size_t cells = count * schema->columns.size();
     if (borrowed.empty()) {
@@ -51,6 +52,8 @@ void Batch::clear() {
   spelled_names.reset();
   row_ends.clear();
   empty_rows = 0;
+  split_rows = false;
+  last = false;
   values.clear();
   borrowed = {};
   finite = false;

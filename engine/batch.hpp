@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -54,6 +55,16 @@ struct Column {
   bool operator==(const Column&) const = default;
 };
 
+/// The names that a matrix of a declared size brings for its rows and columns.
+struct Labels {
+  using TakeName = std::function<void(std::uint64_t id, std::string_view name)>;
+
+  /// One for each id from Schema::first_id on, and no two alike; or none.
+  std::vector<std::string> columns{};
+  /// Goes through the names of the rows by rising id, if they have any. They need not fit in memory.
+  std::function<void(const TakeName&)> each_row{};
+};
+
 /// What all batches of one input have in common.
 struct Schema {
   std::string input = "the data";
@@ -76,6 +87,7 @@ struct Schema {
   std::uint64_t largest_sampled_id = 0;
   /// Tells the rows of this input from those of another, where entries come in no order.
   std::uint64_t identity = 0;
+  std::shared_ptr<const Labels> labels{};
 
   /// How far the types of a table's columns can be trusted.
   enum class Typing : std::uint8_t {
@@ -91,7 +103,8 @@ struct Schema {
   [[nodiscard]] bool same_rows(const Schema& other) const {
     return this == &other || (layout == other.layout && labelled == other.labelled &&
                               width == other.width && first_id == other.first_id &&
-                              first_id_known == other.first_id_known && columns == other.columns);
+                              first_id_known == other.first_id_known && labels == other.labels &&
+                              columns == other.columns);
   }
 };
 
@@ -111,6 +124,9 @@ struct Batch {
 
   Buffer<std::uint32_t> row_ends;  ///< For sparse rows: where each one ends in `entries`.
   std::uint64_t empty_rows = 0;    ///< Further sparse rows that have no entry and no record.
+  /// Entries of its sparse rows may also have come before. See Demand::split_rows.
+  bool split_rows = false;
+  bool last = false;  ///< Its input is known to end here, in good order.
 
   Buffer<double> values;             ///< A table, row by row, with NaN for a missing value.
   std::span<const double> borrowed;  ///< Stands in for `values` to spare a copy.

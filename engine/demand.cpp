@@ -4,12 +4,20 @@
 namespace weir {
 
 void Demand::include(const Demand& other) {
-  if (records != other.records && other.records != Records::natural) {
-    const bool clash = records != Records::natural &&
-                       (records == Records::entries || other.records == Records::entries);
-    if (clash)
+  const auto takes_split_rows = [](const Demand& demand) {
+    return demand.split_rows || demand.records != Records::rows;
+  };
+  split_rows = takes_split_rows(*this) && takes_split_rows(other);
+  in_order |= other.in_order;
+  const auto takes_any = [](Records wanted) {
+    return wanted == Records::natural || wanted == Records::matrix;
+  };
+  if (takes_any(records) && other.records != Records::natural) {
+    records = other.records;
+  } else if (records != other.records && !takes_any(other.records)) {
+    if (records == Records::entries || other.records == Records::entries)
       throw OptionError{"one pass cannot feed both a sketch of entries and a sketch of rows"};
-    records = records == Records::natural ? other.records : Records::rows;
+    records = Records::rows;
   }
   if (columns.empty() || other.columns.empty()) {
     columns.clear();

@@ -14,6 +14,7 @@ enum class Records : std::uint8_t {
   entries,          ///< The entries of a square matrix.
   rows,             ///< Whole rows; a file of entries must be grouped by row.
   rows_or_entries,  ///< Rows where the format has them, or else entries in any order.
+  matrix,           ///< Rows or entries of a matrix of any shape, an edge list among them.
 };
 
 /// What the sinks of a graph need. The source reads it, and parses nothing else.
@@ -31,6 +32,9 @@ struct Demand {
   bool labels = true;  ///< Whether those of sparse rows are needed.
   /// Whether the two columns of an edge list are different sets, if that is settled.
   std::optional<bool> bipartite{};
+  /// With Records::rows, a row may come in several parts, or a declared matrix as entries.
+  bool split_rows = false;
+  bool in_order = false;  ///< The rows of one file must come before those of the next.
 
   /// Widens this to serve another sink too.
   void include(const Demand& other);

@@ -103,6 +103,7 @@ void InputDecoder::settle(Parcel& parcel) {
   settled_.add(batch);
   if (!parcel.last || parcel.failure) return;
   if (checks_end_) format_->finish(batch, settled_);
+  batch.last = checks_end_;
   if (setup_.holds_last_line && batch.records() == 1 && !text_of(parcel).ends_with('\n'))
     hold_last_line(parcel);
 }
