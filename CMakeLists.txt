@@ -8,6 +8,7 @@ project(
 option(WEIR_BUILD_CLI "Build the weir command" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(WEIR_BUILD_PYTHON "Build the Python module" OFF)
+option(WEIR_BUILD_HDF5 "Build weir-hdf5, which reads single-cell files, if libhdf5 is there" ON)
 option(WEIR_BUILD_FUZZERS "Build the libFuzzer targets; needs clang" OFF)
 option(WEIR_UNITY_BUILD "Compile the files of each folder together" ON)
 option(WEIR_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
@@ -42,7 +43,7 @@ target_link_libraries(
   weir_io
   PUBLIC weir_engine
   PRIVATE fmt::fmt hwy::hwy BZip2::BZip2 PkgConfig::weir_libzstd PkgConfig::weir_liblzma
-          PkgConfig::weir_libisal PkgConfig::weir_libxxhash
+          PkgConfig::weir_libisal PkgConfig::weir_libxxhash ${CMAKE_DL_LIBS}
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:FastFloat::fast_float>)
 
 weir_add_layer(operators)
@@ -58,6 +59,7 @@ add_library(weir INTERFACE)
 add_library(weir::weir ALIAS weir)
 target_link_libraries(weir INTERFACE weir_jobs)
 
+add_subdirectory(helpers)
 if(WEIR_BUILD_CLI)
   add_subdirectory(cli)
 endif()
@@ -67,6 +69,7 @@ endif()
 if(WEIR_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(tests/transcribe)
   add_subdirectory(examples)
 endif()
 if(WEIR_BUILD_TESTS OR WEIR_BUILD_FUZZERS)

@@ -19,16 +19,25 @@ auto about(const std::string& name, const Step& step) {
 
 bool is_file(const std::string& path) {
   std::error_code ignored;
-  return path != "-" && std::filesystem::is_regular_file(path, ignored);
+  const auto status = std::filesystem::status(path, ignored);
+  return path != "-" && (is_regular_file(status) || is_directory(status));
+}
+
+constexpr std::string_view layer_mark = ", layer ";
+
+/// The end of a way of reading, if it names a layer.
+std::string_view layer_part(std::string_view reading) {
+  return reading.substr(std::min(reading.find(layer_mark), reading.size()));
 }
 
 /// The options that change what the same bytes mean.
 std::string way_of_reading(const ReadOptions& options) {
   const auto shown = [](const auto& option) { return option ? static_cast<int>(*option) : -1; };
-  return fmt::format("unweighted {}, names {}, header {}, separator {}, decimal {}, dates {}",
+  return fmt::format("unweighted {}, names {}, header {}, separator {}, decimal {}, dates {}{}",
                      options.unweighted, shown(options.named_vertices), shown(options.header),
                      shown(options.separator), shown(options.decimal_point),
-                     static_cast<int>(options.dates));
+                     static_cast<int>(options.dates),
+                     options.layer ? std::string{layer_mark} + *options.layer : "");
 }
 
 }  // namespace
@@ -48,7 +57,10 @@ std::string Input::name_in_ledger() const {
 
 void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowance) {
   if (unchanged_) return;
-  const auto descriptor = std::make_shared<Descriptor>(about(name(), [&] {
+  const auto folder = about(name(), [&] { return find_tenx_folder(*path_); });
+  const std::string shown = folder ? folder->matrix : name();
+  const auto descriptor = std::make_shared<Descriptor>(about(shown, [&] {
+    if (folder) return Descriptor::open(folder->matrix);
     return is_address(*path_) ? connect_to(*path_, *outlet_) : Descriptor::open(*path_);
   }));
   Ledger* const ledger = options_->ledger;
@@ -60,6 +72,9 @@ void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowan
     unchanged_ = place_.has_value();
   }
   if (unchanged_) {
+    const std::string before = ledger->at(*place_).reading;
+    if (layer_part(before) != layer_part(way_of_reading(*options_)))
+      throw InputError{name() + ": the state holds it already, read with another `layer`"};
     ledger->bytes_read += descriptor->size();
     return;
   }
@@ -73,7 +88,7 @@ void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowan
   opened->modified = descriptor->modified();
   ReadOptions options = *options_;
   options.notice = [&](const std::string& notice) { opened->notices.push_back(notice); };
-  opened->reader.emplace(name(), descriptor, options, demand, allowance);
+  opened->reader.emplace(shown, descriptor, options, demand, allowance, folder);
   opened_ = std::move(opened);
 }
 

@@ -12,7 +12,7 @@ class Input {
   /// Lists it in the ledger, if there is one, without opening it. `path` must outlive it.
   Input(const std::string& path, std::size_t position, const ReadOptions& options, Outlet& outlet);
 
-  /// Only a file can be opened twice.
+  /// Only a file, or a folder of them, can be opened twice.
   [[nodiscard]] bool file() const { return file_; }
 
   /// Reads the header, unless an earlier pass has finished this input. Different inputs may do

@@ -74,7 +74,8 @@ class Inputs {
     std::set<std::pair<dev_t, ino_t>> files;
     for (const std::string& path : paths) {
       struct stat status{};
-      if (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+      if (::stat(path.c_str(), &status) == 0 &&
+          (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
           !files.emplace(status.st_dev, status.st_ino).second)
         options_.notice(path + " is named more than once, and is counted each time");
     }
@@ -181,6 +182,15 @@ class Inputs {
 
 }  // namespace
 
+std::vector<std::string> files_of(const std::string& input) {
+  try {
+    if (const auto folder = find_tenx_folder(input))
+      return {folder->matrix, folder->features, folder->barcodes};
+  } catch (const Error&) {  // Reading it will say what is wrong.
+  }
+  return {input};
+}
+
 bool is_listed(const std::string& path, const std::vector<InputRecord>& earlier,
                const ReadOptions& options, const Demand& demand) {
   if (earlier.empty()) return false;
@@ -189,8 +199,14 @@ bool is_listed(const std::string& path, const std::vector<InputRecord>& earlier,
   ReadOptions quiet = options;
   quiet.notice = [](const std::string&) {};
   quiet.given.clear();
-  Reader reader{path, std::make_shared<Descriptor>(Descriptor::open(path)), quiet, demand,
-                std::make_shared<Allowance>(MemoryPlan{})};
+  const auto folder = find_tenx_folder(path);
+  const std::string file = folder ? folder->matrix : path;
+  Reader reader{file,
+                std::make_shared<Descriptor>(Descriptor::open(file)),
+                quiet,
+                demand,
+                std::make_shared<Allowance>(MemoryPlan{}),
+                folder};
   const FileHead head = reader.head();
   return std::ranges::any_of(earlier, [&](const InputRecord& record) {
     return record.file && head.continues(record, name);

@@ -8,13 +8,17 @@
 
 namespace weir {
 
-/// A source that reads the inputs one after the other, as one matrix. An input is a path, "-" for
-/// standard input, "tcp://HOST:PORT" or "unix:PATH". Nothing is opened until the pass starts.
+/// A source that reads the inputs one after the other, as one matrix. An input is the path of a
+/// file or a 10x folder, "-" for standard input, "tcp://HOST:PORT" or "unix:PATH". Nothing is
+/// opened until the pass starts.
 Source open_all(std::vector<std::string> inputs, ReadOptions options = {});
 
 inline Source open(std::string input, ReadOptions options = {}) {
   return open_all({std::move(input)}, std::move(options));
 }
+
+/// The files that an input stands for: itself, or those of a 10x folder with the matrix first.
+std::vector<std::string> files_of(const std::string& input);
 
 struct InputRecord;
 

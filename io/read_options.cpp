@@ -55,6 +55,10 @@ Fields fields(ReadOptions& options, Records wanted, std::optional<FileFormat> fo
                  "Of the features of LIBSVM")
       .keep()
       .only_if(among({libsvm}), "on LIBSVM");
+  table.add("layer", options.layer, "A layer of an .h5ad file, raw, or a genome of an old 10x file")
+      .shown_as("NAME")
+      .keep()
+      .only_if(among({hdf5}), "on HDF5 files and AnnData");
   return table;
 }
 

@@ -15,9 +15,9 @@ namespace weir {
 
 class Ledger;
 
-enum class FileFormat : std::uint8_t { mtx, edges, csv, libsvm, npy, uci, weir, square };
+enum class FileFormat : std::uint8_t { mtx, edges, csv, libsvm, npy, uci, weir, square, hdf5 };
 constexpr auto choices(FileFormat /*tag*/) {
-  return words("mtx", "edges", "csv", "libsvm", "npy", "uci", "weir", "square");
+  return words("mtx", "edges", "csv", "libsvm", "npy", "uci", "weir", "square", "hdf5");
 }
 
 /// What becomes of a row with a cell such as "Total".
@@ -57,6 +57,8 @@ struct ReadOptions {
   Totals totals = Totals::stop;
   /// Whether the features of LIBSVM count from 0 or from 1.
   std::optional<std::uint64_t> first_index{};
+  /// Which matrix of an HDF5 file: one of AnnData's layers, "raw", or a genome of Cell Ranger 2.
+  std::optional<std::string> layer{};
 
   /// For a pass that several processes divide.
   struct Share {

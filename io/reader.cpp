@@ -14,10 +14,12 @@ constexpr std::size_t read_ahead_bytes = 8_MiB;
 }  // namespace
 
 Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const ReadOptions& options,
-               const Demand& demand, const std::shared_ptr<Allowance>& allowance)
+               const Demand& demand, const std::shared_ptr<Allowance>& allowance,
+               const std::optional<TenxFolder>& folder)
     : descriptor_{std::move(descriptor)},
       window_{descriptor_, allowance, options.live && !descriptor_->regular()} {
   Opening opening{window_, options, demand, name, nullptr};
+  if (folder) opening.folder = &*folder;
   try {
     compressed_ = look_through_compression(window_);
     if (descriptor_->regular() && !compressed_) opening.file = descriptor_;
@@ -25,8 +27,9 @@ Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const R
     header_bytes_ = window_.skipped.bytes;
     const bool wants_rows =
         demand.records == Records::rows || demand.records == Records::rows_or_entries;
-    if (wants_rows && format_->schema->layout != Layout::table && format_->schema->rows > 0)
-      format_->schema->identity = head().digest();
+    Schema& schema = *format_->schema;
+    if (schema.labels || (wants_rows && schema.layout != Layout::table && schema.rows > 0))
+      schema.identity = head().digest();
   } catch (const Error&) {
     rethrow_at(std::current_exception(),
                opening.text ? fmt::format("{}: line {}", name, window_.skipped.lines + 1) : name);
@@ -98,6 +101,7 @@ void Reader::begin(InputRecord record, Delivery delivery) {
   record.lines = window_.skipped.lines;
   record.declared_entries = format_->declared_entries.value_or(0);
   format_->triangle = record.triangle;
+  if (format_->on_begin) format_->on_begin(record);
   delivery_ = std::move(delivery);
   const bool lines_stand_alone = is_plain_file() && format_->text && format_->divisible;
   delivery_.hold_last_line &= lines_stand_alone && !format_->declared_entries;

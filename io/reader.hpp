@@ -15,9 +15,11 @@ namespace weir {
 /// One open input, from its first byte to its last parcel.
 class Reader {
  public:
-  /// Recognises the compression and the format, and reads the header.
+  /// Recognises the compression and the format, and reads the header. `folder` is the one whose
+  /// matrix this is, if any.
   Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const ReadOptions& options,
-         const Demand& demand, const std::shared_ptr<Allowance>& allowance);
+         const Demand& demand, const std::shared_ptr<Allowance>& allowance,
+         const std::optional<TenxFolder>& folder = {});
 
   [[nodiscard]] const Format& format() const { return *format_; }
 

@@ -60,13 +60,12 @@ FileFormat detect_text(const Opening& opening, std::string_view first_line) {
 void refuse_other_than_text(std::string_view head) {
   constexpr auto wide = "UTF-16 text; save it as UTF-8, or pipe it through iconv -f UTF-16"sv;
   constexpr auto json = "JSON; export it as CSV"sv;
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 8> others{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> others{
       {{"\xff\xfe", wide},
        {"\xfe\xff", wide},
        {"PK\x03\x04", "a zip archive or a workbook; unpack it, or export it as CSV"},
        {"\xd0\xcf\x11\xe0", "a workbook; export it as CSV"},
        {"PAR1\x15", "a Parquet file; pass its record batches to the Python module"},
-       {"\x89HDF", "an HDF5 file; export the matrix as .mtx or .npy"},
        {"{\"", json},
        {"[{", json}}};
   for (const auto& [start, what] : others) {
@@ -87,6 +86,7 @@ FileFormat prepare(Opening& opening) {
   if (chosen == FileFormat::npy || (!chosen && window.text().starts_with('\x93')))
     return FileFormat::npy;
   if (chosen == FileFormat::weir || is_weir_stream(window.text())) return FileFormat::weir;
+  if (chosen == FileFormat::hdf5 || window.text().starts_with("\x89HDF")) return FileFormat::hdf5;
 
   const auto any_break = [&] { return window.text().find_first_of("\r\n\0"sv); };
   while (!window.over() &&
@@ -133,10 +133,11 @@ bool look_through_compression(Window& window) {
 std::unique_ptr<Format> open_format(Opening& opening) {
   constexpr std::array openers{open_matrix_market, open_edge_list, open_csv,
                                open_libsvm,        open_npy,       open_uci,
-                               open_weir_stream,   open_edge_list};
+                               open_weir_stream,   open_edge_list, open_hdf5};
   const FileFormat kind = prepare(opening);
-  opening.text = kind != FileFormat::npy && kind != FileFormat::weir;
-  auto format = openers.at(static_cast<std::size_t>(kind))(opening);
+  opening.text = kind != FileFormat::npy && kind != FileFormat::weir && kind != FileFormat::hdf5;
+  auto format = opening.folder != nullptr ? open_tenx_matrix(opening)
+                                          : openers.at(static_cast<std::size_t>(kind))(opening);
   if (kind != FileFormat::edges && kind != FileFormat::square) format->kind = kind;
   ReadOptions options = opening.options;
   fields(options, Records::natural, format->kind).check(options.given);
@@ -146,7 +147,7 @@ std::unique_ptr<Format> open_format(Opening& opening) {
         "it holds rows, not the entries of a square matrix; take it to pca, or convert an edge "
         "list with `format=edges`"};
   }
-  if (opening.demand.records == Records::rows && entries) {
+  if (opening.demand.records == Records::rows && entries && kind != FileFormat::hdf5) {
     if (kind != FileFormat::mtx && kind != FileFormat::uci) {
       throw InputError{"it holds entries in no order, and this method needs whole rows"};
     }

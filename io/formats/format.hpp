@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -11,6 +12,7 @@
 #include <weir/engine/source.hpp>
 #include <weir/io/bytes/descriptor.hpp>
 #include <weir/io/bytes/window.hpp>
+#include <weir/io/cells/tenx_folder.hpp>
 #include <weir/io/ledger.hpp>
 #include <weir/io/read_options.hpp>
 
@@ -78,6 +80,8 @@ class Format {
   std::optional<std::uint64_t> declared_entries;
   FileFormat kind{};
   std::vector<std::string> field_names;  ///< Of a CSV file, those that are not read too.
+  /// If set, it is told what an earlier pass has taken, before anything is parsed.
+  std::function<void(const InputRecord&)> on_begin;
 };
 
 /// An input whose header is still to be read.
@@ -88,7 +92,8 @@ struct Opening {
   std::string name;
   /// Set for a plain regular file, whose bytes can be fetched by offset.
   std::shared_ptr<Descriptor> file;
-  bool text = true;  ///< Whether a message about the header should name a line.
+  bool text = true;                    ///< Whether a message about the header should name a line.
+  const TenxFolder* folder = nullptr;  ///< Set if the input is the matrix of one.
 };
 
 /// Makes the window give plain bytes, and returns whether they were compressed.
@@ -104,6 +109,8 @@ std::unique_ptr<Format> open_csv(Opening& opening);
 std::unique_ptr<Format> open_libsvm(Opening& opening);
 std::unique_ptr<Format> open_npy(Opening& opening);
 std::unique_ptr<Format> open_weir_stream(Opening& opening);
+std::unique_ptr<Format> open_hdf5(Opening& opening);
+std::unique_ptr<Format> open_tenx_matrix(Opening& opening);
 
 struct TableShape;
 std::unique_ptr<Format> make_csv(TableShape shape);

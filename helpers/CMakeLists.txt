@@ -1,0 +1,41 @@
+# Programs that read one kind of file for weir, so that only they load its library.
+set(helper_folder ${CMAKE_INSTALL_LIBEXECDIR}/weir)
+set(installed_folder ${CMAKE_INSTALL_FULL_LIBEXECDIR}/weir)
+cmake_path(RELATIVE_PATH installed_folder BASE_DIRECTORY ${CMAKE_INSTALL_FULL_BINDIR} OUTPUT_VARIABLE from_bin)
+file(REAL_PATH ${CMAKE_BINARY_DIR} build_tree)
+set_property(
+  SOURCE ${PROJECT_SOURCE_DIR}/io/helper/helper_program.cpp TARGET_DIRECTORY weir_io
+  PROPERTY COMPILE_DEFINITIONS
+           WEIR_HELPERS_FROM_BIN="${from_bin}"
+           WEIR_HELPERS_INSTALLED="${installed_folder}"
+           WEIR_HELPERS_PACKAGED="/usr/libexec/weir"
+           WEIR_HELPERS_BUILT="${PROJECT_BINARY_DIR}"
+           WEIR_BUILD_TREE="${build_tree}")
+
+# Builds weir-NAME from the folder NAME, with the libraries that follow.
+function(weir_add_helper name)
+  file(GLOB sources CONFIGURE_DEPENDS common/*.cpp ${name}/*.cpp)
+  add_executable(weir_${name} ${sources})
+  set_target_properties(weir_${name} PROPERTIES OUTPUT_NAME weir-${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  # It shares headers with weir, but no code.
+  target_include_directories(weir_${name} PRIVATE . ${PROJECT_BINARY_DIR}/include/engine ${PROJECT_BINARY_DIR}/include/io)
+  target_link_libraries(weir_${name} PRIVATE Boost::headers Threads::Threads fmt::fmt ${ARGN})
+  weir_configure(weir_${name})
+  add_dependencies(weir weir_${name})
+  if(SKBUILD)
+    install(TARGETS weir_${name} DESTINATION weir)
+  else()
+    install(TARGETS weir_${name} DESTINATION ${helper_folder})
+  endif()
+endfunction()
+
+if(WEIR_BUILD_HDF5)
+  # Debian's plain "hdf5" may stand for a build with MPI.
+  pkg_search_module(weir_libhdf5 QUIET IMPORTED_TARGET hdf5-serial>=1.10.7 hdf5>=1.10.7)
+  pkg_check_modules(weir_liblzf QUIET IMPORTED_TARGET liblzf)
+  if(weir_libhdf5_FOUND AND weir_liblzf_FOUND)
+    weir_add_helper(hdf5 PkgConfig::weir_libhdf5 PkgConfig::weir_liblzf PkgConfig::weir_libisal PkgConfig::weir_libzstd)
+  else()
+    message(STATUS "Without libhdf5 and liblzf, weir will not read .h5ad and .h5 files")
+  endif()
+endif()

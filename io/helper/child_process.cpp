@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <utility>
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <weir/engine/error.hpp>
+#include <weir/io/helper/child_process.hpp>
+
+namespace weir {
+namespace {
+
+constexpr std::size_t longest_complaint = 300;
+
+pid_t spawn(std::vector<std::string>& words, int output, int errors) {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+
+  posix_spawn_file_actions_t actions{};
+  ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+  ::posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+
+  // Ctrl-C and batch systems signal all processes of a job. If the child ended on that, a pass
+  // that is stopping in good order would see a crash.
+  sigset_t blocked{};
+  ::sigemptyset(&blocked);
+  ::sigaddset(&blocked, SIGINT);
+  ::sigaddset(&blocked, SIGTERM);
+  posix_spawnattr_t attributes{};
+  ::posix_spawnattr_init(&attributes);
+  ::posix_spawnattr_setsigmask(&attributes, &blocked);
+  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+
+  pid_t id = 0;
+  const int failure =
+      ::posix_spawn(&id, arguments.front(), &actions, &attributes, arguments.data(), environ);
+  ::posix_spawnattr_destroy(&attributes);
+  ::posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) {
+    errno = failure;
+    throw_errno("cannot start " + words.front());
+  }
+  return id;
+}
+
+}  // namespace
+
+ChildProcess::ChildProcess(std::vector<std::string> words) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
+  output_ = std::make_unique<Descriptor>(ends[0]);
+  const Descriptor writing_end{ends[1]};
+  // Unlike a second pipe, a file in memory never makes the child wait.
+  errors_number_ = ::memfd_create("errors", MFD_CLOEXEC);
+  if (errors_number_ < 0) throw_errno("cannot start " + words.front());
+  errors_ = std::make_unique<Descriptor>(errors_number_);
+  id_ = spawn(words, ends[1], errors_number_);
+}
+
+ChildProcess::~ChildProcess() {
+  // The id of a child that the host has reaped may be another process's by now.
+  if (id_ == 0 || ::waitpid(id_, nullptr, WNOHANG) != 0) return;
+  ::kill(id_, SIGKILL);
+  wait();
+}
+
+std::optional<int> ChildProcess::wait() {
+  const pid_t id = std::exchange(id_, 0);
+  if (id == 0) return std::nullopt;
+  int status = 0;
+  while (::waitpid(id, &status, 0) < 0) {
+    if (errno != EINTR) return std::nullopt;
+  }
+  return status;
+}
+
+std::string ChildProcess::complaint() const {
+  std::string text(longest_complaint, '\0');
+  const ssize_t size = ::pread(errors_number_, text.data(), text.size(), 0);
+  text.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  return text.substr(0, text.find('\n'));
+}
+
+}  // namespace weir

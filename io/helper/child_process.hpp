@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <sys/types.h>
+
+#include <weir/io/bytes/descriptor.hpp>
+
+namespace weir {
+
+/// A running program whose output is read through a pipe. It does not outlive this object.
+class ChildProcess {
+ public:
+  /// `words` begins with the program's path. No shell sees them.
+  explicit ChildProcess(std::vector<std::string> words);
+  ChildProcess(const ChildProcess&) = delete;
+  ChildProcess& operator=(const ChildProcess&) = delete;
+  ~ChildProcess();
+
+  [[nodiscard]] Descriptor& output() { return *output_; }
+
+  /// The status as waitpid gives it, unless the host program reaps all children itself.
+  std::optional<int> wait();
+
+  /// The first line that it wrote to its standard error.
+  [[nodiscard]] std::string complaint() const;
+
+ private:
+  std::unique_ptr<Descriptor> output_;
+  int errors_number_ = -1;
+  std::unique_ptr<Descriptor> errors_;
+  pid_t id_ = 0;
+};
+
+}  // namespace weir
