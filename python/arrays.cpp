@@ -12,6 +12,7 @@
 #include <weir/engine/number_type.hpp>
 #include <weir/engine/slices.hpp>
 #include <weir/io/arrow/arrow_source.hpp>
+#include <weir/io/cells/cells.hpp>
 
 #include "session.hpp"
 
@@ -81,6 +82,14 @@ class Block {
            reinterpret_cast<std::uintptr_t>(data_) % alignof(double) == 0;
   }
 
+  void load_row(std::size_t row, std::span<double> to) const {
+    if (column_step_ == static_cast<py::ssize_t>(type_.bytes)) {
+      type_.load(at(row), to);
+      return;
+    }
+    for (std::size_t column = 0; column < width_; ++column) to[column] = number(row, column);
+  }
+
   void copy_rows(Rows rows, double* to, std::size_t stride) const {
     const bool plain = type_.kind == 'f' || type_.bytes < sizeof(std::int64_t);
     if (plain && width_ > 1 && column_step_ == static_cast<py::ssize_t>(type_.bytes)) {
@@ -111,8 +120,9 @@ using NextSlice =
 /// `fill` runs on many slices at once. Even no records make one batch, which declares the size.
 void take_slices(Intake& intake, Schema schema, std::size_t count, const NextSlice& next,
                  const std::function<void(Rows, Batch&)>& fill) {
-  if (const auto given = intake.read_options().given; !given.empty())
-    throw OptionError{"`" + given.front() + "` has no effect on an array"};
+  Names given = intake.read_options().given;
+  if (schema.labels) std::erase(given, "layer");  // It has chosen this matrix of an AnnData.
+  if (!given.empty()) throw OptionError{"`" + given.front() + "` has no effect on an array"};
   intake.take(
       Source{[&, shared = std::make_shared<const Schema>(std::move(schema))](Outlet& outlet) {
         std::size_t first = 0;
@@ -166,15 +176,10 @@ void push_table(Intake& intake, const std::vector<std::pair<py::array, std::stri
               });
 }
 
-/// Compressed sparse rows.
-void push_rows(Intake& intake, const py::array& starts_array, const py::array& columns_array,
-               const py::array& values_array, std::uint64_t width, const Names& last_names) {
-  const Block starts{starts_array};
-  const Block columns{columns_array};
-  const Block values{values_array};
-  Schema schema{.layout = Layout::sparse_rows, .width = width, .rounding = values.rounding()};
-  if (!last_names.empty()) schema.columns = numbered_columns(width - last_names.size());
-  for (const std::string& name : last_names) schema.columns.push_back({name});
+void take_sparse_rows(Intake& intake, Schema schema, const Block& starts, const Block& columns,
+                      const Block& values) {
+  schema.layout = Layout::sparse_rows;
+  schema.rounding = values.rounding();
   const std::size_t count = starts.rows() - 1;
   const auto next = [&](const Outlet& outlet, std::size_t first) {
     const std::size_t most = records_per_slice(outlet, sizeof(Entry));
@@ -192,6 +197,59 @@ void push_rows(Intake& intake, const py::array& starts_array, const py::array& c
       batch.row_ends.push_back(static_cast<std::uint32_t>(batch.entries.size()));
     }
   });
+}
+
+/// Compressed sparse rows.
+void push_rows(Intake& intake, const py::array& starts, const py::array& columns,
+               const py::array& values, std::uint64_t width, const Names& last_names) {
+  Schema schema{.width = width};
+  if (!last_names.empty()) schema.columns = numbered_columns(width - last_names.size());
+  for (const std::string& name : last_names) schema.columns.push_back({name});
+  take_sparse_rows(intake, std::move(schema), Block{starts}, Block{columns}, Block{values});
+}
+
+/// The names are copied, since a sink may ask for them later and on any thread.
+Schema cells_schema(Names genes, Names cells) {
+  make_names_unique(genes);
+  Schema schema{.input = "the AnnData", .layout = Layout::sparse_rows, .width = genes.size()};
+  auto each_cell = [cells = std::move(cells)](const Labels::TakeName& take) {
+    for (std::size_t row = 0; row < cells.size(); ++row) take(row, cells[row]);
+  };
+  schema.labels = std::make_shared<Labels>(Labels{std::move(genes), std::move(each_cell)});
+  return schema;
+}
+
+void push_sparse_cells(Intake& intake, const py::array& starts, const py::array& columns,
+                       const py::array& values, Names genes, Names cells) {
+  take_sparse_rows(intake, cells_schema(std::move(genes), std::move(cells)), Block{starts},
+                   Block{columns}, Block{values});
+}
+
+/// As sparse rows, which is how the same matrix comes from a file.
+void push_dense_cells(Intake& intake, const py::array& array, Names genes, Names cells) {
+  const Block block{array};
+  if (block.width() == 0) throw InputError{"there are no columns"};
+  Schema schema = cells_schema(std::move(genes), std::move(cells));
+  schema.rounding = block.rounding();
+  take_slices(intake, std::move(schema), block.rows(),
+              even_slices(block.rows(), block.width() * sizeof(Entry)),
+              [&](Rows rows, Batch& batch) {
+                std::vector<double> values(block.width());
+                for (std::size_t row = rows.begin; row < rows.end; ++row) {
+                  block.load_row(row, values);
+                  for (std::size_t column = 0; column < values.size(); ++column) {
+                    if (values[column] != 0) batch.entries.push_back({row, column, values[column]});
+                  }
+                  batch.row_ends.push_back(static_cast<std::uint32_t>(batch.entries.size()));
+                }
+              });
+}
+
+/// Throws if the options do not suit cells and genes.
+std::optional<std::string> layer_to_read(Intake& intake) {
+  const ReadOptions options = intake.read_options();
+  require_use_for_cells(options, {});
+  return options.layer;
 }
 
 /// Pushes `count` entries, which `append` adds to a batch by position.
@@ -267,6 +325,9 @@ void push_arrow(Intake& intake, const py::capsule& stream,
 void bind_arrays(py::module_& module) {
   module.def("push_table", push_table);
   module.def("push_rows", push_rows);
+  module.def("push_sparse_cells", push_sparse_cells);
+  module.def("push_dense_cells", push_dense_cells);
+  module.def("layer_to_read", layer_to_read);
   module.def("push_square", push_square);
   module.def("push_entries", push_entries);
   module.def("push_arrow", push_arrow);

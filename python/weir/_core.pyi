@@ -46,6 +46,19 @@ def push_rows(
     last_names: list[str],
     /,
 ) -> None: ...
+def push_sparse_cells(
+    intake: Intake,
+    starts: _Array,
+    columns: _Array,
+    values: _Array,
+    genes: list[str],
+    cells: list[str],
+    /,
+) -> None: ...
+def push_dense_cells(
+    intake: Intake, values: _Array, genes: list[str], cells: list[str], /
+) -> None: ...
+def layer_to_read(intake: Intake, /) -> str | None: ...
 def push_square(intake: Intake, real: _Array, imaginary: _Array | None, /) -> None: ...
 def push_entries(
     intake: Intake,

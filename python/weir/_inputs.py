@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from ._anndata import push_anndata
 
 Array = NDArray[Any]
 
@@ -42,6 +43,8 @@ def _feed(session: _core.Session, data: Any, intake: _core.Intake) -> None:
         data = [data]
     if isinstance(data, list | tuple) and data and all(map(_is_path, data)):
         intake.read([os.fspath(path) for path in data])
+    elif _is_instance(data, "anndata", "AnnData"):
+        push_anndata(session, data, intake)
     elif isinstance(data, tuple) and session.kind == "regress" and intake is session:
         _push_problem(session, *data)
     elif session.kind == "eigs" and _is_array(data):
@@ -135,6 +138,8 @@ def _push_rows(intake: _core.Intake, data: Any, beside: list[tuple[Array, str]])
 def _push_problem(session: _core.Session, features: Any, y: Any, weight: Any = None) -> None:
     if (weight is not None) != (session.option("weights") == "weight"):
         raise ValueError('tuples are (X, y, weight) with weights="weight", and otherwise (X, y)')
+    if _is_instance(features, "anndata", "AnnData"):
+        raise TypeError("beside y, give the matrix of an AnnData, such as adata.X")
     given = {"weight": weight, "y": y} if weight is not None else {"y": y}
     beside = [(_numbers(values), name) for name, values in given.items()]
     for values, name in beside:
