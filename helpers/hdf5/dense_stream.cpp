@@ -63,7 +63,10 @@ void stream_dense(const CellMatrix& matrix, helper::Channel& channel) {
   const bool whole_rows = slabs.tile.column >= matrix.features;
   Buffer<char> slab;
   if (!whole_rows) {
-    slabs.rows = std::clamp<hsize_t>(channel.spare() / row_bytes, 1, slabs.tile.row);
+    // The least room is a bound for files that need it, and too much to take by choice.
+    const std::size_t room = channel.spare() - std::min(channel.spare(), helper::least_room / 2);
+    slabs.rows =
+        std::clamp<hsize_t>(std::max(room, channel.spare() / 2) / row_bytes, 1, slabs.tile.row);
     channel.claim(slabs.rows * row_bytes, "holding one of its cells");
     slab.resize(slabs.rows * row_bytes);
   }

@@ -22,7 +22,7 @@ constexpr H5Z_filter_t zstd_filter = 32015;
 
 constexpr std::size_t most_codec_bytes = std::numeric_limits<std::uint32_t>::max();
 
-/// ISA-L is about three times as fast as the zlib inside the library.
+/// ISA-L is much faster than the zlib inside the library.
 std::size_t inflate_zlib(std::span<const char> from, std::span<char> to) {
   inflate_state state;
   isal_inflate_init(&state);
@@ -110,7 +110,7 @@ Pipeline::Pipeline(const Node& dataset) : value_bytes_{H5Tget_size(dataset.type(
       name.back() = '\0';
       throw InputError{fmt::format(
           "{} is compressed with the HDF5 filter {} '{}', which is not installed; write it with "
-          "gzip or lzf, or set HDF5_PLUGIN_PATH",
+          "gzip or lzf",
           dataset.path(), filter, name.data())};
     }
     const bool compresses =

@@ -14,7 +14,7 @@ namespace weir::hdf5 {
 namespace {
 
 // By default the cache of metadata, which holds strings too, grows to 32 MiB of the file.
-constexpr std::size_t metadata_cache_bytes = 256_KiB;
+constexpr std::size_t metadata_cache_bytes = 64_KiB;
 // The format has 32 bits for the size of a chunk.
 constexpr std::size_t largest_chunk_bytes = 4_GiB;
 // A string of variable length is stored as a reference of this size.

@@ -11,7 +11,7 @@ namespace {
 
 // Enough work to be worth a thread, and still within the cache.
 constexpr std::size_t group_bytes = 256_KiB;
-constexpr std::size_t most_groups = 5;
+constexpr std::size_t most_groups = 4;
 
 /// No compressor makes a chunk larger than this.
 std::size_t stored_bound(std::size_t bytes) { return bytes + bytes / 8 + 1_KiB; }
@@ -43,7 +43,7 @@ Tiles::Tiles(const Node& dataset, helper::Channel& channel, std::size_t room)
   const std::size_t bytes = tiles_per_group_ * (tile_bytes_ + most_stored_bytes_) + scratch_bytes;
   std::size_t groups = 1;
   if (decodes && channel.threads() > 1)
-    groups = std::clamp<std::size_t>(room / bytes, 1, std::min(channel.threads(), most_groups));
+    groups = std::clamp<std::size_t>(room / bytes, 1, std::min(channel.threads() + 1, most_groups));
   // The library holds a chunk both before and after its filters.
   const std::size_t library_bytes = by_chunk_ ? 0 : 2 * chunk_bytes;
   channel.claim(groups * bytes + library_bytes, "reading the chunks of " + dataset.path());

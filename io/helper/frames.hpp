@@ -25,6 +25,7 @@ inline constexpr int stuck_status = 3;
 
 /// It is followed by `bytes` bytes.
 struct Frame {
+  // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave unset bytes in a frame.
   enum class Kind : std::uint32_t {
     data,     ///< The next bytes of the stream. `amount` is the progress.
     memory,   ///< The buffers now take `amount`, and the text says for what. Beyond ROOM it ends.

@@ -334,6 +334,15 @@ def test_random_damage_never_crashes(tmp_path):
         assert done.returncode == 0 or (done.returncode == 1 and str(path) in done.stderr)
 
 
+def test_an_endless_loop_in_the_library(path):
+    # A heap of strings whose first object is free space of no size stalls libhdf5 1.10.
+    content = bytearray(path.read_bytes())
+    first_object = content.index(b"GCOL") + 16
+    content[first_object : first_object + 16] = bytes(16)
+    path.write_bytes(content)
+    assert "damaged" in refusal(path)
+
+
 def test_data_in_other_files(tmp_path, path):
     other = write_h5ad(tmp_path / "other.h5ad", counts())
     with h5py.File(path, "r+") as file:

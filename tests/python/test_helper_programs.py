@@ -73,6 +73,15 @@ def test_where_helpers_are_found(tmp_path, path):
     assert run(moved, "info", path).returncode == 0
 
 
+def test_the_helper_stays_small(tmp_path):
+    cells = sp.vstack([sp.csr_matrix(counts(1000, 300))] * 200)
+    path = write_h5ad(tmp_path / "large.h5ad", cells, "lzf")
+    peaks = tmp_path / "peaks"
+    script = f'exec /usr/bin/time -f %M -a -o "{peaks}" "{HELPER}" "$@"'
+    assert run(WEIR, "info", path, "--memory", "48M", env=stand_in(tmp_path, script)).stdout
+    assert int(peaks.read_text()) < 22 * 1024
+
+
 def test_other_inputs_load_no_hdf5():
     assert "libhdf5" not in run("ldd", WEIR).stdout
 
