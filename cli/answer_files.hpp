@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include <weir/jobs/answer.hpp>
 
@@ -8,8 +9,16 @@
 
 namespace weir::cli {
 
+/// Where an answer comes from.
+struct Provenance {
+  std::string command;
+  std::vector<std::string> inputs;
+  std::vector<std::string>
+      options{};  ///< Those that are not the default, as the command spells them.
+};
+
 /// Each ends in a line break.
 void write_json(const Answer& answer, TextFile& out);
-std::string as_page(const Answer& answer);
+std::string as_page(const Answer& answer, const Provenance& provenance);
 
 }  // namespace weir::cli

@@ -44,19 +44,32 @@ Json to_object(const Figures& figures) {
   return object;
 }
 
+void write_coordinate_lists(const Eigenpairs& list, std::size_t number, TextFile& out) {
+  write_list(list, number, "indices", [](const Coordinate& each) { return each.index; }, out);
+  write_list(
+      list, number, "weights", [](const Coordinate& each) { return each.weight.real(); }, out);
+  if (!list.pairs[number].weights_imag.empty())
+    write_list(
+        list, number, "weights_imag", [](const Coordinate& each) { return each.weight.imag(); },
+        out);
+}
+
 void write_pairs(const Json& object, const Eigenpairs& result, const Answer& answer,
                  TextFile& out) {
   out.print("{},\"pairs\":[", left_open(object));
   for (std::size_t number = 0; number < result.pairs.size(); ++number) {
-    const Eigenpair& pair = result.pairs[number];
-    out.print("{}{}", number > 0 ? "," : "", left_open(to_object(figures_of(pair, answer))));
-    write_list(result, number, "indices", [](const Coordinate& each) { return each.index; }, out);
-    write_list(
-        result, number, "weights", [](const Coordinate& each) { return each.weight.real(); }, out);
-    if (!pair.weights_imag.empty())
-      write_list(
-          result, number, "weights_imag", [](const Coordinate& each) { return each.weight.imag(); },
-          out);
+    out.print("{}{}", number > 0 ? "," : "", left_open(to_object(figures_of(number, answer))));
+    for (const auto& [name, list] : lists_of(answer)) {
+      const std::string figures = left_open(to_object(figures_of(number, name, *list))).substr(1);
+      if (!name.empty() && result.pairs[number].status == Status::unresolved) continue;
+      if (name.empty()) {
+        out.print("{}{}", figures.empty() ? "" : ",", figures);
+      } else {
+        out.print(",\"{}\":{{{}", name, figures);
+      }
+      write_coordinate_lists(*list, number, out);
+      if (!name.empty()) out.print("}}");
+    }
     out.print("}}");
   }
   out.print("]}}\n");

@@ -1,11 +1,14 @@
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <weir/jobs/table_text.hpp>
 
 #include "answer_files.hpp"
+#include "charts.hpp"
 #include "terminal.hpp"
 
 namespace weir::cli {
@@ -26,6 +29,9 @@ td:first-child, th:first-child { text-align: left; max-width: 16em; overflow: hi
 td.plot { width: 50% } svg { display: block; width: 100%; height: 18px; overflow: visible }
 .vectors { display: grid; grid-template-columns: repeat(auto-fill, minmax(18em, 1fr)); gap: 0 2em; font-size: 13px }
 .bar { fill: #2b6cb0 } .negative { fill: #c05621 } .floor { fill: #e2e6ec }
+.charts { display: flex; flex-wrap: wrap; gap: 0 2em } .charts section { flex: 1 1 20em }
+svg.chart { height: auto; font-size: 11px } .dot { fill: #2b6cb0; fill-opacity: .35 } .curve { fill: none; stroke: #2b6cb0 }
+code { overflow-wrap: anywhere }
 .interval { stroke: #1c2430; stroke-width: 2 } .zero { stroke: #98a2b3 }
 </style>
 )";
@@ -85,7 +91,7 @@ class Axis {
   double high_ = 0;
 };
 
-std::string vector_section(const Eigenpair& pair, std::size_t number) {
+std::string vector_section(const Eigenpair& pair, std::string_view title, std::size_t number) {
   const std::size_t shown = std::min(coordinates_drawn, pair.indices.size());
   const auto weight = [&](std::size_t at) {
     return pair.weights_imag.empty() ? pair.weights[at]
@@ -93,7 +99,7 @@ std::string vector_section(const Eigenpair& pair, std::size_t number) {
   };
   Axis axis;
   for (std::size_t at = 0; at < shown; ++at) axis.include(weight(at));
-  std::string html = fmt::format("<section><h2>Vector {}{}</h2><table>", number,
+  std::string html = fmt::format("<section><h2>{} {}{}</h2><table>", title, number,
                                  pair.weights_imag.empty() ? "" : " (moduli)");
   for (std::size_t at = 0; at < shown; ++at)
     html += fmt::format("<tr><td>{}<td>{:.3f}{}\n", escaped(pair.indices[at]), weight(at),
@@ -101,7 +107,46 @@ std::string vector_section(const Eigenpair& pair, std::size_t number) {
   return html + "</table></section>\n";
 }
 
-std::string spectrum_sections(const Eigenpairs& result) {
+std::string chart_sections(const Answer& answer) {
+  const Eigenpairs& result = *eigenpairs_of(answer);
+  std::vector<Point> values;
+  for (std::size_t at = 0; at < result.pairs.size(); ++at) {
+    if (result.pairs[at].status != Status::unresolved)
+      values.push_back({static_cast<double>(at + 1), result.pairs[at].value});
+  }
+  std::string html;
+  if (values.size() > 1)
+    html += "<section><h2>Scree plot</h2>" + line_chart(values, "pair", "value") + "</section>\n";
+  std::vector<Point> points;
+  std::string name = "pc";
+  if (const auto* const components = std::get_if<Components>(&answer.result))
+    points = components->preview;
+  if (std::holds_alternative<Triplets>(answer.result) && result.vectors) {
+    points = first_two(*result.vectors);
+    for (Point& point : points)
+      point = {point[0] * result.pairs[0].value, point[1] * result.pairs[1].value};
+    name = "σu";
+  }
+  std::erase_if(points, [](const Point& point) { return !std::isfinite(point[0] + point[1]); });
+  if (!points.empty())
+    html += fmt::format("<section><h2>First scores of {} rows</h2>{}</section>\n",
+                        grouped(points.size()), scatter_chart(points, name + '1', name + '2'));
+  return "<div class=\"charts\">" + html + "</div>\n";
+}
+
+std::string provenance_lines(const Provenance& provenance) {
+  constexpr std::size_t inputs_named = 20;
+  const std::size_t count = provenance.inputs.size();
+  std::string inputs = fmt::format(
+      "{}", fmt::join(std::span{provenance.inputs}.first(std::min(count, inputs_named)), " "));
+  if (count > inputs_named) inputs += fmt::format(" and {} more", grouped(count - inputs_named));
+  return fmt::format("<p>Inputs: <code>{}</code></p>\n<p>Options: <code>weir {} {}</code></p>\n",
+                     count == 0 ? "producers" : escaped(inputs), provenance.command,
+                     escaped(fmt::format("{}", fmt::join(provenance.options, " "))));
+}
+
+std::string spectrum_sections(const Answer& answer) {
+  const Eigenpairs& result = *eigenpairs_of(answer);
   Axis axis;
   const double noise = std::isfinite(result.noise_floor) ? result.noise_floor : 0;
   axis.include(noise);
@@ -123,9 +168,18 @@ std::string spectrum_sections(const Eigenpairs& result) {
         "<td>{}<td>{}<td>{:.3f}{}\n", figure(pair.value), figure(pair.value_error, 2),
         pair.captured,
         axis.cell(floor + axis.bar(pair.value) + axis.interval(pair.value, pair.value_error)));
-    vectors += vector_section(pair, at + 1);
+    const auto lists = lists_of(answer);
+    const std::map<std::string_view, std::string_view> titles{{"", "Vector"},
+                                                              {"left", "Left vector"},
+                                                              {"right", "Right vector"},
+                                                              {"sparse", "Sparse component"}};
+    for (const auto& [name, list] : lists) {
+      if (!name.empty() || lists.size() == 1)
+        vectors += vector_section(list->pairs[at], titles.at(name), at + 1);
+    }
   }
-  return html + "</table>\n<div class=\"vectors\">" + vectors + "</div>\n";
+  return html + "</table>\n" + chart_sections(answer) + "<div class=\"vectors\">" + vectors +
+         "</div>\n";
 }
 
 std::string coefficient_section(const Fit& fit) {
@@ -152,17 +206,18 @@ std::string coefficient_section(const Fit& fit) {
 
 }  // namespace
 
-std::string as_page(const Answer& answer) {
+std::string as_page(const Answer& answer, const Provenance& provenance) {
   const std::string_view title =
-      std::array{"Top eigenpairs", "Principal components", "Least squares"}.at(
-          answer.result.index());
+      std::array{"Top eigenpairs", "Principal components", "Least squares", "Top singular triplets"}
+          .at(answer.result.index());
   std::string html = fmt::format("{0}<title>weir: {1}</title>\n<h1>{1}</h1>\n", head, title);
+  html += provenance_lines(provenance);
   for (const std::string& line : headline(answer)) html += "<p>" + escaped(line) + "</p>\n";
   for (const std::string& line : footnotes(answer, spell_option))
     html += "<p>" + escaped(line) + "</p>\n";
   const Eigenpairs* const pairs = eigenpairs_of(answer);
   return html +
-         (pairs != nullptr ? spectrum_sections(*pairs)
+         (pairs != nullptr ? spectrum_sections(answer)
                            : coefficient_section(std::get<Fit>(answer.result))) +
          "</html>\n";
 }

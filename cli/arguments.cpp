@@ -22,16 +22,24 @@ Fields graph_fields(Arguments& arguments) {
   return table;
 }
 
-Fields answer_fields(Arguments& arguments, bool has_vectors) {
+Fields answer_fields(Arguments& arguments, std::span<const Kind* const> offered) {
   Fields table;
   table.add("json", arguments.json, "One JSON object on one line for each answer");
   table.add("report", arguments.report, "Also write a self-contained web page")
       .shown_as("FILE.html");
-  if (has_vectors)
-    table
-        .add("vectors", arguments.vectors,
-             "Write whole vectors to a .npy file, or the listed coordinates to a .mtx or .csv file")
-        .shown_as("FILE");
+  const std::string where = " to a .npy file, or their listed coordinates to a .mtx or .csv file";
+  const std::map<std::string_view, std::string> helps{
+      {"vectors", "Write whole vectors" + where},
+      {"left", "Write the left vectors" + where},
+      {"right", "Write the right vectors" + where},
+      {"scores", "Write each sample's scores to a .npy or .csv file"}};
+  for (const Kind* const kind : offered) {
+    for (const std::string_view name : kind->arrays) {
+      if (!table.has(name))
+        table.add(std::string{name}, arguments.arrays[std::string{name}], helps.at(name))
+            .shown_as("FILE");
+    }
+  }
   return table;
 }
 
@@ -114,9 +122,9 @@ Groups own_groups(const std::string& command, Arguments& arguments) {
     if (command == "info") table.add("json", arguments.json, "One JSON object on one line");
     return {{"Options", table}, {"Reading", fields(arguments.read)}};
   } else if (command == "solve") {
-    table = answer_fields(arguments, true);
+    table = answer_fields(arguments, kinds());
   } else if (std::ranges::count(kinds(), command, &Kind::name) > 0) {
-    table = answer_fields(arguments, kind_named(command).has_vectors);
+    table = answer_fields(arguments, std::array{&kind_named(command)});
   } else {
     table.add("output", arguments.output, "(standard output, as CSV)").shown_as("FILE");
   }
@@ -232,13 +240,18 @@ class CommandLine {
   }
 
   Arguments& arguments_;
-  CLI::App app_{"Top sparse eigenvectors and least squares, in one pass and bounded memory.",
+  CLI::App app_{"Eigenvectors, SVD, PCA and least squares, in one pass and bounded memory.",
                 "weir"};
   Settings own_settings_;
   std::map<std::string, unsigned> parts_;
 };
 
 }  // namespace
+
+std::string Arguments::array(std::string_view name) const {
+  const auto found = arrays.find(name);
+  return found == arrays.end() ? "" : found->second;
+}
 
 std::string Arguments::setting(const std::string& name) const {
   const auto found = settings.find(name);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,7 +26,8 @@ struct Arguments {
   std::string save;  ///< Of merge.
   std::vector<std::string> subtract;
   bool json = false;
-  std::string vectors;
+  /// The paths for the arrays of an answer, by their names in Kind::arrays.
+  std::map<std::string, std::string, std::less<>> arrays;
   std::string report;
   std::string output = "-";
   WriteOptions write;
@@ -42,6 +44,9 @@ struct Arguments {
   ProblemOptions table;
   CorpusOptions corpus;
   std::string truth;
+
+  /// The path for that array, or nothing.
+  [[nodiscard]] std::string array(std::string_view name) const;
 
   /// A setting that is one word, or nothing.
   [[nodiscard]] std::string setting(const std::string& name) const;

@@ -38,7 +38,9 @@ void check_outputs(const Arguments& arguments) {
   std::vector<std::string>& listed = arguments.command == "merge" ? states : data;
   listed.insert(listed.end(), arguments.inputs.begin(), arguments.inputs.end());
 
-  std::vector<std::string> outputs = vector_files(arguments.vectors);
+  std::vector<std::string> outputs;
+  for (const auto& [name, path] : arguments.arrays)
+    std::ranges::move(array_files(name, path), std::back_inserter(outputs));
   outputs.insert(outputs.end(), {arguments.report, arguments.output, arguments.truth});
   for (const std::string& output : outputs) require_spares(output, states);
   outputs.insert(outputs.end(), {arguments.save, arguments.setting("save")});

@@ -20,8 +20,8 @@ State load(const Arguments& arguments, const std::string& path) {
 }
 
 TerminalJob::TerminalJob(const Arguments& arguments, const Cluster& cluster)
-    : arguments_{arguments} {
-  job_.emplace(recipe_of(arguments.command), hooks(), cluster);
+    : arguments_{arguments}, inputs_{arguments.inputs} {
+  job_.emplace(recipe_of(arguments.command), hooks(kind_named(arguments.command)), cluster);
   limit_heaps(job_->recipe().pass.memory);
 }
 
@@ -35,9 +35,12 @@ TerminalJob::TerminalJob(const Arguments& arguments, const std::string& path, St
   if (scored != kinds().end() && *scored != &kind)
     throw InputError{
         fmt::format("{}: {} needs a state of {}", path, arguments.command, (*scored)->name)};
-  if (!arguments.vectors.empty() && !kind.has_vectors)
-    throw OptionError{"--vectors has no effect on a state of " + std::string{kind.name}};
-  job_.emplace(recipe_of(kind.name), std::move(state), hooks());
+  for (const auto& [name, file] : arguments.arrays) {
+    if (!file.empty() && std::ranges::count(kind.arrays, name) == 0)
+      throw OptionError{fmt::format("--{} has no effect on a state of {}", name, kind.name)};
+  }
+  inputs_ = {path};
+  job_.emplace(recipe_of(kind.name), std::move(state), hooks(kind));
   limit_heaps(job_->recipe().pass.memory);
 }
 
@@ -49,7 +52,13 @@ Recipe TerminalJob::recipe_of(std::string_view kind) {
   return recipe;
 }
 
-JobHooks TerminalJob::hooks() {
+JobHooks TerminalJob::hooks(const Kind& kind) {
+  const auto is_whole = [&](std::string_view name) {
+    return arguments_.array(name).ends_with(".npy");
+  };
+  // A report plots the first left vectors, or the first scores.
+  const bool reports = !arguments_.report.empty();
+  const bool plots_left = reports && std::ranges::count(kind.arrays, "left") > 0;
   return {
       .notice = warn,
       .listening = [](const std::string& address) { warn("listening on " + address); },
@@ -62,8 +71,10 @@ JobHooks TerminalJob::hooks() {
             return !StopOnSignal::stopped();
           },
       .enter = [this](JobHooks::Phase phase) { return enter(phase); },
-      .whole_vectors = arguments_.vectors.ends_with(".npy"),
-      .bounded_lists = true};
+      .whole_vectors = is_whole("vectors") || is_whole("left") || is_whole("right") || plots_left,
+      .bounded_lists = true,
+      .scores = !arguments_.array("scores").empty(),
+      .preview = reports};
 }
 
 std::shared_ptr<void> TerminalJob::enter(JobHooks::Phase phase) {
@@ -72,7 +83,7 @@ std::shared_ptr<void> TerminalJob::enter(JobHooks::Phase phase) {
     if (StopOnSignal::stopped()) job.stop();
     return std::make_shared<Progress>(job.ledger(), arguments_.inputs);
   }
-  if (!job.recipe().analyses.front()->kind().keeps_entries) return nullptr;
+  if (!job.solves_long()) return nullptr;
   // A solve that may take long listens for a signal of its own.
   struct LongSolve {
     StopOnSignal signals{};
@@ -83,10 +94,28 @@ std::shared_ptr<void> TerminalJob::enter(JobHooks::Phase phase) {
   return solve;
 }
 
+Provenance TerminalJob::provenance() const {
+  Recipe recipe = job_.value().recipe();
+  const Kind& kind = recipe.analyses.front()->kind();
+  Recipe defaults = Recipe::of_kind(kind.name);
+  Provenance own{std::string{kind.name}, inputs_};
+  const Fields table = recipe.fields();
+  const std::vector<std::string> changed = table.changed_from(defaults.fields());
+  for (const Field& field : table) {
+    const bool is_threads = field.name == "threads";  // They have no bearing on the answer.
+    if (!field.hidden && !is_threads && std::ranges::count(changed, field.name) > 0)
+      own.options.push_back(spell_option(field.name, field.shown()));
+  }
+  own.options.erase(std::unique(own.options.begin(), own.options.end()), own.options.end());
+  return own;
+}
+
 void TerminalJob::show(const Answer& answer) const {
   const Eigenpairs* const pairs = eigenpairs_of(answer);
-  if (!arguments_.vectors.empty() && pairs != nullptr) write_vectors(arguments_.vectors, *pairs);
-  if (!arguments_.report.empty()) write_file(arguments_.report, as_page(answer));
+  for (const auto& [name, path] : arguments_.arrays) {
+    if (!path.empty()) write_array(name, path, answer);
+  }
+  if (!arguments_.report.empty()) write_file(arguments_.report, as_page(answer, provenance()));
   if (!arguments_.json) {
     print(as_table(answer, spell_option) + (live_ ? "\n" : ""));
     return;

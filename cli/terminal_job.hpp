@@ -4,6 +4,7 @@
 
 #include <weir/jobs/job.hpp>
 
+#include "answer_files.hpp"
 #include "arguments.hpp"
 #include "progress.hpp"
 
@@ -26,10 +27,12 @@ class TerminalJob {
 
  private:
   [[nodiscard]] Recipe recipe_of(std::string_view kind);
-  [[nodiscard]] JobHooks hooks();
+  [[nodiscard]] JobHooks hooks(const Kind& kind);
+  [[nodiscard]] Provenance provenance() const;
   [[nodiscard]] std::shared_ptr<void> enter(JobHooks::Phase phase);
 
   const Arguments& arguments_;
+  std::vector<std::string> inputs_;
   bool live_ = false;
   SolveMeter* meter_ = nullptr;
   std::optional<Job> job_;

@@ -1,6 +1,7 @@
 #include "vectors_file.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include <weir/engine/error.hpp>
 #include <weir/io/writer.hpp>
@@ -112,20 +113,61 @@ void write_npy(const std::string& path, const WholeVectors* vectors) {
   file.commit();
 }
 
+void write_scores_csv(const std::string& path, const WholeVectors* scores) {
+  constexpr std::size_t cells_at_once = 65536;
+  TextFile out{path};
+  const std::size_t columns = scores == nullptr ? 0 : scores->columns();
+  out.print("row");
+  for (std::size_t column = 0; column < columns; ++column) out.print(",pc{}", column + 1);
+  out.print("\n");
+  const std::size_t rows_at_once = cells_at_once / (columns + 1);
+  std::vector<double> cells(columns * rows_at_once);
+  std::size_t row = 0;
+  const auto write_row = [&](std::uint64_t /*id*/, std::string_view index) {
+    const std::size_t count = std::min(rows_at_once, scores->rows() - row);
+    for (std::size_t column = 0; column < columns && row % rows_at_once == 0; ++column)
+      scores->read(column, row, std::span{cells}.subspan(column * rows_at_once, count));
+    out.print("{}", csv_cell(index));
+    for (std::size_t column = 0; column < columns; ++column) {
+      const double score = cells[column * rows_at_once + row % rows_at_once];
+      if (std::isnan(score)) {
+        out.print(",NA");
+      } else {
+        out.print(",{}", score);
+      }
+    }
+    out.print("\n");
+    ++row;
+  };
+  if (scores != nullptr) scores->each_row(write_row);
+  out.finish();
+}
+
 }  // namespace
 
-std::vector<std::string> vector_files(const std::string& path) {
+std::vector<std::string> array_files(std::string_view name, const std::string& path) {
   if (path.ends_with(npy_extension)) return {path, ids_path(path)};
-  if (!path.empty() && !path.ends_with(".mtx") && !path.ends_with(".csv"))
-    throw OptionError{"--vectors needs a name that ends in .npy, .mtx or .csv"};
+  const bool has_lists = name != "scores";
+  if (!path.empty() && !path.ends_with(".csv") && !(has_lists && path.ends_with(".mtx")))
+    throw OptionError{fmt::format("--{} needs a name that ends in .npy{} or .csv", name,
+                                  has_lists ? ", .mtx" : "")};
   return {path};
 }
 
-void write_vectors(const std::string& path, const Eigenpairs& result) {
-  if (path.ends_with(npy_extension)) {
-    write_npy(path, result.vectors.get());
+void write_array(std::string_view name, const std::string& path, const Answer& answer) {
+  const bool whole = path.ends_with(npy_extension);
+  if (name == "scores") {
+    (whole ? write_npy : write_scores_csv)(path, std::get<Components>(answer.result).scores.get());
+    return;
+  }
+  // The last list has the right vectors, or the sparse components.
+  const auto lists = lists_of(answer);
+  const bool is_first = name == "left" || (name == "vectors" && whole);
+  const Eigenpairs& list = *(is_first ? lists.front() : lists.back()).second;
+  if (whole) {
+    write_npy(path, list.vectors.get());
   } else {
-    write_coordinates(path, result);
+    write_coordinates(path, list);
   }
 }
 

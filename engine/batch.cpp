@@ -25,6 +25,7 @@ void Batch::truncate(std::size_t count) {
   if (!schema) return;
   empty_rows = 0;
   last = false;
+  if (first_split_row >= count) first_split_row.reset();
   if (schema->layout == Layout::table) {
     const std::size_t cells = count * schema->columns.size();
     if (borrowed.empty()) {
@@ -52,7 +53,7 @@ void Batch::clear() {
   spelled_names.reset();
   row_ends.clear();
   empty_rows = 0;
-  split_rows = false;
+  first_split_row.reset();
   last = false;
   values.clear();
   borrowed = {};

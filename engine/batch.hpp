@@ -5,6 +5,7 @@
 #include <deque>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -61,7 +62,8 @@ struct Labels {
 
   /// One for each id from Schema::first_id on, and no two alike; or none.
   std::vector<std::string> columns{};
-  /// Goes through the names of the rows by rising id, if they have any. They need not fit in memory.
+  /// Goes through the names of the rows by rising id, if they have any. They need not fit in
+  /// memory.
   std::function<void(const TakeName&)> each_row{};
 };
 
@@ -101,10 +103,10 @@ struct Schema {
 
   /// Whether rows of both have the same columns in the same places.
   [[nodiscard]] bool same_rows(const Schema& other) const {
-    return this == &other || (layout == other.layout && labelled == other.labelled &&
-                              width == other.width && first_id == other.first_id &&
-                              first_id_known == other.first_id_known && labels == other.labels &&
-                              columns == other.columns);
+    return this == &other ||
+           (layout == other.layout && labelled == other.labelled && width == other.width &&
+            first_id == other.first_id && first_id_known == other.first_id_known &&
+            labels == other.labels && columns == other.columns);
   }
 };
 
@@ -124,8 +126,8 @@ struct Batch {
 
   Buffer<std::uint32_t> row_ends;  ///< For sparse rows: where each one ends in `entries`.
   std::uint64_t empty_rows = 0;    ///< Further sparse rows that have no entry and no record.
-  /// Entries of its sparse rows may also have come before. See Demand::split_rows.
-  bool split_rows = false;
+  /// From this sparse row on, entries of a row may also have come before. See Demand::split_rows.
+  std::optional<std::size_t> first_split_row;
   bool last = false;  ///< Its input is known to end here, in good order.
 
   Buffer<double> values;             ///< A table, row by row, with NaN for a missing value.

@@ -154,6 +154,9 @@ void InputDecoder::fail(const Parcel& parcel, std::uint64_t lines_before) {
   std::string place = format_->text
                           ? fmt::format("line {}", line)
                           : fmt::format("record {} (byte {})", record_.records + 1, record_.bytes);
+  // The bytes of a helper's stream are not those of the file.
+  if (!format_->text && format_->schema->labels)
+    place = fmt::format("record {}", record_.records + 1);
   if (record_.part > 0) place = fmt::format("the line at byte {}", record_.bytes);
   try {
     rethrow_at(parcel.failure, fmt::format("{}: {}", format_->schema->input, place));

@@ -24,7 +24,7 @@ Fields fields(ReadOptions& options, Records wanted, std::optional<FileFormat> fo
   table.add_words("decimal", options.decimal_point, {{".", '.'}, {",", ','}}, "The decimal mark")
       .only_if(delimited, on_delimited);
 
-  if (wanted == Records::entries || wanted == Records::natural) {
+  if (wanted != Records::rows && wanted != Records::rows_or_entries) {
     table
         .add_words("vertices", options.named_vertices, {{"numbers", 0}, {"names", 1}},
                    "What an edge list's vertices are")

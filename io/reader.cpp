@@ -57,7 +57,11 @@ void Reader::pass_over(const InputRecord& record) {
   bool inside_line = false;
   while (window_.skipped.bytes < record.bytes && window_.require(1)) {
     window_.fill(chunk);
-    const std::string_view taken = window_.text().substr(0, record.bytes - window_.skipped.bytes);
+    std::string_view taken = window_.text().substr(0, record.bytes - window_.skipped.bytes);
+    if (format_->text && taken.rfind('\n') != npos) {
+      taken = taken.substr(0, taken.rfind('\n') + 1);
+      format_->recall(taken);
+    }
     inside_line = format_->text && !taken.ends_with('\n');
     window_.skip(taken.size());
   }

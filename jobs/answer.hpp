@@ -16,11 +16,16 @@ struct Answer {
   std::uint64_t skipped_lines = 0;  ///< Comments, titles, repeated headers, totals and empty lines.
 };
 
-/// The eigenpairs of an answer of `eigs` or `pca`, or null.
+/// The eigenpairs of an answer of `eigs`, `svd` or `pca`, or null.
 inline const Eigenpairs* eigenpairs_of(const Answer& answer) {
   if (const auto* components = std::get_if<Components>(&answer.result)) return components;
+  if (const auto* triplets = std::get_if<Triplets>(&answer.result)) return triplets;
   return std::get_if<Eigenpairs>(&answer.result);
 }
+
+/// The vectors that belong to each pair, by the name under which JSON and Python list their
+/// coordinates. Those of the pair itself have an empty name.
+std::vector<std::pair<std::string_view, const Eigenpairs*>> lists_of(const Answer& answer);
 
 /// A field of an answer, by the name that JSON and Python give it.
 struct Figure {
@@ -35,7 +40,8 @@ using Figures = std::vector<Figure>;
 
 /// All but the pairs, coefficients and levels, and the coordinates of a pair.
 Figures figures_of(const Answer& answer, const SpellOption& spell);
-Figures figures_of(const Eigenpair& pair, const Answer& answer);
+Figures figures_of(std::size_t pair, const Answer& answer);
+Figures figures_of(std::size_t pair, std::string_view list_name, const Eigenpairs& list);
 Figures figures_of(const Coefficient& coefficient);
 Figures figures_of(const Level& level);
 

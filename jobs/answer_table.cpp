@@ -11,35 +11,84 @@ namespace weir {
 namespace {
 
 constexpr std::size_t coordinates_shown = 4;
+// Three decimals would say too little of a smaller one.
+constexpr double least_plain_weight = 0.02;
 
-std::string largest_coordinates(const Eigenpair& pair) {
+std::string largest_coordinates(const Eigenpair& pair, std::size_t shown = coordinates_shown) {
   std::string text;
-  for (std::size_t at = 0; at < std::min(coordinates_shown, pair.indices.size()); ++at) {
-    text += fmt::format("{}{}: {:.3f}", at == 0 ? "" : ", ", pair.indices[at], pair.weights[at]);
+  for (std::size_t at = 0; at < std::min(shown, pair.indices.size()); ++at) {
+    const double weight = pair.weights[at];
+    text += fmt::format("{}{}: {}", at == 0 ? "" : ", ", pair.indices[at],
+                        std::abs(pair.weights.front()) < least_plain_weight
+                            ? figure(weight, 3)
+                            : fmt::format("{:.3f}", weight));
     if (!pair.weights_imag.empty()) text += fmt::format("{:+.3f}i", pair.weights_imag[at]);
   }
-  if (pair.indices.size() > coordinates_shown)
-    text += fmt::format(", and {} more",
-                        pair.indices.size() + pair.more_coordinates - coordinates_shown);
+  if (pair.indices.size() > shown)
+    text += fmt::format(", and {} more", pair.indices.size() + pair.more_coordinates - shown);
   return text;
 }
 
-std::string pair_table(const Eigenpairs& result, const Components* components) {
-  Cells rows{{"rank", "status", components != nullptr ? "variance" : "value", "error", "captured",
-              "largest coordinates"}};
-  for (const Eigenpair& pair : result.pairs) {
-    const std::string number = rank_label(pair);
-    if (pair.status == Status::unresolved) {
-      rows.push_back({number, "unresolved", "-", "-", "-"});
-      continue;
-    }
-    std::string value = figure(pair.value, pair.value_error < 1e-8 * std::abs(pair.value) ? 10 : 5);
-    if (components != nullptr)
-      value += fmt::format(" ({:4.1f}%)", 100 * pair.value / components->total_variance);
-    rows.push_back({number, std::string{name_of(pair.status)}, value, figure(pair.value_error, 2),
-                    fmt::format("{:.3f}", pair.captured), largest_coordinates(pair)});
+std::string value_cell(const Eigenpair& pair) {
+  return figure(pair.value, pair.value_error < 1e-8 * std::abs(pair.value) ? 10 : 5);
+}
+
+/// The cells that follow a pair's rank and status, and their heading.
+struct PairCells {
+  std::vector<std::string> heading;
+  std::string alignment;
+  std::function<std::vector<std::string>(std::size_t)> of;
+};
+
+PairCells cells_of(const Answer& answer) {
+  const Eigenpairs& result = *eigenpairs_of(answer);
+  if (const auto* const triplets = std::get_if<Triplets>(&answer.result)) {
+    return {
+        {"value", "error", "largest rows", "largest columns"}, "rrll", [triplets](std::size_t at) {
+          const Eigenpair& pair = triplets->pairs[at];
+          return std::vector{value_cell(pair), figure(pair.value_error, 2),
+                             largest_coordinates(pair, coordinates_shown / 2),
+                             largest_coordinates(triplets->right.pairs[at], coordinates_shown / 2)};
+        }};
   }
-  return aligned(rows, "rlrrrl");
+  const auto* const components = std::get_if<Components>(&answer.result);
+  const auto with_share = [components](const Eigenpair& pair) {
+    if (components == nullptr) return value_cell(pair);
+    return fmt::format("{} ({:4.1f}%)", value_cell(pair),
+                       100 * pair.value / components->total_variance);
+  };
+  if (components != nullptr && components->sparse) {
+    return {{"whole variance", "error", "sparse variance", "largest sparse coordinates"},
+            "rrrl",
+            [=](std::size_t at) {
+              const Eigenpair& pair = components->pairs[at];
+              const Eigenpair& sparse = components->sparse->pairs[at];
+              return std::vector{with_share(pair), figure(pair.value_error, 2), with_share(sparse),
+                                 largest_coordinates(sparse)};
+            }};
+  }
+  return {
+      {components != nullptr ? "variance" : "value", "error", "captured", "largest coordinates"},
+      "rrrl",
+      [=, &result](std::size_t at) {
+        const Eigenpair& pair = result.pairs[at];
+        return std::vector{with_share(pair), figure(pair.value_error, 2),
+                           fmt::format("{:.3f}", pair.captured), largest_coordinates(pair)};
+      }};
+}
+
+std::string pair_table(const Answer& answer) {
+  const PairCells cells = cells_of(answer);
+  Cells rows{{"rank", "status"}};
+  rows.back().insert(rows.back().end(), cells.heading.begin(), cells.heading.end());
+  for (const Eigenpair& pair : eigenpairs_of(answer)->pairs) {
+    const std::vector<std::string> own =
+        pair.status == Status::unresolved ? std::vector<std::string>(cells.alignment.find('l'), "-")
+                                          : cells.of(rows.size() - 1);
+    rows.push_back({rank_label(pair), std::string{name_of(pair.status)}});
+    rows.back().insert(rows.back().end(), own.begin(), own.end());
+  }
+  return aligned(rows, "rl" + cells.alignment);
 }
 
 std::string fit_table(const Fit& fit) {
@@ -128,6 +177,14 @@ const char* reading_of_edges(Edges edges, bool bipartite) {
                               : "Edges are listed in both directions: A = W.";
 }
 
+std::string reading_of_matrix(const Triplets& triplets) {
+  if (triplets.edge_list) return "Each line names a row and a column of the matrix.";
+  if (triplets.right.order == 0)
+    return fmt::format("The matrix has {} rows.", grouped(triplets.order));
+  return fmt::format("The matrix is {} x {}.", grouped(triplets.order),
+                     grouped(triplets.right.order));
+}
+
 std::string what_is_doubled(const Eigenpairs& result) {
   return fmt::format(
       "Counted twice: {} self-loops, and {} pairs that are listed in both directions. "
@@ -187,6 +244,16 @@ std::vector<std::string> headline(const Answer& answer) {
     if (result->subtracted_entries > 0)
       lines.back() += fmt::format("; {} were subtracted", grouped(result->subtracted_entries));
     if (result->edges) lines.emplace_back(reading_of_edges(*result->edges, result->bipartite));
+    if (result->graph_operator == GraphOperator::normalized)
+      lines.emplace_back("These are the pairs of D^-1/2 A D^-1/2, where D has the degrees.");
+    if (result->graph_operator == GraphOperator::pagerank)
+      lines.emplace_back(
+          "This is PageRank. The vector sums to 1, and its errors to at most the one shown.");
+    if (components != nullptr && components->variable_features > 0)
+      lines.push_back(fmt::format("The {} most variable features are used.",
+                                  grouped(components->variable_features)));
+    if (const auto* const triplets = std::get_if<Triplets>(&answer.result))
+      lines.push_back(reading_of_matrix(*triplets));
   } else {
     const Fit& fit = std::get<Fit>(answer.result);
     std::string method{name_of(fit.method)};
@@ -205,10 +272,15 @@ std::vector<std::string> footnotes(const Answer& answer, const SpellOption& spel
   std::vector<std::string> lines =
       result == nullptr ? fit_footnotes(std::get<Fit>(answer.result)) : pair_footnotes(*result);
   for (std::string& line : lines) line = spell_hints(line, spell);
-  if (const auto* const components = std::get_if<Components>(&answer.result);
-      components != nullptr && !components->ignored_columns.empty())
-    lines.push_back(
-        fmt::format("Text columns left out: {}", fmt::join(components->ignored_columns, ", ")));
+  std::visit(
+      [&](const auto& own) {
+        if constexpr (requires { own.ignored_columns; }) {
+          if (!own.ignored_columns.empty())
+            lines.push_back(
+                fmt::format("Text columns left out: {}", fmt::join(own.ignored_columns, ", ")));
+        }
+      },
+      answer.result);
   if (answer.skipped_lines > 0)
     lines.push_back(fmt::format("Lines skipped as comments, titles, headers, totals or empty: {}.",
                                 grouped(answer.skipped_lines)));
@@ -220,8 +292,8 @@ std::string as_table(const Answer& answer, const SpellOption& spell) {
   for (const std::string& line : headline(answer)) text += printable(line) + '\n';
   if (const Fit* const fit = std::get_if<Fit>(&answer.result)) {
     if (!fit->coefficients.empty()) text += '\n' + fit_table(*fit);
-  } else if (const Eigenpairs& pairs = *eigenpairs_of(answer); !pairs.pairs.empty()) {
-    text += '\n' + pair_table(pairs, std::get_if<Components>(&answer.result));
+  } else if (!eigenpairs_of(answer)->pairs.empty()) {
+    text += '\n' + pair_table(answer);
   }
   const std::vector<std::string> notes = footnotes(answer, spell);
   if (!notes.empty()) text += '\n';

@@ -86,6 +86,7 @@ Answer Job::Parts::solve(const Analysis& by, const Sketch& sketch,
   }
   context.partial = !answer.complete;
   context.whole_vectors |= hooks.whole_vectors;
+  context.scores |= hooks.scores;
   context.bounded_lists = hooks.bounded_lists;
   answer.result = by.solve(sketch, context);
   if (auto* const components = std::get_if<Components>(&answer.result);
@@ -97,39 +98,48 @@ Answer Job::Parts::solve(const Analysis& by, const Sketch& sketch,
 // The intake waits only for the copy, if there is one, and not for its solve.
 Answer Job::Parts::live_answer(std::size_t at, Graph& graph) const {
   const MemoryPlan plan{memory_of_each(), true};
-  if (analysis(at).has_one_copy()) {
-    const std::size_t workspace =
-        MemoryPlan{memory_of_each()}.for_one_copy().workspace - plan.window;
-    Answer answer;
-    graph.pause(
-        [&] { answer = solve(analysis(at), *sketches[at], ledger.records(), {true, workspace}); });
-    return answer;
-  }
+  const Analysis& by = analysis(at);
+  std::optional<Answer> answer;
   std::unique_ptr<Sketch> copy;
   std::vector<InputRecord> records;
   graph.pause([&] {
+    if (by.has_one_copy() || by.solve_copies(*sketches[at])) {
+      const MemoryPlan whole{memory_of_each()};
+      const std::size_t workspace = (by.has_one_copy() ? whole.for_one_copy() : whole).workspace;
+      answer = solve(by, *sketches[at], ledger.records(), {true, workspace - plan.window});
+      return;
+    }
     if (sketches[at]->memory() > plan.state)
       throw BudgetError{"no live answer: a second copy of the state does not fit; raise `memory`"};
     records = ledger.records();
     copy = copy_of(at, records);
   });
-  return solve(analysis(at), *copy, records, {true, plan.workspace});
+  return answer ? *std::move(answer) : solve(by, *copy, records, {true, plan.workspace});
 }
 
-Answer Job::answer(std::size_t analysis, const Settings& solving, bool whole_vectors) {
+Answer Job::answer(std::size_t analysis, const Settings& solving, bool whole_vectors, bool scores) {
   Parts& job = *parts_;
   const std::unique_ptr<Analysis> by = changed(job.analysis(analysis), solving);
   const MemoryPlan plan{job.memory_of_each()};
   SolveContext context{.workspace = (by->has_one_copy() ? plan.for_one_copy() : plan).workspace,
                        .whole_vectors = whole_vectors,
-                       .watch = job.hooks.watch};
-  if (job.cluster.send && by->kind().keeps_entries) context.workspace -= mpi_library_bytes;
+                       .watch = job.hooks.watch,
+                       .scores = scores};
+  if (job.cluster.send && by->solves_long(*job.sketches.at(analysis)))
+    context.workspace -= mpi_library_bytes;
   const auto phase = job.hooks.enter(JobHooks::Phase::solving);
   Answer answer;
   with_whole_sketch(job, analysis, [&](const Sketch& sketch) {
     answer = job.solve(*by, sketch, job.inputs, context);
   });
   return answer;
+}
+
+bool Job::solves_long() const {
+  for (std::size_t at = 0; at < parts_->sketches.size(); ++at) {
+    if (parts_->analysis(at).solves_long(*parts_->sketches[at])) return true;
+  }
+  return false;
 }
 
 std::vector<Answer> Job::finish() {
@@ -142,8 +152,7 @@ std::vector<Answer> Job::finish() {
   // first only where a solve may take long, or would put last lines into it.
   try {
     if (!gather(job.cluster, job.sketches, job.inputs)) return {};
-    const bool is_long = std::ranges::any_of(
-        job.recipe.analyses, [](const auto& each) { return each->kind().keeps_entries; });
+    const bool is_long = solves_long();
     if (is_long && !job.has_last_lines()) {
       for (std::size_t at = 0; at < job.sketches.size(); ++at)
         with_whole_sketch(job, at, [&](const Sketch& sketch) {
@@ -167,12 +176,13 @@ std::vector<Answer> Job::finish() {
   return answers;
 }
 
-Scoring Job::scoring(const Settings& solving, std::function<void()> on_undefined) {
+Scoring Job::scoring(const Settings& solving, const std::function<void()>& on_undefined) {
   Parts& job = *parts_;
   Scoring scoring;
   with_whole_sketch(job, 0, [&](const Sketch& sketch) {
-    scoring = changed(job.analysis(0), solving)->scoring(sketch, std::move(on_undefined));
+    scoring = changed(job.analysis(0), solving)->scoring(sketch, on_undefined);
   });
+  if (!scoring.note.empty()) job.hooks.notice(scoring.note);
   Workspace::tidy_after(job.sketches.front()->memory());
   return scoring;
 }

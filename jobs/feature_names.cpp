@@ -44,7 +44,7 @@ void FeatureNames::require_width(std::uint64_t width) const {
 
 void FeatureNames::apply(Components& components) const {
   require_width(components.order);
-  const Numbering& numbering = components.scores.numbering;
+  const Numbering& numbering = components.numbering;
   const std::uint64_t first = components.order > 0 ? components.first_id : numbering.first_id;
   if (!numbering.known && numbering.largest_id != count_ && !components.pairs.empty())
     components.note =
@@ -52,20 +52,26 @@ void FeatureNames::apply(Components& components) const {
         "`first_index=0` if they do not";
 
   std::unordered_multimap<std::uint64_t, std::string*> wanted;
-  for (Eigenpair& pair : components.pairs) {
-    for (std::size_t at = 0; at < pair.ids.size(); ++at)
-      wanted.emplace(pair.ids[at] - first, &pair.indices[at]);
+  std::vector<Eigenpairs*> lists{&components};
+  if (components.sparse) lists.push_back(&*components.sparse);
+  for (Eigenpairs* const list : lists) {
+    for (Eigenpair& pair : list->pairs) {
+      for (std::size_t at = 0; at < pair.ids.size(); ++at)
+        wanted.emplace(pair.ids[at] - first, &pair.indices[at]);
+    }
   }
   each([&](std::uint64_t position, std::string_view name) {
     for (auto [found, end] = wanted.equal_range(position); found != end; ++found)
       *found->second = name;
   });
-  if (!components.vectors) return;
   const auto each_name = [names = *this, first](const WholeVectors::TakeName& take) {
     names.each(
         [&](std::uint64_t position, std::string_view name) { take(first + position, name); });
   };
-  components.vectors = std::make_shared<WholeVectors>(components.vectors->with_names(each_name));
+  for (Eigenpairs* const list : lists) {
+    if (list->vectors)
+      list->vectors = std::make_shared<WholeVectors>(list->vectors->with_names(each_name));
+  }
 }
 
 }  // namespace weir

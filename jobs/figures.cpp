@@ -24,6 +24,8 @@ Figures of_pairs(const Eigenpairs& pairs, const SpellOption& spell) {
           {"edges",
            or_null(pairs.edges.has_value(), std::string{name_of(pairs.edges.value_or(Edges{}))}),
            pairs.edges.has_value()},
+          {"operator", std::string{name_of(pairs.graph_operator)},
+           pairs.graph_operator != GraphOperator::adjacency},
           {"reciprocal_pairs", pairs.reciprocal_pairs, doubled},
           {"self_loops", pairs.self_loops, doubled},
           {"bipartite", pairs.bipartite, pairs.bipartite},
@@ -41,7 +43,15 @@ Figures of_components(const Components& components) {
   return {{"rows", components.rows},
           {"dropped_rows", components.dropped_rows},
           {"total_variance", components.total_variance},
+          if_any("variable_features", components.variable_features),
           {"ignored_columns", components.ignored_columns}};
+}
+
+Figures of_triplets(const Triplets& triplets) {
+  return {if_any("rows", triplets.order),
+          if_any("columns", triplets.right.order),
+          {"edge_list", triplets.edge_list, triplets.edge_list},
+          {"ignored_columns", triplets.ignored_columns, !triplets.ignored_columns.empty()}};
 }
 
 Figures of_fit(const Fit& fit, const SpellOption& spell) {
@@ -80,22 +90,43 @@ Figures figures_of(const Answer& answer, const SpellOption& spell) {
   const auto append = [&](const Figures& more) { all.insert(all.end(), more.begin(), more.end()); };
   if (const auto* const components = std::get_if<Components>(&answer.result))
     append(of_components(*components));
+  if (const auto* const triplets = std::get_if<Triplets>(&answer.result))
+    append(of_triplets(*triplets));
   append(fit != nullptr ? of_fit(*fit, spell) : of_pairs(*pairs, spell));
   return all;
 }
 
-Figures figures_of(const Eigenpair& pair, const Answer& answer) {
+std::vector<std::pair<std::string_view, const Eigenpairs*>> lists_of(const Answer& answer) {
+  if (const auto* const triplets = std::get_if<Triplets>(&answer.result))
+    return {{"left", triplets}, {"right", &triplets->right}};
+  const auto* const components = std::get_if<Components>(&answer.result);
+  if (components != nullptr && components->sparse)
+    return {{"", components}, {"sparse", &*components->sparse}};
+  return {{"", eigenpairs_of(answer)}};
+}
+
+Figures figures_of(std::size_t number, std::string_view list_name, const Eigenpairs& list) {
+  const Eigenpair& pair = list.pairs.at(number);
+  const bool resolved = pair.status != Status::unresolved;
+  if (list_name == "sparse") return {{"variance", or_null(resolved, pair.value)}};
+  return {{"captured", pair.captured, resolved}};
+}
+
+Figures figures_of(std::size_t number, const Answer& answer) {
+  const Eigenpair& pair = eigenpairs_of(answer)->pairs.at(number);
   const bool resolved = pair.status != Status::unresolved;
   Figures all{{"status", std::string{name_of(pair.status)}},
               {"rank", or_null(pair.rank > 0, pair.rank)},
               {"value", or_null(resolved, pair.value)},
               {"value_error", or_null(resolved, pair.value_error), resolved},
-              {"captured", pair.captured, resolved},
               {"repeated", pair.repeated, pair.repeated},
               if_any("memory_to_resolve", pair.memory_to_resolve)};
-  if (const auto* const components = std::get_if<Components>(&answer.result))
-    all.push_back({"explained_variance", or_null(resolved, pair.value / components->total_variance),
-                   resolved});
+  if (const auto* const components = std::get_if<Components>(&answer.result)) {
+    const double variance =
+        components->sparse ? components->sparse->pairs.at(number).value : pair.value;
+    all.push_back(
+        {"explained_variance", or_null(resolved, variance / components->total_variance), resolved});
+  }
   return all;
 }
 

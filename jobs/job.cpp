@@ -120,7 +120,8 @@ void Job::Parts::begin(std::vector<State> earlier) {
 void Job::Parts::begin_sketches(std::size_t input_count) {
   sketches.clear();
   for (const auto& each : recipe.analyses) {
-    sketches.push_back(each->begin({memory_of_each(), pass().scratch, input_count}));
+    sketches.push_back(each->begin({memory_of_each(), pass().scratch, input_count, hooks.scores,
+                                    hooks.preview, pass().half_life.has_value()}));
     each->require_solvable(*sketches.back(), true);
   }
 }

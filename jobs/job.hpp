@@ -32,6 +32,8 @@ struct JobHooks {
 
   bool whole_vectors = false;  ///< As in PairOptions.
   bool bounded_lists = false;
+  bool scores = false;
+  bool preview = false;  ///< As in PcaOptions.
   /// The host may ask for the state even though the recipe saves none.
   bool may_save = false;
 };
@@ -73,11 +75,12 @@ class Job {
   std::vector<Answer> finish();
 
   /// The answer of one analysis for the data so far, with those changes to its solve.
-  Answer answer(std::size_t analysis = 0, const Settings& solving = {}, bool whole_vectors = false);
+  Answer answer(std::size_t analysis = 0, const Settings& solving = {}, bool whole_vectors = false,
+                bool scores = false);
 
   /// Solves for the fitted values or the scores of new rows. `on_undefined` is called for each row
   /// that a fit cannot estimate, from any thread.
-  Scoring scoring(const Settings& solving = {}, std::function<void()> on_undefined = {});
+  Scoring scoring(const Settings& solving = {}, const std::function<void()>& on_undefined = {});
 
   /// Sends those of the inputs to `into`.
   void score(const Scoring& scoring, const std::vector<std::string>& inputs, Sink& into,
@@ -102,6 +105,9 @@ class Job {
 
   /// Whether every input was read to its end.
   [[nodiscard]] bool complete() const;
+
+  /// Whether an answer may take long.
+  [[nodiscard]] bool solves_long() const;
 
   [[nodiscard]] const Recipe& recipe() const;
 

@@ -128,7 +128,7 @@ Source source_of(Job::Parts& job, const std::vector<std::string>& inputs, ReadOp
   read.digests = job.hooks.may_save || !pass.save.empty();
   read.hold_last_lines = read.digests && !pass.half_life && job.cluster.rank == 0;
   read.live = pass.every || pass.checkpoint_every || pass.half_life;
-  read.interleave = !pass.half_life;
+  read.interleave = !pass.half_life && !demand_of(job).in_order;
   if (job.cluster.size > 1) {
     std::vector<std::string> own =
         take_share(job.cluster, inputs, job.inputs, demand_of(job), read);

@@ -5,11 +5,10 @@
 namespace weir {
 namespace {
 
-void add_resources(Fields& table, PassOptions& pass, bool keeps_entries, bool has_store) {
+void add_resources(Fields& table, PassOptions& pass, bool has_store) {
   table.add_size("memory", pass.memory, "Bound on the whole process's memory");
   table.add("threads", pass.threads,
             "Threads to use (every core); the answer is the same for any number");
-  if (!keeps_entries) return;
   const std::string with_store = "where entries are kept";
   table
       .add("scratch", pass.scratch.folder,
@@ -55,8 +54,7 @@ Fields Recipe::fields(unsigned parts) {
       table.add("names", pass.names, "Feature names, one to a line").shown_as("FILE");
   }
   if ((parts & sketching) != 0) table.append(first.sketch_fields());
-  if ((parts & resources) != 0)
-    add_resources(table, pass, kind.keeps_entries, !first.has_one_copy());
+  if ((parts & resources) != 0) add_resources(table, pass, first.uses_scratch());
   if ((parts & reading) != 0) table.append(weir::fields(read, kind.records));
   if ((parts & passing) != 0) add_passing(table, pass);
   return table;

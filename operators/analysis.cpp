@@ -28,7 +28,8 @@ constexpr const AnySketch* every_kind = nullptr;
 
 }  // namespace
 
-Scoring Analysis::scoring(const Sketch& /*sketch*/, std::function<void()> /*on_undefined*/) const {
+Scoring Analysis::scoring(const Sketch& /*sketch*/,
+                          const std::function<void()>& /*on_undefined*/) const {
   throw InputError{fmt::format("a state of {} cannot score new rows", kind().name)};
 }
 
@@ -41,6 +42,7 @@ PairOptions in_context(PairOptions options, const SolveContext& context) {
   options.workspace = context.workspace;
   options.whole_vectors |= context.whole_vectors;
   options.bounded_lists |= context.bounded_lists;
+  options.scores |= context.scores;
   if (context.watch) options.watch = context.watch;
   return options;
 }

@@ -10,18 +10,23 @@
 #include <weir/engine/scratch.hpp>
 #include <weir/engine/sketch.hpp>
 #include <weir/operators/eigen/eigenpairs.hpp>
+#include <weir/operators/migration.hpp>
 #include <weir/operators/pca/components.hpp>
 #include <weir/operators/regression/fit.hpp>
+#include <weir/operators/svd/triplets.hpp>
 
 namespace weir {
 
-using Result = std::variant<Eigenpairs, Components, Fit>;
+using Result = std::variant<Eigenpairs, Components, Fit, Triplets>;
 
 /// What a pass gives a new sketch.
 struct Provisions {
   std::size_t memory = default_memory;
   ScratchOptions scratch{};
   std::size_t inputs = 0;  ///< How many files, producers or ranks will feed it, if that is known.
+  bool scores = false;     ///< Its own rows are to be scored.
+  bool preview = false;    ///< Some of them will do for that.
+  bool fades = false;
 };
 
 /// What a pass decides about a solve. The fields are those of PairOptions.
@@ -31,12 +36,14 @@ struct SolveContext {
   bool whole_vectors = false;
   bool bounded_lists = false;
   std::function<bool(const SolveProgress&)> watch{};
+  bool scores = false;
 };
 
 /// Turns new rows into fitted values or scores.
 struct Scoring {
   Demand demand;
   Operator step;
+  std::string note{};
 };
 
 class Analysis;
@@ -48,8 +55,8 @@ struct Kind {
   std::string_view examples;
   std::unique_ptr<Analysis> (*make)();  ///< With default options.
   Records records;
-  bool keeps_entries = false;  ///< In scratch if need be, which can make its solve long.
-  bool has_vectors = false;
+  /// What an answer can give as whole arrays: "vectors", "left", "right" or "scores".
+  std::vector<std::string_view> arrays{};
   bool has_features = false;           ///< They can be given names.
   std::string_view scoring_command{};  ///< Empty if it cannot score new rows.
   std::string_view scoring_summary{};
@@ -78,12 +85,21 @@ class Analysis {
 
   /// `on_undefined` is called for each row that has no score, from any thread.
   [[nodiscard]] virtual Scoring scoring(const Sketch& sketch,
-                                        std::function<void()> on_undefined) const;
+                                        const std::function<void()>& on_undefined) const;
 
   virtual void subtract(Sketch& sketch, const Snapshot& other) const;
 
+  /// Whether it keeps entries or rows, in scratch if need be.
+  [[nodiscard]] virtual bool uses_scratch() const = 0;
+  /// Whether a solve may take so long that the state should be saved first.
+  [[nodiscard]] virtual bool solves_long(const Sketch& /*sketch*/) const { return false; }
+  /// Whether a solve makes so large a copy that a live answer has no room for one more.
+  [[nodiscard]] virtual bool solve_copies(const Sketch& /*sketch*/) const { return false; }
+
   /// Whether a saved state needs the budget that it was made with, or would need scratch in that.
-  [[nodiscard]] virtual bool needs_own_budget(const Snapshot& /*saved*/) const { return false; }
+  [[nodiscard]] virtual bool needs_own_budget(const Snapshot& saved) const {
+    return saved.arrays.contains("sketch");
+  }
   [[nodiscard]] virtual bool needs_scratch(const Snapshot& /*saved*/,
                                            std::size_t /*memory*/) const {
     return false;
@@ -95,24 +111,19 @@ class Analysis {
 };
 
 /// The part of an Analysis that follows from its two structs of options.
-template <typename Self, typename SketchType, typename Options, typename SolveOptions>
+template <typename SketchType, typename Options, typename SolveOptions>
 class AnalysisOf : public Analysis {
  public:
   explicit AnalysisOf(Options sketching = {}, SolveOptions solving = {})
       : options{std::move(sketching)}, solve_options{std::move(solving)} {}
 
-  static std::unique_ptr<Analysis> make() { return std::make_unique<Self>(); }
-
   [[nodiscard]] const Kind& kind() const final { return SketchType::description(); }
-  [[nodiscard]] std::unique_ptr<Analysis> clone() const final {
-    return std::make_unique<Self>(options, solve_options);
-  }
   [[nodiscard]] Fields sketch_fields() final { return fields(options); }
   [[nodiscard]] Fields solve_fields() override { return fields(solve_options); }
 
   void adopt(const Snapshot& saved, const std::vector<std::string>& given) final {
     Snapshot effective;
-    save_options(load_options<Options>(saved), effective);
+    save_options(load_options<Options>(migrate_options(saved)), effective);
     fields(options).load(effective, given);
   }
 

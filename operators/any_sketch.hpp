@@ -5,12 +5,13 @@
 #include <weir/operators/eigen/eigen_sketch.hpp>
 #include <weir/operators/pca/pca_sketch.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
+#include <weir/operators/svd/svd_sketch.hpp>
 
 namespace weir {
 
 /// One of weir's sketches, for a program that learns which only as it runs. This is the list of
 /// kinds that the command, Python and saved states go by.
-using AnySketch = std::variant<EigenSketch, PcaSketch, RegressionSketch>;
+using AnySketch = std::variant<EigenSketch, PcaSketch, RegressionSketch, SvdSketch>;
 
 AnySketch restore_sketch(const Snapshot& snapshot, const ScratchOptions& scratch = {});
 

@@ -6,7 +6,7 @@
 #include <weir/operators/eigen/summary/listing_size.hpp>
 #include <weir/operators/eigen/summary/summary.hpp>
 #include <weir/operators/migration.hpp>
-#include <weir/operators/pca/pca_sketch.hpp>
+#include <weir/operators/pca/pca_state.hpp>
 #include <weir/operators/regression/intake/matrix_inputs.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
 
@@ -15,7 +15,8 @@
 // Format 1 worked the sizes of its tables out from the budget, and kept an exact matrix in the core
 // or as a dense triangle. Format 2 had the diagonal inside its sketches, where it stays, and did
 // not count its rows. Format 3 had no census of edges, knew nothing of coarse rounding, counted the
-// features of LIBSVM as they came, and added up the entries of all inputs of a regression.
+// features of LIBSVM as they came, added up the entries of all inputs of a regression, and held the
+// rows of a PCA transformed, in arrays of their own.
 namespace weir {
 namespace {
 
@@ -132,21 +133,84 @@ void eigs_from_format_3(Snapshot& snapshot) {
   snapshot.facts["subtracted entries"] = std::uint64_t{0};
 }
 
-void pca_from_format_3(Snapshot& snapshot) {
-  snapshot.arrays["roundings"] = {};
+Numbering numbering_of_format_3(const Snapshot& snapshot) {
   const std::size_t columns = snapshot.fact<std::vector<std::string>>("columns").size();
   const std::uint64_t width = columns > 0 ? columns : snapshot.fact("width");
-  if (width > 0) {
-    Numbering{snapshot.fact("first id"), true, width}.save(snapshot);
-    return;
-  }
+  if (width > 0) return {snapshot.fact("first id"), true, width};
   Numbering numbering;
   if (snapshot.arrays.contains("keys")) {
     const Keys keys{snapshot.parameter("seed")};
     for (const std::uint64_t key : snapshot.array<std::uint64_t>("keys"))
       numbering.include_id(keys.id(key));
   }
-  numbering.save(snapshot);
+  return numbering;
+}
+
+/// Gives a sparse row values from which the steps make the same ones again. What was not selected
+/// of a total goes to one further feature.
+void undo_steps(std::vector<Entry>& row, const PcaOptions& options, std::uint64_t spare_id) {
+  double total = 0;
+  for (Entry& entry : row) {
+    if (options.preprocessing.log1p) entry.value = std::expm1(entry.value);
+    total += std::abs(entry.value);
+  }
+  if (options.preprocessing.normalize && !options.features.empty() && total > 0)
+    row.push_back({0, spare_id, std::max(normalized_total - total, 0.0)});
+}
+
+void move_rows_to_store(Snapshot& snapshot) {
+  const auto options = load_options<PcaOptions>(snapshot);
+  const Keys keys{options.seed};
+  const auto& columns = snapshot.fact<std::vector<std::string>>("columns");
+  KeyIndex places;
+  for (const std::string& name : columns) places.insert(PcaState::key_of(keys, name));
+  const auto id_of = [&](std::uint64_t key) -> std::uint64_t {
+    return columns.empty() ? keys.id(key) : places.find(key);
+  };
+  const auto feature_keys = snapshot.array<std::uint64_t>("keys");
+  const auto indices = snapshot.array<std::uint32_t>("row indices");
+  const auto values = snapshot.array("row values", indices.size());
+  const auto ends = snapshot.array<std::uint32_t>("row ends");
+  const auto shifts = snapshot.array<Feature>("shifts");
+  Snapshot::expect(ends.size() <= snapshot.fact("rows"), "rows");
+
+  EntryStore store{std::numeric_limits<std::size_t>::max() / 2, nullptr};
+  RowList rows;
+  Buffer<std::byte> blocks;
+  std::vector<Entry> row;
+  for (std::size_t number = 0, at = 0; number < ends.size(); ++number, row.clear()) {
+    for (; at < ends[number]; ++at) {
+      Snapshot::expect(at < indices.size() && indices[at] < feature_keys.size(), "row indices");
+      row.push_back({0, id_of(feature_keys[indices[at]]), values[at]});
+    }
+    if (columns.empty()) {
+      for (const Feature& shift : shifts) row.push_back({0, id_of(shift.key), shift.value});
+      combine_repeats(row);
+      undo_steps(row, options, std::numeric_limits<std::uint32_t>::max());
+    } else if (row.empty()) {
+      row.push_back({0, 0, 0});
+    }
+    rows.add_row(number, row);
+    if (rows.values.size() < most_block_entries && number + 1 < ends.size()) continue;
+    encode_rows(rows, blocks);
+    each_block(blocks, [&](const Block& block) { store.append(block); });
+    rows.clear();
+    blocks.clear();
+  }
+  store.save(snapshot);
+  SampleNumbers{0, snapshot.fact("rows")}.save(snapshot);
+  snapshot.facts["whole rows"] = std::uint64_t{1};
+  if (columns.empty()) snapshot.arrays["shifts"] = {};
+}
+
+void pca_from_format_3(Snapshot& snapshot) {
+  using Names = std::vector<std::string>;
+  snapshot.arrays["roundings"] = {};
+  snapshot.facts.insert({{"feature names", Names{}},
+                         {"has missing", std::uint64_t{0}},
+                         {"earlier dropped rows", snapshot.fact("dropped rows")}});
+  numbering_of_format_3(snapshot).save(snapshot);
+  if (snapshot.arrays.contains("row ends")) move_rows_to_store(snapshot);
 }
 
 void regress_from_format_3(Snapshot& snapshot) {
@@ -169,12 +233,25 @@ void regress_from_format_3(Snapshot& snapshot) {
     snapshot.facts["combine"] = std::uint64_t{1};
   }
   matrices.save(snapshot);
+  snapshot.facts["rows may wait"] = std::uint64_t{1};
 }
 
 }  // namespace
 
-Snapshot migrate(const Snapshot& saved) {
+Snapshot migrate_options(const Snapshot& saved) {
+  using Names = std::vector<std::string>;
   Snapshot snapshot = saved;
+  if (saved.kind != PcaSketch::kind || saved.version > 3) return snapshot;
+  // Of a table with a header, only the features were read, and so only they made a row's total.
+  const auto& columns = saved.fact<Names>("columns");
+  if (saved.parameter("normalize") != 0 && !saved.parameter<Names>("features").empty() &&
+      !columns.empty() && !position_in_name(columns.front()))
+    snapshot.parameters["normalize over"] = std::uint64_t{1};
+  return snapshot;
+}
+
+Snapshot migrate(const Snapshot& saved) {
+  Snapshot snapshot = migrate_options(saved);
   const std::uint32_t version = std::exchange(snapshot.version, state_version);
   if (snapshot.kind == EigenSketch::kind) {
     if (version <= 1) eigs_from_format_1(snapshot);

@@ -8,4 +8,7 @@ namespace weir {
 /// views of those of `saved`.
 Snapshot migrate(const Snapshot& saved);
 
+/// Only as far as its options go.
+Snapshot migrate_options(const Snapshot& saved);
+
 }  // namespace weir

@@ -43,20 +43,21 @@ std::unique_ptr<Session> begin_sketch(const std::string& kind, const Settings& s
 }
 
 std::unique_ptr<Session> begin_pass(const std::string& kind, const Settings& settings, bool vectors,
-                                    const std::function<void(py::dict)>& on_answer) {
+                                    bool scores, const std::function<void(py::dict)>& on_answer) {
   if (settings.contains("every") != static_cast<bool>(on_answer))
     throw OptionError{"`every` and `on_answer` go together"};
   const auto answered = [on_answer](const Answer& answer) {
     const py::gil_scoped_acquire gil;
     on_answer(to_python(answer));
   };
-  return std::make_unique<Session>(recipe_of(kind, settings, Recipe::all), std::nullopt, vectors,
-                                   answered);
+  return std::make_unique<Session>(
+      recipe_of(kind, settings, Recipe::all), std::nullopt,
+      JobHooks{.answered = answered, .whole_vectors = vectors, .scores = scores});
 }
 
-std::unique_ptr<Session> restore(State state, const Settings& settings) {
-  Recipe recipe = recipe_of(state.sketch.kind, settings, Recipe::resources);
-  return std::make_unique<Session>(std::move(recipe), std::move(state));
+std::unique_ptr<Session> restore(const State& state, const Settings& settings) {
+  return std::make_unique<Session>(recipe_of(state.sketch.kind, settings, Recipe::resources),
+                                   state);
 }
 
 std::unique_ptr<Session> load(const std::string& path, const Settings& settings) {
@@ -72,10 +73,8 @@ std::unique_ptr<Session> load(const std::string& path, const Settings& settings)
 py::object pickle(Session& session) {
   const py::bytes state{look_at(session, [](const Job& job) { return encode_state(job.state()); })};
   const Recipe recipe = look_at(session, &Job::recipe);
-  if (recipe.pass.scratch.folder == ScratchOptions::none &&
-      recipe.analyses.front()->kind().keeps_entries)
-    return py::make_tuple(state);
-  return state;
+  return recipe.pass.scratch.folder == ScratchOptions::none ? py::object{py::make_tuple(state)}
+                                                            : py::object{state};
 }
 
 std::unique_ptr<Session> unpickle(const py::object& pickled) {
@@ -116,10 +115,10 @@ void bind_session(py::module_& module) {
            })
       .def("merge", &Session::merge)
       .def("solve",
-           [](Session& self, const Settings& settings, bool vectors) {
+           [](Session& self, const Settings& settings, bool vectors, bool scores) {
              require_keywords(self, settings, Recipe::solving);
              return to_python(
-                 look_at(self, [&](Job& job) { return job.answer(0, settings, vectors); }));
+                 look_at(self, [&](Job& job) { return job.answer(0, settings, vectors, scores); }));
            })
       .def("finish", [](Session& self) { return to_python(look_at(self, &Job::finish).front()); })
       .def("fade",

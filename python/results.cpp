@@ -59,7 +59,8 @@ py::array as_array(const WholeVectors& vectors) {
   return array;
 }
 
-void add_vectors(const WholeVectors& vectors, const py::dict& fields) {
+/// "vectors" comes with "vector_ids" and "vector_names", and "left" with "left_ids" and so on.
+void add_array(const WholeVectors& vectors, const std::string& name, const py::dict& fields) {
   py::array_t<std::uint64_t> ids{static_cast<py::ssize_t>(vectors.rows())};
   std::uint64_t* next = ids.mutable_data();
   py::list indices;
@@ -67,20 +68,33 @@ void add_vectors(const WholeVectors& vectors, const py::dict& fields) {
     *next++ = id;
     if (vectors.named()) indices.append(to_str(index));
   });
-  fields["vector_ids"] = ids;
-  if (vectors.named()) fields["vector_names"] = indices;
-  fields["vectors"] =
+  const std::string stem = name.ends_with('s') ? name.substr(0, name.size() - 1) : name;
+  fields[py::str{stem + "_ids"}] = ids;
+  if (vectors.named()) fields[py::str{stem + "_names"}] = indices;
+  fields[py::str{name}] =
       vectors.complex() ? as_array<std::complex<double>>(vectors) : as_array<double>(vectors);
+}
+
+void add_coordinates(const Eigenpair& pair, const py::dict& fields) {
+  fields["ids"] = py::array_t<std::uint64_t>{std::ssize(pair.ids), pair.ids.data()};
+  fields["weights"] = weights_of(pair);
+  // Millions of strings are made only for a caller who looks at them.
+  fields["_spell"] = py::cpp_function{[indices = pair.indices] { return to_list(indices); }};
 }
 
 py::list list_pairs(const Eigenpairs& result, const Answer& answer) {
   py::list pairs;
-  for (const Eigenpair& pair : result.pairs) {
-    const py::dict fields = to_dict(figures_of(pair, answer));
-    fields["ids"] = py::array_t<std::uint64_t>{std::ssize(pair.ids), pair.ids.data()};
-    fields["weights"] = weights_of(pair);
-    // Millions of strings are made only for a caller who looks at them.
-    fields["_spell"] = py::cpp_function{[indices = pair.indices] { return to_list(indices); }};
+  for (std::size_t number = 0; number < result.pairs.size(); ++number) {
+    const py::dict fields = to_dict(figures_of(number, answer));
+    for (const auto& [name, list] : lists_of(answer)) {
+      const py::dict own = to_dict(figures_of(number, name, *list));
+      add_coordinates(list->pairs[number], own);
+      if (name.empty()) {
+        fields.attr("update")(own);
+      } else {
+        fields[py::str{name}] = own;
+      }
+    }
     pairs.append(fields);
   }
   return pairs;
@@ -106,7 +120,13 @@ py::dict to_python(const Answer& answer) {
   if (const Eigenpairs* const pairs = eigenpairs_of(answer)) {
     fields["pairs"] = list_pairs(*pairs, answer);
     // NumPy gets a copy, so that no scratch is held for as long as the result lives.
-    if (pairs->vectors) add_vectors(*pairs->vectors, fields);
+    for (const auto& [name, list] : lists_of(answer)) {
+      if (list->vectors)
+        add_array(*list->vectors, name.empty() ? "vectors" : std::string{name}, fields);
+    }
+    const auto* const components = std::get_if<Components>(&answer.result);
+    if (components != nullptr && components->scores)
+      add_array(*components->scores, "scores", fields);
   } else {
     const Fit& fit = std::get<Fit>(answer.result);
     fields["coefficients"] = list_rows(fit.coefficients);

@@ -54,23 +54,20 @@ std::string spell_keyword(std::string_view name, std::string_view value) {
                          : keyword.append("=\"").append(value) + '"';
 }
 
-Session::Session(Recipe recipe, std::optional<State> earlier, bool whole_vectors,
-                 TakeAnswer on_answer) {
-  JobHooks hooks{.notice = [this](const std::string& notice) { note(notice); },
-                 .whole_vectors = whole_vectors,
-                 .may_save = true};
+Session::Session(const Recipe& recipe, const std::optional<State>& earlier, JobHooks hooks) {
+  hooks.notice = [this](const std::string& notice) { note(notice); };
+  hooks.may_save = true;
   hooks.watch = [checked = std::make_shared<Clock::time_point>()](const SolveProgress&) {
     if (Clock::now() - *checked < signal_interval) return true;
     raise_pending_signal();
     *checked = Clock::now();
     return true;
   };
-  if (on_answer) hooks.answered = std::move(on_answer);
   const py::gil_scoped_release released;
   if (earlier) {
-    job_.emplace(std::move(recipe), *std::move(earlier), std::move(hooks));
+    job_.emplace(recipe, *earlier, std::move(hooks));
   } else {
-    job_.emplace(std::move(recipe), std::move(hooks));
+    job_.emplace(recipe, std::move(hooks));
   }
 }
 

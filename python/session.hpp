@@ -28,10 +28,8 @@ class Intake {
 /// works, and lets Ctrl-C through.
 class Session final : public Intake {
  public:
-  using TakeAnswer = std::function<void(const Answer&)>;
-
-  Session(Recipe recipe, std::optional<State> earlier, bool whole_vectors = false,
-          TakeAnswer on_answer = {});
+  /// It sets the hooks for notices and for progress itself.
+  Session(const Recipe& recipe, const std::optional<State>& earlier, JobHooks hooks = {});
 
   void read(const std::vector<std::string>& paths) override;
   void take(Source source) override;

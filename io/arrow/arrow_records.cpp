@@ -33,6 +33,7 @@ class ArrowTable final : public ArrowRecords {
         beside_{beside.begin(), beside.end()},
         marks_{opening.options.missing.value_or(std::vector<std::string>{})} {
     std::vector<Column> all;
+    all.reserve(columns_.size() + beside.size());
     for (const ArrowColumn& column : columns_)
       all.push_back({column.name, column.is_text() || column.has_dictionary()});
     for (const SideColumn& column : beside) all.push_back({column.name});

@@ -162,7 +162,7 @@ std::unique_ptr<Format> open_tenx_matrix(Opening& opening) {
       .each_row = [path = std::filesystem::absolute(folder.barcodes).string(),
                    cells](const Labels::TakeName& take) { each_barcode(path, cells, take); }});
   const auto listed = entries->listed();
-  auto rows = group_rows(std::move(entries), true);
+  auto rows = group_rows(std::move(entries), true, opening.demand);
   rows->on_begin = [listed, header_lines = rows->header_lines](const InputRecord& earlier) {
     *listed = earlier.lines - header_lines - earlier.skipped_lines;
   };

@@ -4,6 +4,7 @@
 #include <weir/engine/columns.hpp>
 #include <weir/io/bytes/decompress.hpp>
 #include <weir/io/formats/format.hpp>
+#include <weir/io/formats/matrix_sniff.hpp>
 #include <weir/io/formats/weir_stream.hpp>
 #include <weir/io/text/tokens.hpp>
 
@@ -38,7 +39,7 @@ bool looks_like_libsvm(std::string_view text) {
          parse_number(pair.substr(colon + 1));
 }
 
-FileFormat detect_text(const Opening& opening, std::string_view first_line) {
+FileFormat detect_text(Opening& opening, std::string_view first_line) {
   const std::string name = plain_name(opening.name);
   const std::string start = lowercase(first_line.substr(0, 20));
   if (start.starts_with("%%matrixmarket") || start.starts_with("%matrixmarket") ||
@@ -47,13 +48,15 @@ FileFormat detect_text(const Opening& opening, std::string_view first_line) {
   }
   if (name.starts_with("docword.")) return FileFormat::uci;
   if (opening.demand.records == Records::entries) return FileFormat::edges;
-  if (name.ends_with(".csv") || name.ends_with(".tsv")) return FileFormat::csv;
+  const bool delimited = name.ends_with(".csv") || name.ends_with(".tsv");
   if (name.ends_with(".svm") || name.ends_with(".libsvm") || name.ends_with(".svmlight") ||
-      looks_like_libsvm(opening.window.text())) {
+      (!delimited && looks_like_libsvm(opening.window.text()))) {
     return FileFormat::libsvm;
   }
   const bool edges =
       name.ends_with(".edges") || name.ends_with(".edgelist") || name.ends_with(".el");
+  if (opening.demand.records == Records::matrix)
+    return edges || lists_entries(opening) ? FileFormat::edges : FileFormat::csv;
   return edges && opening.demand.records == Records::natural ? FileFormat::edges : FileFormat::csv;
 }
 
@@ -148,10 +151,13 @@ std::unique_ptr<Format> open_format(Opening& opening) {
         "list with `format=edges`"};
   }
   if (opening.demand.records == Records::rows && entries && kind != FileFormat::hdf5) {
-    if (kind != FileFormat::mtx && kind != FileFormat::uci) {
-      throw InputError{"it holds entries in no order, and this method needs whole rows"};
+    if (kind == FileFormat::mtx || kind == FileFormat::uci) {
+      format = group_rows(std::move(format), options.transpose, opening.demand);
+    } else if (format->schema->symmetry == Symmetry::edge_list) {
+      throw InputError{"it is a list of edges, not rows; take it to svd or eigs"};
+    } else if (!opening.demand.split_rows || options.transpose) {
+      throw InputError{"it holds entries in no order, and this needs whole rows"};
     }
-    format = group_rows(std::move(format), options.transpose);
   } else if (options.transpose && kind != FileFormat::npy && kind != FileFormat::mtx) {
     throw InputError{"only Matrix Market, UCI and .npy inputs can have their samples in columns"};
   }

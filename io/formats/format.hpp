@@ -58,6 +58,9 @@ class Format {
   virtual void parse(std::string_view text, std::size_t limit, Batch& batch,
                      Extent& done) const = 0;
 
+  /// Sees the whole lines that an earlier pass has taken, before any batch.
+  virtual void recall(std::string_view /*text*/) {}
+
   /// Sees the batches in order, with the tally of those before.
   virtual void settle(Batch& /*batch*/, const Tally& /*before*/) {}
 
@@ -116,7 +119,9 @@ struct TableShape;
 std::unique_ptr<Format> make_csv(TableShape shape);
 
 /// Sparse rows from a text format of entries that are grouped by row, or by column if `transpose`.
-std::unique_ptr<Format> group_rows(std::unique_ptr<Format> entries, bool transpose);
+/// Where the demand allows it, a row may come in several parts.
+std::unique_ptr<Format> group_rows(std::unique_ptr<Format> entries, bool transpose,
+                                   const Demand& demand);
 
 /// Reads all values of a column-major text format, and goes on with them as rows.
 std::unique_ptr<Format> hold_as_rows(Opening& opening, Format& columns);

@@ -36,8 +36,8 @@ class SeenRows {
 /// Batches end between rows, so no part of a row is ever held back from a checkpoint.
 class GroupedRows final : public Format {
  public:
-  GroupedRows(std::unique_ptr<Format> entries, bool transpose)
-      : entries_{std::move(entries)}, transpose_{transpose} {
+  GroupedRows(std::unique_ptr<Format> entries, bool transpose, bool may_split)
+      : entries_{std::move(entries)}, transpose_{transpose}, may_split_{may_split} {
     *schema = *entries_->schema;
     schema->layout = Layout::sparse_rows;
     if (transpose) std::swap(schema->rows, schema->width);
@@ -49,10 +49,9 @@ class GroupedRows final : public Format {
     std::optional<std::uint64_t> last_row;
     for (std::size_t end = Format::cut(text); end > 0;) {
       const std::size_t begin = Format::cut(text.substr(0, end - 1));
-      std::string_view line = trim(text.substr(begin, end - begin));
+      const std::string_view line = trim(text.substr(begin, end - begin));
       if (!line.empty() && !is_comment(line)) {
-        if (transpose_) take_word(line);
-        const auto row = parse_id(take_word(line));
+        const auto row = row_of(line);
         if (!row || (last_row && row != last_row)) return end;
         last_row = row;
       }
@@ -86,6 +85,14 @@ class GroupedRows final : public Format {
     }
   }
 
+  void recall(std::string_view text) override {
+    while (!text.empty()) {
+      const auto row = row_of(trim(take_line(text)));
+      if (row && row != std::exchange(last_recalled_, row) && !seen_.first_time(*row))
+        split_ = true;
+    }
+  }
+
   void settle(Batch& batch, const Tally& before) override {
     const std::uint64_t declared = entries_->declared_entries.value_or(no_limit);
     for (std::size_t at = 0; at < batch.row_ends.size(); ++at) {
@@ -93,31 +100,42 @@ class GroupedRows final : public Format {
         throw RecordError{at, fmt::format("there are more than the {} entries declared", declared)};
       }
       const std::uint64_t row = batch.sparse_row(at).front().row;
-      if (seen_.first_time(row)) continue;
-      throw RecordError{
-          at, fmt::format("{0} {1} comes back, so the entries are not grouped by {0}. Sort them "
-                          "by {0}; or for pca, check `samples`; or for regress, use a sketch such "
-                          "as `method=stacked`, which takes any order",
-                          transpose_ ? "column" : "row", row)};
+      if (!split_ && seen_.first_time(row)) continue;
+      if (!may_split_) {
+        throw RecordError{at, fmt::format("{0} {1} comes back, so the entries are not grouped by "
+                                          "{0}; sort them by {0}",
+                                          transpose_ ? "column" : "row", row)};
+      }
+      split_ = true;
+      if (!batch.first_split_row) batch.first_split_row = at;
     }
   }
 
   void finish(Batch& batch, const Tally& total) override {
     entries_->finish(batch, total);
-    if (total.records > schema->rows) throw InputError{"the entries are not grouped by row"};
-    batch.empty_rows = schema->rows - total.records;
+    if (!split_) batch.empty_rows = schema->rows - std::min(total.records, schema->rows);
   }
 
  private:
+  [[nodiscard]] std::optional<std::uint64_t> row_of(std::string_view line) const {
+    if (transpose_) take_word(line);
+    return parse_id(take_word(line));
+  }
+
   std::unique_ptr<Format> entries_;
   bool transpose_;
+  bool may_split_;
   SeenRows seen_;
+  bool split_ = false;  // Some row has come back.
+  std::optional<std::uint64_t> last_recalled_;
 };
 
 }  // namespace
 
-std::unique_ptr<Format> group_rows(std::unique_ptr<Format> entries, bool transpose) {
-  return std::make_unique<GroupedRows>(std::move(entries), transpose);
+std::unique_ptr<Format> group_rows(std::unique_ptr<Format> entries, bool transpose,
+                                   const Demand& demand) {
+  const bool may_split = demand.split_rows || demand.records != Records::rows;
+  return std::make_unique<GroupedRows>(std::move(entries), transpose, may_split);
 }
 
 }  // namespace weir

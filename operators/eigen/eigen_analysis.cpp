@@ -3,14 +3,25 @@
 namespace weir {
 namespace {
 
-class EigenAnalysis final
-    : public AnalysisOf<EigenAnalysis, EigenSketch, EigenOptions, PairOptions> {
+constexpr double highest_damping = 0.999;
+
+class EigenAnalysis final : public AnalysisOf<EigenSketch, EigenOptions, PairOptions> {
  public:
   using AnalysisOf::AnalysisOf;
+
+  [[nodiscard]] std::unique_ptr<Analysis> clone() const override {
+    return analysis_of(options, solve_options);
+  }
 
   [[nodiscard]] Fields solve_fields() override {
     Fields table = fields(solve_options, options.method);
     table.add("symmetrize", solve_options.symmetrize, "Use (A + A')/2");
+    const GraphOperator chosen = solve_options.graph_operator;
+    table.add("operator", solve_options.graph_operator, "The matrix that is made from a graph")
+        .only_if(uses_scratch() || chosen == GraphOperator::adjacency, "where entries are kept");
+    table.add("damping", solve_options.damping, "The chance that PageRank follows a link")
+        .range(0, highest_damping)
+        .only_if(chosen == GraphOperator::pagerank, "with `operator=pagerank`");
     return table;
   }
 
@@ -33,9 +44,8 @@ class EigenAnalysis final
     dynamic_cast<EigenSketch&>(sketch).subtract(other);
   }
 
-  [[nodiscard]] bool needs_own_budget(const Snapshot& saved) const override {
-    return saved.arrays.contains("sketch");
-  }
+  [[nodiscard]] bool solves_long(const Sketch& /*sketch*/) const override { return true; }
+  [[nodiscard]] bool uses_scratch() const override { return !has_one_copy(); }
 
   [[nodiscard]] bool needs_scratch(const Snapshot& saved, std::size_t memory) const override {
     return weir::needs_scratch(saved, memory);
@@ -53,13 +63,17 @@ Field& add_method(Fields& table, EigenMethod& method) {
       .must_agree();
 }
 
+Field& add_locator(Fields& table, Locator& locator, EigenMethod method) {
+  return table.add("locator", locator, "How the sketch finds coordinates")
+      .must_agree()
+      .only_if(method != EigenMethod::exact, "where there may be a sketch");
+}
+
 Fields fields(EigenOptions& options) {
   Fields table;
   table.add_size("memory", options.memory, "").keep().hide();
   add_method(table, options.method);
-  table.add("locator", options.locator, "How the sketch finds coordinates")
-      .must_agree()
-      .only_if(options.method != EigenMethod::exact, "where there may be a sketch");
+  add_locator(table, options.locator, options.method);
   table
       .add("edges", options.edges,
            "An edge list names each edge once, in both directions, or any number of times")
@@ -74,13 +88,20 @@ Fields fields(EigenOptions& options) {
   return table;
 }
 
-Fields fields(PairOptions& options, EigenMethod method) {
+Fields fields(PairOptions& options, EigenMethod method, bool has_two_ends) {
+  const bool has_many = options.graph_operator != GraphOperator::pagerank;
+  const std::string without_pagerank = "without `operator=pagerank`, which has one vector";
   Fields table;
-  table.add("k", options.count, "Pairs wanted").range(1, most_pairs);
-  table.add("sparsity", options.sparsity, "Coordinates to list of each vector")
+  table.add("k", options.count, "Pairs wanted")
+      .range(1, most_pairs)
+      .only_if(has_many || options.count == 1, without_pagerank);
+  table
+      .add("sparsity", options.sparsity,
+           "Coordinates to list of each vector; pca then finds components with no others (100)")
       .range(1)
       .or_word("all");
-  table.add("which", options.which, "Which eigenvalues");
+  if (has_two_ends)
+    table.add("which", options.which, "Which eigenvalues").only_if(has_many, without_pagerank);
   table
       .add("tolerance", options.tolerance,
            "The residual to reach, relative to each eigenvalue (1e-11)")
@@ -100,10 +121,9 @@ const Kind& EigenSketch::description() {
           "  weir eigs graph.txt.gz -k 4\n"
           "  weir eigs matrix.mtx.zst --memory 256M --vectors top.npy\n"
           "  weir generate | weir eigs - --method sketch",
-      .make = EigenAnalysis::make,
+      .make = [] { return analysis_of(EigenOptions{}); },
       .records = Records::entries,
-      .keeps_entries = true,
-      .has_vectors = true};
+      .arrays = {"vectors"}};
   return description;
 }
 

@@ -38,6 +38,16 @@ enum class Edges : std::uint8_t {
 };
 constexpr auto choices(Edges /*tag*/) { return words("auto", "once", "both", "simple"); }
 
+/// The matrix that is made from a graph's weights W.
+enum class GraphOperator : std::uint8_t {
+  adjacency,   ///< A, as Edges says.
+  normalized,  ///< D^-½ A D^-½, for spectral embedding.
+  pagerank,    ///< The random surfer's, along the direction of the edges.
+};
+constexpr auto choices(GraphOperator /*tag*/) {
+  return words("adjacency", "normalized", "pagerank");
+}
+
 struct EigenOptions {
   std::size_t memory = default_memory;
   EigenMethod method = EigenMethod::automatic;
@@ -64,9 +74,12 @@ struct SolveProgress {
 /// A sparsity that cuts nothing off.
 inline constexpr std::size_t all_coordinates = std::numeric_limits<std::size_t>::max();
 
+inline constexpr std::size_t usual_listed = 100;
+
 struct PairOptions {
   std::size_t count = 6;
-  std::size_t sparsity = 100;
+  /// Coordinates to list of each vector. For PCA it also asks for components that have no others.
+  std::optional<std::size_t> sparsity{};
   Which which = Which::largest;
   /// Without the refit, each eigenvector of the sketch is decoded on its own, as in the paper.
   bool refit = true;
@@ -86,14 +99,23 @@ struct PairOptions {
   bool bounded_lists = false;
   /// Called often during an exact solve. If it returns false, the pairs so far are the answer.
   std::function<bool(const SolveProgress&)> watch{};
+  /// For eigs. All but the first need the store.
+  GraphOperator graph_operator = GraphOperator::adjacency;
+  double damping = 0.85;  ///< Of PageRank.
+  /// For PCA: also give Components::scores.
+  bool scores = false;
+
+  [[nodiscard]] std::size_t listed() const { return sparsity.value_or(usual_listed); }
 };
 
 inline constexpr std::size_t most_pairs = 1000;
 
 Fields fields(EigenOptions& options);
-Fields fields(PairOptions& options, EigenMethod method = EigenMethod::automatic);
+Fields fields(PairOptions& options, EigenMethod method = EigenMethod::automatic,
+              bool has_two_ends = true);
 
-/// The row that eigs and pca share.
+/// The rows that several kinds share.
 Field& add_method(Fields& table, EigenMethod& method);
+Field& add_locator(Fields& table, Locator& locator, EigenMethod method);
 
 }  // namespace weir

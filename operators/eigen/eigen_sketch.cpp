@@ -65,7 +65,7 @@ void merge_store(EigenState& state, const Snapshot& other) {
     EntryStore::each_saved_block(other, [&](const Block& block) { visit(block, 0); });
   };
   if (state.summary) {
-    state.summary->name_rows(each_block);
+    state.summary->name_rows(each_block, state.dilated);
     return;
   }
   each_block([&](const Block& block, std::uint64_t) {
@@ -108,6 +108,7 @@ void require_mergeable(const EigenState& state, const Snapshot& other) {
 
 EigenSketch::EigenSketch(const EigenOptions& options)
     : state_{std::make_unique<EigenState>(options)} {}
+EigenSketch::EigenSketch(std::unique_ptr<EigenState> state) : state_{std::move(state)} {}
 EigenSketch::EigenSketch(EigenSketch&&) noexcept = default;
 EigenSketch& EigenSketch::operator=(EigenSketch&&) noexcept = default;
 EigenSketch::~EigenSketch() = default;
@@ -125,7 +126,7 @@ void EigenSketch::prepare(const Batch& batch, std::any& work) const {
   prepared.two_sided.clear();
   if (batch.schema->layout != Layout::entries)
     throw InputError{"eigenpairs need the entries of a matrix, not rows"};
-  if (options().bipartite.value_or(batch.schema->bipartite))
+  if (options().bipartite.value_or(batch.schema->bipartite) && !state_->dilated)
     separate_sides(batch, prepared.two_sided);
   prepare_entries(*state_, prepared.entries_of(batch), prepared);
 }
@@ -137,6 +138,10 @@ void EigenSketch::admit(const Batch& batch, std::any& work) {
 void EigenSketch::apply(const Batch& batch, std::any& work) {
   auto& prepared = work_of<PreparedEntries>(work);
   apply_entries(*state_, prepared.entries_of(batch), prepared);
+}
+
+void EigenSketch::add_names(const Block& names) {
+  if (state_->store) state_->add_to_store(names);
 }
 
 Demand EigenSketch::demand() const {

@@ -6,6 +6,8 @@
 
 namespace weir {
 
+class Block;
+class ExactSolve;
 struct EigenState;
 
 /// A symmetric or Hermitian matrix of any order, from its entries in any order.
@@ -15,6 +17,7 @@ class EigenSketch final : public StagedSketch {
   static const Kind& description();
 
   explicit EigenSketch(const EigenOptions& options = {});
+  explicit EigenSketch(std::unique_ptr<EigenState> state);
   EigenSketch(EigenSketch&&) noexcept;
   EigenSketch& operator=(EigenSketch&&) noexcept;
   ~EigenSketch() override;
@@ -34,6 +37,9 @@ class EigenSketch final : public StagedSketch {
   /// the locator `bits` or `scan`.
   void subtract(const Snapshot& other);
 
+  /// For ids that come without their names. Only the store keeps them.
+  void add_names(const Block& names);
+
   [[nodiscard]] const EigenOptions& options() const;
   [[nodiscard]] const EigenState& state() const { return *state_; }
 
@@ -45,6 +51,10 @@ class EigenSketch final : public StagedSketch {
 };
 
 Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& options = {});
+
+/// The same with another solver for the store. If that runs out of room, the sketch answers.
+Eigenpairs solve_with(const EigenSketch& sketch, const PairOptions& options,
+                      const std::function<void(ExactSolve&, Eigenpairs&)>& solve_store);
 
 /// For a Recipe.
 std::unique_ptr<Analysis> analysis_of(const EigenOptions& options, const PairOptions& solving = {});

@@ -23,8 +23,12 @@ std::size_t known_name_bytes(const MemoryPlan& plan) {
 
 }  // namespace
 
-EigenState::EigenState(const EigenOptions& chosen)
-    : options{chosen}, plan{chosen.memory}, parts{chosen}, known_names{known_name_bytes(plan)} {
+EigenState::EigenState(const EigenOptions& chosen, bool of_dilation)
+    : options{chosen},
+      plan{chosen.memory},
+      parts{chosen},
+      dilated{of_dilation},
+      known_names{known_name_bytes(plan)} {
   check_options(options);
   if (options.edges == Edges::simple) {
     // Only the store can tell that an edge has come before.
@@ -52,7 +56,7 @@ std::size_t EigenState::proposer_bytes() const {
 }
 
 bool EigenState::worth_proposing() const {
-  return options.method == EigenMethod::automatic && !dense &&
+  return options.method == EigenMethod::automatic && !dense && !dilated &&
          store.value().totals().entries > plan.state / state_bytes_per_quick_entry;
 }
 
@@ -102,7 +106,7 @@ void EigenState::give_up_store(const EigenShape& shape) {
     std::move(*store).drain(add);
   } else {
     store->each_block(add);
-    summary->name_rows([&](const EntryStore::Visit& visit) { store->each_block(visit); });
+    summary->name_rows([&](const EntryStore::Visit& visit) { store->each_block(visit); }, dilated);
   }
   store.reset();
   Workspace::tidy_after(plan.state);

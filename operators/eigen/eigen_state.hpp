@@ -20,7 +20,7 @@ struct EigenState {
   /// Where new entries go.
   enum class Intake : std::uint8_t { store, store_and_proposer, summary };
 
-  explicit EigenState(const EigenOptions& chosen);
+  explicit EigenState(const EigenOptions& chosen, bool of_dilation = false);
 
   /// It leaves room for a summary to be filled while the store is still there.
   static std::size_t store_bytes_without_scratch(const MemoryPlan& plan) { return plan.state / 2; }
@@ -29,7 +29,12 @@ struct EigenState {
   [[nodiscard]] bool is_empty() const {
     return !started || (entries + subtracted == 0 && order == 0);
   }
-  [[nodiscard]] HalfRule rule() const { return parts.rule(complex); }
+  [[nodiscard]] HalfRule rule() const { return rule(complex); }
+  [[nodiscard]] HalfRule rule(bool with_imaginary) const {
+    HalfRule own = parts.rule(with_imaginary);
+    own.dilated = dilated;
+    return own;
+  }
 
   /// Whether the store is so large that a proposal may save much time.
   [[nodiscard]] bool worth_proposing() const;
@@ -54,6 +59,8 @@ struct EigenState {
   EigenOptions options;
   MemoryPlan plan;
   HermitianParts parts;
+  /// The store has the entries of any matrix A, and the summary those of [0 A; Aᵀ 0].
+  bool dilated;
   bool started = false;
   bool dense = false;
   std::atomic<bool> complex = false;

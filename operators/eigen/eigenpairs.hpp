@@ -73,6 +73,8 @@ struct Eigenpairs {
     return std::ranges::count(pairs, 0, &Eigenpair::rank) > 0;
   }
   std::string note{};  ///< Why the answer is not exact, where it should have been.
+  /// For PageRank, the one pair's error is that of its vector, which sums to 1, in the 1-norm.
+  GraphOperator graph_operator = GraphOperator::adjacency;
 };
 
 /// All listed coordinates of a pair, including those that it does not hold itself. Their `index`

@@ -15,11 +15,15 @@ namespace {
 
 constexpr std::size_t few_pairs = 16;
 
-const std::string from_the_sketch = ", so the answer is from the sketch";
+using StoreSolve = std::function<void(ExactSolve&, Eigenpairs&)>;
+
+bool needs_store(const PairOptions& options) {
+  return options.graph_operator != GraphOperator::adjacency;
+}
 
 void answer_from(const Summary& summary, const EigenState& state, PairOptions options,
                  Eigenpairs& result) {
-  const std::size_t sparsity = options.sparsity;
+  const std::size_t sparsity = options.listed();
   if (options.whole_vectors) options.sparsity = all_coordinates;
   SummaryAnswer answer;
   Workspace{options.workspace}.on_lanes([&] { answer = solve_summary(summary, state, options); });
@@ -45,7 +49,7 @@ void answer_from(const Summary& summary, const EigenState& state, PairOptions op
 /// Returns false, with a note that says why, if the answer has to come from a sketch instead.
 bool try_exact(const EigenState& state, const PairOptions& options, Eigenpairs& result,
                const std::function<void()>& solve_exactly) {
-  const bool only_exact = state.options.method == EigenMethod::exact;
+  const bool only_exact = state.options.method == EigenMethod::exact || needs_store(options);
   std::string note = std::exchange(result.note, {});
   try {
     solve_exactly();
@@ -54,7 +58,7 @@ bool try_exact(const EigenState& state, const PairOptions& options, Eigenpairs& 
     result.interrupted = true;
     result.noise_floor = std::numeric_limits<double>::infinity();
     result.pairs.assign(options.count, {});
-    if (options.whole_vectors) gather_vectors(result, options.sparsity);
+    if (options.whole_vectors) gather_vectors(result, options.listed());
     return true;
   } catch (const ScratchError& error) {
     if (only_exact) throw;
@@ -90,12 +94,14 @@ void solve_by_replay(const EigenState& state, PairOptions options, std::size_t b
                   state.complex, Keys{state.options.seed}};
   summary.add(store, state.rule(), share / 4);
   if (store.totals().names > 0)
-    summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); });
+    summary.name_rows([&](const EntryStore::Visit& visit) { store.each_block(visit); },
+                      state.dilated);
   options.workspace = bytes - share;
   solve_without_store(summary, state, options, result);
 }
 
-void solve(const EigenState& state, const PairOptions& options, Eigenpairs& result) {
+void solve(const EigenState& state, const PairOptions& options, const StoreSolve& solve_stored,
+           Eigenpairs& result) {
   if (!state.store) {
     if (!state.scratch_failure.empty()) result.note = state.scratch_failure + from_the_sketch;
     solve_without_store(*state.summary, state, options, result);
@@ -113,7 +119,9 @@ void solve(const EigenState& state, const PairOptions& options, Eigenpairs& resu
   const std::size_t bytes =
       options.workspace + share - std::min(share, state.store->resident_bytes() + names);
   const auto solve_exactly = [&] {
-    solve_store(state, options, bytes + (state.scratch ? 0 : pool), result);
+    ExactSolve exact{bytes + (state.scratch ? 0 : pool), state.scratch, options};
+    Workspace::tidy_after(state.store->totals().bytes);
+    exact.workspace().on_lanes([&] { solve_stored(exact, result); });
   };
   if (!try_exact(state, options, result, solve_exactly))
     solve_by_replay(state, options, bytes + pool / 2, result);
@@ -133,12 +141,24 @@ void require_solvable(const EigenSketch& sketch, const PairOptions& options) {
                     format_bytes(state.plan.budget),
                     format_bytes(state.plan.budget_for(&MemoryPlan::workspace, bytes)))};
   }
+  if (needs_store(options) && !state.store) {
+    throw BudgetError{fmt::format(
+        "`operator={}` needs all entries, and only a sketch of them is left; raise `memory`, or "
+        "use `scratch`",
+        name_of(options.graph_operator))};
+  }
   if (options.partial) return;
   if (state.is_empty()) throw InputError{"there are no entries"};
-  static_cast<void>(state.parts.conclude(false, options.symmetrize));
+  if (options.graph_operator != GraphOperator::pagerank)
+    static_cast<void>(state.parts.conclude(false, options.symmetrize));
 }
 
-Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& chosen) {
+Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& options) {
+  return solve_with(sketch, options, {});
+}
+
+Eigenpairs solve_with(const EigenSketch& sketch, const PairOptions& chosen,
+                      const StoreSolve& solve_stored) {
   require_solvable(sketch, chosen);
   const EigenState& state = sketch.state();
   Eigenpairs result{.method = state.options.method == EigenMethod::sketch ? "sketch" : "exact",
@@ -150,16 +170,26 @@ Eigenpairs top_eigenpairs(const EigenSketch& sketch, const PairOptions& chosen) 
   if (options.workspace == 0) options.workspace = state.plan.workspace;
   if (state.order > 0 && !state.parts.has_edge_lists())
     options.count = std::min<std::uint64_t>(options.count, state.order);
-  const HermitianParts::Reading reading = state.parts.conclude(options.partial, options.symmetrize);
+  HermitianParts::Reading reading;
+  if (options.graph_operator == GraphOperator::pagerank) {
+    options.count = 1;
+  } else {
+    reading = state.parts.conclude(options.partial, options.symmetrize);
+  }
+  // Dividing by the degrees undoes any scale.
+  if (needs_store(options)) reading.scale = 1;
+  result.graph_operator = options.graph_operator;
   result.edges = reading.edges;
   result.reciprocal_pairs = reading.reciprocal_pairs;
   result.self_loops = reading.self_loops;
   result.order = state.order;
   result.first_id = state.first_id;
 
-  solve(state, options, result);
-  if (result.interrupted)
-    result.note = "the solve was interrupted, so larger eigenvalues may be missing from these";
+  const StoreSolve usual = [&](ExactSolve& exact, Eigenpairs& found) {
+    solve_store(state, options, exact, found);
+  };
+  solve(state, options, solve_stored ? solve_stored : usual, result);
+  if (result.interrupted) result.note = solve_was_interrupted;
   for (Eigenpair& pair : result.pairs) {
     if (pair.status == Status::unresolved) pair.value = pair.value_error = 0;
     pair.value *= reading.scale;

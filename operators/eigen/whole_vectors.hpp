@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <complex>
 #include <cstddef>
 #include <cstdint>
@@ -45,6 +46,8 @@ class WholeVectors {
     /// For the buffers of one call.
     std::size_t memory = 0;
     bool bipartite = false;  ///< Each id is spelled with its side.
+    /// The signs belong with those of other vectors, so no column is turned.
+    bool keeps_signs = false;
   };
 
   explicit WholeVectors(Parts parts);
@@ -66,6 +69,14 @@ class WholeVectors {
   void each_value(std::size_t column,
                   const std::function<void(std::span<const std::complex<double>>)>& visit) const;
 
+  /// The rows that have values of their own, which may be fewer than all.
+  [[nodiscard]] std::size_t stored_rows() const {
+    return parts_.ids.size() / sizeof(std::uint64_t);
+  }
+
+  /// The real parts of some of those.
+  void read(std::size_t column, std::size_t first_stored_row, std::span<double> values) const;
+
   /// Up to `count` coordinates of a column by falling magnitude, but none that is mere rounding.
   /// Their `index` is empty unless `spelled`.
   void each_largest(std::size_t column, std::size_t count, bool spelled,
@@ -86,14 +97,14 @@ class WholeVectors {
   void each_id(const Visit& visit) const;
   [[nodiscard]] std::vector<Sized> next_largest(std::size_t column, std::size_t count,
                                                 const Sized* after) const;
-  [[nodiscard]] std::size_t stored_rows() const {
-    return parts_.ids.size() / sizeof(std::uint64_t);
-  }
 
   Parts parts_;
   std::vector<std::complex<double>> turns_;  // What each column is multiplied by.
   std::vector<std::uint64_t> unit_ids_;
   std::size_t rows_ = 0;
 };
+
+/// The first two columns in some thousand rows from all over, for a plot.
+std::vector<std::array<double, 2>> first_two(const WholeVectors& vectors);
 
 }  // namespace weir

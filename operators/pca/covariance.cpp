@@ -65,23 +65,49 @@ class Covariance final : public Stage {
   }
 
   void save(Snapshot& snapshot) const override {
-    const auto squares = std::make_shared<PackedHermitian>(features_.size(), 1);
-    snapshot.own("sums", moments_.total(*squares));
-    snapshot.arrays["squares"] = {std::as_bytes(squares->cells()), squares};
+    moments_.save(snapshot, "squares", "sums");
     snapshot.view<std::uint64_t>("keys", features_.keys());
   }
 
   void scale(double factor) override { moments_.scale(factor); }
 
-  [[nodiscard]] StageAnswer solve(double count, const Resolution& resolution,
-                                  const PairOptions& options) const override {
-    PackedHermitian covariance{features_.size(), 1};
-    const Vector sums = moments_.total(covariance);
-    to_covariance(covariance, sums, count, options_.center);
-    const Vector variances = Vector::NullaryExpr(
-        sums.size(), [&](Index at) { return covariance.at(to_size(at), to_size(at)); });
-    return solve_exactly(covariance.as_operator(), features_, variances, sums, resolution,
-                         options_.scale, options);
+  [[nodiscard]] Axes solve(const StageFacts& facts, const PairOptions& options,
+                           const Workspace& workspace) const override {
+    const std::size_t size = features_.size();
+    if (size * to_size(lanczos_vectors(to_index(options.count))) * sizeof(double) >
+        options.workspace)
+      throw BudgetError{
+          "the memory budget is too small for that many components of that many features"};
+    const auto covariance = std::make_shared<PackedHermitian>(size, 1);
+    const Vector sums = moments_.total(*covariance);
+    to_covariance(*covariance, sums, facts.count, options_.center);
+
+    const auto [order, ids] = order_by_ids(features_.keys(), facts);
+    const Chunk scalings = Chunk::allocate(size * sizeof(Scaling));
+    Vector factors(size);
+    Vector variances(size);
+    RangeCheck range;
+    for (std::size_t at = 0; at < size; ++at) {
+      const double variance = covariance->at(to_size(order[at]), to_size(order[at]));
+      const double mean = options_.center ? sums(order[at]) / facts.count : 0;
+      range.add(variance, sums(order[at]));
+      const double factor = factors(to_index(at)) =
+          options_.scale ? facts.resolution.unit_factor(ids.as<std::uint64_t>()[at], mean, variance)
+                         : 1;
+      variances(to_index(at)) = variance * square(factor);
+      scalings.as<Scaling>()[at] = {mean, factor};
+    }
+    range.conclude(options_.scale);
+    const auto multiply = [covariance, factors, order = order](const VectorIn& x, VectorOut y) {
+      Vector by_key(x.size());
+      by_key(order) = factors.cwiseProduct(x);
+      y = factors.cwiseProduct(covariance->times(by_key)(order));
+    };
+    Axes axes = exact_axes(in_chunks({to_index(size), 1, multiply}), variances, options, workspace);
+    axes.ids = ids;
+    axes.scalings = scalings;
+    axes.total_variance = variances.sum();
+    return axes;
   }
 
  private:

@@ -6,16 +6,11 @@
 
 #include <weir/engine/columns.hpp>
 #include <weir/operators/pca/pca_intake.hpp>
-#include <weir/operators/rows/shift_sample.hpp>
 
 namespace weir {
 namespace {
 
-// A sparse feature is shifted if its first values are this close together. Of very few rows, only
-// a large one is.
-constexpr double shifted_spread = 0.01;
-constexpr std::size_t few_rows = 4;
-constexpr double large_value = 1000;
+constexpr std::size_t most_preview_rows = 2000;
 
 bool is_table(const Batch& batch) { return batch.schema->layout == Layout::table; }
 
@@ -23,6 +18,7 @@ void choose_columns(PcaState& state, const Schema& schema) {
   std::vector<std::string> columns;
   std::vector<std::string> ignored;
   const ColumnFinder finder{schema.columns};
+  columns.reserve(state.options.features.size());
   for (const std::string& name : state.options.features)
     columns.push_back(schema.columns[finder.find(name, false)].name);
   if (state.options.features.empty()) {
@@ -32,7 +28,7 @@ void choose_columns(PcaState& state, const Schema& schema) {
   if (columns.empty()) throw InputError{"it has no numeric column"};
   if (std::set<std::string_view>(columns.begin(), columns.end()).size() < columns.size())
     throw InputError{"a feature is named twice"};
-  state.columns = std::move(columns);
+  state.name_columns(std::move(columns));
   state.ignored_columns = std::move(ignored);
 }
 
@@ -41,21 +37,25 @@ void begin(PcaState& state, const Schema& schema) {
   if (table) choose_columns(state, schema);
   state.numbering = Numbering::of(schema);
   state.guessed = schema.typing == Schema::Typing::guessed;
-  if (state.options.method == EigenMethod::sketch) {
-    state.stage = hold_sketch(state.options);
-  } else if (table && state.columns.size() <= most_covariance_features(state.plan)) {
-    state.stage = hold_covariance(state.options);
+  if (!table && schema.labels) state.feature_names = schema.labels->columns;
+  state.stage.reset();
+  const bool sums_suffice = table && state.covariance_fits() && state.need_for_rows().empty();
+  if (state.options.method == EigenMethod::sketch || sums_suffice) {
+    state.begin_sums();
   } else {
-    state.stage = hold_rows(state.options);
+    state.keep_rows();
   }
 }
 
 void start_over(PcaState& state, const Schema& schema) {
+  state.kept.reset();
+  state.keeps_rows = false;
   begin(state, schema);
-  state.dropped_rows += std::exchange(state.rows, 0);
+  state.earlier_dropped_rows = state.dropped_rows += std::exchange(state.rows, 0);
   state.entries = 0;
   state.faded_rows = 0;
   state.shifts.clear();
+  state.first_rows.reset();
 }
 
 const Batch& table_of(const Batch& batch, const PreparedSamples& prepared) {
@@ -77,151 +77,124 @@ void prepare_table(const PcaState& state, const RowBinding& binding, const Batch
   const Batch& table = table_of(batch, prepared);
   binding.screen(table, prepared.screening);
   prepared.products.reset();
-  if (binding.slots() <= most_prepared_slots && state.options.method != EigenMethod::sketch)
+  prepared.for_store = state.keeps_rows;
+  if (prepared.for_store) {
+    RowList rows;
+    list_rows(binding, table, prepared.screening, rows);
+    prepared.blocks.clear();
+    encode_rows(rows, prepared.blocks);
+    prepared.dropped_rows = prepared.screening.dropped_count;
+    prepared.has_missing = prepared.dropped_rows > 0;
+  } else if (binding.slots() <= most_prepared_slots &&
+             state.options.method != EigenMethod::sketch) {
     prepared.products = batch_products(binding, table, prepared.screening);
+  }
 }
 
 /// Until there is a row, each batch may choose the shifts.
 std::shared_ptr<const RowBinding> bind_table(PcaState& state, const Batch& batch,
                                              PreparedSamples& prepared) {
   std::vector<Variable> variables;
-  state.column_keys.clear();
-  for (const std::string& name : state.columns) {
-    const auto shift = state.shifts.find(state.column_keys.emplace_back(state.key_of(name)));
-    variables.push_back({name, shift == state.shifts.end() ? 0 : shift->second});
-  }
+  variables.reserve(state.columns.size());
+  const Resolution known = state.resolution();
+  for (const std::string& name : state.columns)
+    variables.push_back({name, known.shift(variables.size())});
+  // Dispersions are those of the values themselves.
+  const bool chooses_shifts =
+      state.rows == 0 && state.options.center && state.options.variable == 0;
   const RowBinding unshifted{batch.schema, {.numbers = variables}};
-  if (state.rows == 0 && state.options.center) {
+  if (chooses_shifts) {
     transform_table(state.options, unshifted, batch, prepared);
     unshifted.choose_shifts(table_of(batch, prepared), variables);
   }
   unshifted.note_rounding(variables);
   for (std::size_t at = 0; at < variables.size(); ++at) {
     const std::uint64_t key = state.column_keys[at];
-    if (state.rows == 0 && state.options.center) state.shifts[key] = variables[at].shift;
+    if (chooses_shifts) state.shifts[key] = variables[at].shift;
     if (variables[at].exact_origin) state.roundings[key] = 0;
     if (variables[at].rounding > 0) state.roundings[key] = variables[at].rounding;
   }
   return std::make_shared<const RowBinding>(batch.schema, RowSelection{.numbers = variables});
 }
 
-void prepare_sparse(const PcaState& state, const FeatureBinding& binding, const Batch& batch,
+/// What can be told of a value without the rest of its row.
+void check_loose_entries(const SparseBinding& binding, const Batch& batch) {
+  const Preprocessing& steps = binding.steps.preprocessing;
+  const Selection& selection = binding.steps.features;
+  const bool by_rows = batch.schema->layout == Layout::sparse_rows;
+  for (std::size_t record = 0, at = 0; record < batch.records(); ++record) {
+    for (; at < (by_rows ? batch.row_ends[record] : record + 1); ++at) {
+      const Entry& entry = batch.entries[at];
+      if (!selection.takes_all() &&
+          selection.place_of(binding.features.id_of(entry.column)) == KeyIndex::absent)
+        continue;
+      if (std::isinf(entry.value)) throw RecordError{record, "the value is infinite"};
+      if (steps.log1p && !steps.normalize) require_logarithm(record, entry.value);
+    }
+  }
+}
+
+void prepare_sparse(const PcaState& state, const SparseBinding& binding, const Batch& batch,
                     PreparedSamples& prepared) {
-  const auto is_selected = [&](std::uint64_t id) { return binding.selects(id); };
-  Batch transformed;
-  if (state.options.preprocessing.changes_values()) {
-    transformed = batch;
-    state.options.preprocessing.apply(
-        transformed, binding.wanted.empty() ? nullptr : Preprocessing::IsSelected{is_selected});
+  std::uint64_t lowest = std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t largest = 0;
+  // Values outside this range may be faults, which the steps will tell.
+  const double least =
+      binding.steps.preprocessing.log1p ? 0 : std::numeric_limits<double>::lowest();
+  std::size_t unusual = 0;
+  for (const Entry& entry : batch.entries) {
+    lowest = std::min(lowest, entry.column);
+    largest = std::max(largest, entry.column);
+    unusual += entry.value >= least && entry.value <= std::numeric_limits<double>::max() ? 0 : 1;
   }
-  const Batch& rows = transformed.schema ? transformed : batch;
-  prepared.features.clear();
-  prepared.ends.clear();
-  prepared.entries = batch.entries.size();
-  prepared.lowest_id = std::numeric_limits<std::uint64_t>::max();
-  prepared.largest_id = 0;
-  std::vector<Entry> sorted;
-  for (std::size_t row = 0; row < rows.records(); ++row) {
-    sorted.assign(rows.sparse_row(row).begin(), rows.sparse_row(row).end());
-    combine_repeats(sorted);
-    const std::size_t first = prepared.features.size();
-    bool missing = false;
-    for (const Entry& entry : sorted) {
-      prepared.lowest_id = std::min(prepared.lowest_id, entry.column);
-      prepared.largest_id = std::max(prepared.largest_id, entry.column);
-      if (entry.value == 0 || !is_selected(entry.column)) continue;
-      if (std::isinf(entry.value))
-        throw RecordError{row, fmt::format("feature {} is infinite", entry.column)};
-      missing |= std::isnan(entry.value);
-      prepared.features.push_back({state.keys.key(entry.column + binding.offset), entry.value});
-    }
-    if (missing) {
-      prepared.features.resize(first);
-    } else {
-      prepared.ends.push_back(static_cast<std::uint32_t>(prepared.features.size()));
-    }
+  if (const Schema& schema = *batch.schema;
+      schema.width > 0 && !batch.entries.empty() &&
+      (lowest < schema.first_id || largest - schema.first_id >= schema.width))
+    throw InputError{fmt::format("it has features beyond the {} that it declares", schema.width)};
+  prepared.lowest_id = batch.entries.empty() ? 0 : binding.features.id_of(lowest);
+  prepared.largest_id = batch.entries.empty() ? 0 : binding.features.id_of(largest);
+  prepared.for_store = state.keeps_rows;
+  prepared.dropped_rows = 0;
+  if (!has_whole_rows(batch)) {
+    if (unusual > 0) check_loose_entries(binding, batch);
+  } else if (!prepared.for_store || unusual > 0) {
+    RowList rows = numbered_rows(batch, binding.features);
+    prepared.samples.assign(rows, binding.steps, state);
+    prepared.dropped_rows = prepared.samples.dropped.size();
   }
-}
-
-std::shared_ptr<const FeatureBinding> bind_features(PcaState& state,
-                                                    const std::shared_ptr<const Schema>& schema) {
-  const std::uint64_t width = state.numbering.width;
-  if (width > 0 && schema->width > 0 && width != schema->width)
-    throw InputError{
-        fmt::format("it has {} features where the inputs before it have {}", schema->width, width)};
-  FeatureBinding binding{schema, state.numbering.offset_from(Numbering::of(*schema))};
-  state.numbering.include(Numbering::of(*schema));
-  for (const std::string& name : state.options.features)
-    binding.wanted.insert(state.numbering.id_of(name) - binding.offset);
-  return std::make_shared<const FeatureBinding>(std::move(binding));
-}
-
-/// Only a feature that is in every row, far from zero, is shifted. Rows stay sparse that way.
-void choose_sparse_shifts(PcaState& state, const PreparedSamples& prepared) {
-  const std::size_t rows = std::min(prepared.ends.size(), ShiftSample::rows);
-  if (rows == 0) return;
-  std::map<std::uint64_t, ShiftSample> samples;
-  for (const Feature& feature : prepared.row(0)) samples[feature.key];
-  for (std::size_t row = 0; row < rows; ++row) {
-    for (const Feature& feature : prepared.row(row)) {
-      if (const auto sample = samples.find(feature.key); sample != samples.end())
-        sample->second.add(feature.value);
-    }
-  }
-  for (const auto& [key, sample] : samples) {
-    const double size = std::abs(sample.median());
-    if (sample.size() == rows && sample.highest() - sample.lowest() < shifted_spread * size &&
-        (rows > few_rows || size > large_value))
-      state.shifts[key] = sample.median();
-  }
+  if (!prepared.for_store) return;
+  const auto is_missing = [](const Entry& entry) { return std::isnan(entry.value); };
+  prepared.has_missing = unusual > 0 && std::ranges::any_of(batch.entries, is_missing);
+  SampleStore::encode(batch, &binding.features, prepared.blocks);
 }
 
 void admit_sparse(PcaState& state, const Batch& batch, PreparedSamples& prepared) {
-  std::shared_ptr<const FeatureBinding> binding = state.feature_binding.for_rows(*batch.schema);
-  if (!binding) state.feature_binding.set(binding = bind_features(state, batch.schema));
-  if (prepared.binding != binding) prepare_sparse(state, *binding, batch, prepared);
+  if (!state.kept && !has_whole_rows(batch)) throw_ungrouped(batch);
+  std::shared_ptr<const SparseBinding> binding = state.sparse_binding.for_rows(*batch.schema);
+  if (!binding) {
+    FeatureBinding features{batch.schema, state.numbering, state.feature_names};
+    binding = std::make_shared<const SparseBinding>(
+        SparseBinding{std::move(features), state.sample_steps()});
+    state.sparse_binding.set(binding);
+  }
+  if (prepared.binding != binding || prepared.for_store != state.keeps_rows)
+    prepare_sparse(state, *binding, batch, prepared);
   prepared.binding = binding;
 
   const Numbering& numbering = state.numbering;
   const auto is_outside = [&](std::uint64_t id) {
-    return id + binding->offset - numbering.first_id >= numbering.width;
+    return id - numbering.first_id >= numbering.width;
   };
-  if (numbering.width > 0 && prepared.entries > 0 &&
+  if (numbering.width > 0 && !batch.entries.empty() &&
       (is_outside(prepared.lowest_id) || is_outside(prepared.largest_id)))
     throw InputError{
         fmt::format("it has features beyond the {} of the inputs before it", numbering.width)};
+  if (state.kept) return;
   if (!state.shifts.empty()) require_few_empty_rows(batch);
-
   std::vector<std::uint64_t> keys;
   if (state.must_stay_exact())
-    std::ranges::transform(prepared.features, std::back_inserter(keys), &Feature::key);
-  state.require_room(keys,
-                     prepared.features.size() + prepared.ends.size() * (1 + state.shifts.size()));
-}
-
-void apply_sparse(PcaState& state, const Batch& batch, const PreparedSamples& prepared) {
-  if (state.rows == 0 && state.options.center) choose_sparse_shifts(state, prepared);
-  std::vector<Feature> shifted;
-  const auto add = [&](SparseRow row) {
-    if (state.shifts.empty()) return state.add(row);
-    shifted.assign(row.begin(), row.end());
-    add_offsets(shifted, state.shifts, -1);
-    state.add(shifted);
-  };
-  for (std::size_t row = 0; row < prepared.ends.size(); ++row) add(prepared.row(row));
-  // Without shifts, a row of zeros adds to nothing but the count.
-  if (!state.shifts.empty()) {
-    for (std::uint64_t row = 0; row < batch.empty_rows; ++row) add({});
-  }
-
-  state.rows += prepared.ends.size() + batch.empty_rows;
-  state.dropped_rows += batch.records() - prepared.ends.size();
-  state.entries += prepared.entries;
-  if (prepared.entries == 0) return;
-  const std::uint64_t offset =
-      std::static_pointer_cast<const FeatureBinding>(prepared.binding)->offset;
-  state.numbering.include_id(prepared.lowest_id + offset);
-  state.numbering.include_id(prepared.largest_id + offset);
+    std::ranges::transform(prepared.samples.features, std::back_inserter(keys), &Feature::key);
+  state.require_room(keys);
 }
 
 void admit_table(PcaState& state, const Batch& batch, PreparedSamples& prepared) {
@@ -231,12 +204,12 @@ void admit_table(PcaState& state, const Batch& batch, PreparedSamples& prepared)
     start_over(state, *batch.schema);
   if (!binding || state.rows == 0)
     state.table_binding.set(binding = bind_table(state, batch, prepared));
-  if (prepared.binding != binding) prepare_table(state, *binding, batch, prepared);
+  if (prepared.binding != binding || prepared.for_store != state.keeps_rows)
+    prepare_table(state, *binding, batch, prepared);
   prepared.binding = binding;
-  state.require_room(state.column_keys, batch.records() * (state.columns.size() + 1));
 }
 
-void apply_table(PcaState& state, const Batch& batch, const PreparedSamples& prepared) {
+void sum_table(PcaState& state, const Batch& batch, const PreparedSamples& prepared) {
   const Stage::Table table{state.column_keys,
                            *std::static_pointer_cast<const RowBinding>(prepared.binding),
                            table_of(batch, prepared), prepared.screening,
@@ -245,32 +218,50 @@ void apply_table(PcaState& state, const Batch& batch, const PreparedSamples& pre
     state.advance();
     record = state.stage->add_table(table, record);
   }
-  const std::size_t rows = batch.records() - prepared.screening.dropped_count;
-  state.rows += rows;
+  state.rows += batch.records() - prepared.screening.dropped_count;
   state.dropped_rows += prepared.screening.dropped_count;
-  state.entries += rows * state.columns.size();
+}
+
+void keep(PcaState& state, SampleStore& kept, const Batch& batch, PreparedSamples& prepared) {
+  kept.append(batch, prepared.blocks);
+  state.has_missing |= prepared.has_missing;
+  state.dropped_rows += prepared.dropped_rows;
+  state.rows = kept.numbers().rows() - (state.dropped_rows - state.earlier_dropped_rows);
+}
+
+/// Rows that outgrow memory give way to a covariance that is sure to fit, unless a file may yet
+/// turn out to list them in no order.
+void make_room(PcaState& state, const SampleStore& kept, const Schema& schema) {
+  const bool width_is_known = state.numbering.width > 0 || !state.options.features.empty();
+  const bool sums_will_do = width_is_known && state.covariance_fits() && !has_row_ids(schema) &&
+                            state.need_for_rows().empty() && kept.has_whole_rows();
+  if (kept.entries().full() ||
+      (sums_will_do && kept.entries().totals().bytes > PcaState::store_bytes(state.plan) / 2))
+    give_up_rows(state, state.plan.state / 2);
 }
 
 }  // namespace
 
 void prepare_samples(const PcaState& state, const Batch& batch, PreparedSamples& prepared) {
-  if (batch.schema->layout == Layout::entries)
-    throw InputError{"principal components need whole rows, not entries in no order"};
   prepared.binding.reset();
   if (const auto binding = state.table_binding.for_rows(*batch.schema)) {
     prepare_table(state, *binding, batch, prepared);
     prepared.binding = binding;
-  } else if (const auto features = state.feature_binding.for_rows(*batch.schema)) {
-    prepare_sparse(state, *features, batch, prepared);
-    prepared.binding = features;
+  } else if (const auto sparse = state.sparse_binding.for_rows(*batch.schema)) {
+    prepare_sparse(state, *sparse, batch, prepared);
+    prepared.binding = sparse;
   }
 }
 
 void admit_samples(PcaState& state, const Batch& batch, PreparedSamples& prepared) {
-  if (says_nothing(batch)) return;
-  if (!state.stage) begin(state, *batch.schema);
+  prepared.admitted =
+      !says_nothing(batch) || (batch.last && state.kept && has_row_ids(*batch.schema));
+  if (!prepared.admitted) return;
+  if (!state.started()) begin(state, *batch.schema);
   if (is_table(batch) == state.columns.empty())
     throw InputError{"tables and sparse rows cannot be mixed"};
+  if (state.kept) make_room(state, *state.kept, *batch.schema);
+  if (state.kept) state.kept->admit(batch);
   if (is_table(batch)) {
     admit_table(state, batch, prepared);
   } else {
@@ -279,11 +270,25 @@ void admit_samples(PcaState& state, const Batch& batch, PreparedSamples& prepare
 }
 
 void apply_samples(PcaState& state, const Batch& batch, PreparedSamples& prepared) {
-  if (batch.records() + batch.empty_rows == 0) return;
+  if (!prepared.admitted) return;
+  if (state.kept) {
+    keep(state, *state.kept, batch, prepared);
+  } else if (!is_table(batch)) {
+    sum_samples(state, prepared.samples, batch.records() + batch.empty_rows);
+  } else if (batch.records() > 0) {
+    sum_table(state, batch, prepared);
+  }
   if (is_table(batch)) {
-    apply_table(state, batch, prepared);
-  } else {
-    apply_sparse(state, batch, prepared);
+    state.entries += (batch.records() - prepared.screening.dropped_count) * state.columns.size();
+  } else if (!batch.entries.empty()) {
+    state.entries += batch.entries.size();
+    state.numbering.include_id(prepared.lowest_id);
+    state.numbering.include_id(prepared.largest_id);
+  }
+  if (state.options.preview && !state.first_rows && batch.records() > 0 && has_whole_rows(batch)) {
+    state.first_rows = batch;
+    static_cast<void>(state.first_rows->own_table());
+    state.first_rows->truncate(std::min(batch.records(), most_preview_rows));
   }
 }
 

@@ -1,29 +1,30 @@
 #pragma once
 
-#include <weir/operators/pca/pca_state.hpp>
+#include <weir/operators/pca/summed_samples.hpp>
 
 namespace weir {
 
 /// What can be made of a batch of rows without regard to order.
 struct PreparedSamples {
-  /// What it was made with. If the state has another by now, it is made again.
+  /// What it was made with and for. If the state has moved on by now, it is made again.
   std::shared_ptr<const void> binding;
+  bool for_store = false;
+  bool admitted = false;
 
   // For a table.
   Batch transformed;  ///< Stands in for it if its values are changed.
   Screening screening;
   std::optional<Matrix> products;
 
-  // For sparse rows: the usable ones.
-  Buffer<Feature> features;
-  std::vector<std::uint32_t> ends;
-  std::uint64_t entries = 0;
+  // For sparse rows.
+  KeyedSamples samples;
   std::uint64_t lowest_id = 0;
   std::uint64_t largest_id = 0;
 
-  [[nodiscard]] SparseRow row(std::size_t at) const {
-    return {features.data() + (at == 0 ? 0 : ends[at - 1]), features.data() + ends[at]};
-  }
+  // For the store.
+  Buffer<std::byte> blocks;
+  bool has_missing = false;
+  std::uint64_t dropped_rows = 0;
 };
 
 /// The three steps of a Sink.

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <weir/operators/analysis.hpp>
+#include <weir/operators/rows/preprocessing.hpp>
 
 namespace weir {
 
@@ -12,18 +13,28 @@ struct PcaOptions {
   std::size_t memory = default_memory;
   EigenMethod method = EigenMethod::automatic;
   bool center = true;
-  /// Use the correlation matrix. It needs the data or the covariance to fit.
+  /// Use the correlation matrix. It needs the rows kept, or the covariance to fit.
   bool scale = false;
   std::vector<std::string> features{};  ///< By default, every numeric column.
   Preprocessing preprocessing{};
   std::uint64_t seed = default_seed;
+  /// Use only that many features, of the highest dispersion for their mean.
+  std::size_t variable = 0;
+  /// Scaled values beyond ± this count as this.
+  std::optional<double> clip{};
+  /// Keep the rows even where their covariance is smaller, as PairOptions::scores needs.
+  bool keep_rows = false;
+  bool preview = false;  ///< See Components::preview.
+  /// Where the rows go when they outgrow memory. A stream without an end should have none.
+  ScratchOptions scratch{};
 };
 
 Fields fields(PcaOptions& options);
 
 struct PcaState;
 
-/// The covariance of rows: exact while the rows or the covariance fit, and sketched beyond that.
+/// The covariance of rows, or of a matrix whose entries come in any order. It is exact while the
+/// rows can be kept or the covariance fits, and sketched beyond that.
 class PcaSketch final : public StagedSketch {
  public:
   static constexpr const char* kind = "pca";
@@ -34,7 +45,7 @@ class PcaSketch final : public StagedSketch {
   PcaSketch& operator=(PcaSketch&&) noexcept;
   ~PcaSketch() override;
 
-  static PcaSketch restore(const Snapshot& snapshot);
+  static PcaSketch restore(const Snapshot& snapshot, const ScratchOptions& scratch = {});
 
   void prepare(const Batch& batch, std::any& work) const override;
   void admit(const Batch& batch, std::any& work) override;
@@ -54,6 +65,10 @@ class PcaSketch final : public StagedSketch {
 };
 
 Components principal_components(const PcaSketch& sketch, const PairOptions& options = {});
+
+/// Replaces new rows by their scores, in the columns "pc1", "pc2", ... Those of an unresolved
+/// component are missing, and the note says so.
+Scoring projection(const PcaSketch& sketch, const PairOptions& options = {});
 
 /// For a Recipe.
 std::unique_ptr<Analysis> analysis_of(const PcaOptions& options, const PairOptions& solving = {});

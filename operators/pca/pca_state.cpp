@@ -1,20 +1,91 @@
 #include <algorithm>
+#include <limits>
+#include <unordered_map>
 
 #include <fmt/format.h>
 
+#include <weir/engine/columns.hpp>
 #include <weir/operators/pca/pca_state.hpp>
 
 namespace weir {
 
-std::uint64_t PcaState::key_of(const std::string& column) const {
+PcaState::PcaState(PcaOptions chosen)
+    : options{std::move(chosen)}, plan{options.memory}, keys{options.seed} {
+  if (options.method != EigenMethod::sketch) scratch = Scratch::open(options.scratch);
+}
+
+std::uint64_t PcaState::key_of(Keys keys, const std::string& column) {
   std::uint64_t hash = column.size();
   for (const char letter : column) hash = mix(hash + static_cast<unsigned char>(letter));
   return keys.key(hash);
 }
 
-std::size_t PcaState::features_ahead(std::size_t seen) const {
-  const bool takes_all = columns.empty() && options.features.empty();
-  return std::max({columns.size(), takes_all ? numbering.width : 0, seen});
+std::string PcaState::need_for_rows() const {
+  if (options.variable > 0) return "`variable`";
+  if (options.clip) return "`clip`";
+  return options.keep_rows ? "`scores`" : "";
+}
+
+void PcaState::name_columns(std::vector<std::string> names) {
+  columns = std::move(names);
+  column_keys.resize(columns.size());
+  std::ranges::transform(columns, column_keys.begin(),
+                         [&](const std::string& name) { return key_of(keys, name); });
+}
+
+IdRange PcaState::feature_ids() const {
+  if (!columns.empty()) return {0, columns.size()};
+  if (numbering.width > 0) return {numbering.first_id, numbering.width};
+  const std::uint64_t count = numbering.largest_id - numbering.first_id + 1;
+  return {numbering.first_id, entries > 0 && count == 0 ? numbering.largest_id : count};
+}
+
+SampleSteps PcaState::sample_steps() const {
+  std::unordered_map<std::string_view, std::uint64_t> by_name;
+  if (!options.features.empty()) {
+    for (const std::string& name : feature_names)
+      by_name.emplace(name, numbering.first_id + by_name.size());
+  }
+  std::vector<std::uint64_t> ids;
+  ids.reserve(options.features.size());
+  for (const std::string& name : options.features) {
+    const bool is_id = position_in_name(name) || name.find_first_not_of("0123456789") == name.npos;
+    if (!by_name.empty() && !by_name.contains(name) && !is_id)
+      throw InputError{"there is no feature " + quote(name)};
+    ids.push_back(by_name.contains(name) ? by_name.at(name) : numbering.id_of(name));
+  }
+  return {options.preprocessing, Selection{std::move(ids)}};
+}
+
+Resolution PcaState::resolution() const {
+  const auto look_up = [this](const Shifts& values, double otherwise) {
+    return [this, &values, otherwise](std::uint64_t id) {
+      const auto found = values.find(key_of_feature(id));
+      return found == values.end() ? otherwise : found->second;
+    };
+  };
+  return {look_up(shifts, 0), look_up(roundings, std::numeric_limits<double>::epsilon())};
+}
+
+void PcaState::keep_rows() {
+  kept.emplace(store_bytes(plan), scratch);
+  keeps_rows = true;
+}
+
+std::size_t PcaState::features_ahead() const {
+  if (!columns.empty()) return columns.size();
+  return options.features.empty() ? numbering.width : options.features.size();
+}
+
+bool PcaState::covariance_fits() const {
+  return features_ahead() <= most_covariance_features(plan);
+}
+
+void PcaState::begin_sums(const Snapshot* saved_sketch) {
+  const bool exact = options.method != EigenMethod::sketch && covariance_fits();
+  if (!exact && must_stay_exact()) throw_inexact(features_ahead());
+  stage = exact && saved_sketch == nullptr ? hold_covariance(options)
+                                           : hold_sketch(options, saved_sketch);
 }
 
 void PcaState::throw_inexact(std::size_t features) const {
@@ -22,37 +93,28 @@ void PcaState::throw_inexact(std::size_t features) const {
   constexpr double bytes_per_cell = 7;
   const double bytes = bytes_per_cell * square(static_cast<double>(features) + 2);
   throw BudgetError{
-      fmt::format("{} needs the exact covariance of {} or more features; use `memory={}`",
+      fmt::format("{} needs the exact covariance of {} or more features, or all rows kept; use "
+                  "`memory={}` or `scratch`",
                   options.scale ? "`scale=true`" : "`method=exact`", features,
                   format_bytes(plan.budget_for(&MemoryPlan::state, bytes)))};
 }
 
-void PcaState::require_room(std::span<const std::uint64_t> feature_keys, std::size_t items) const {
+void PcaState::require_room(std::span<const std::uint64_t> feature_keys) const {
   const KeyIndex* const known = stage->exact_features();
-  if (!must_stay_exact() || known == nullptr) return;
-  const bool holds_rows = stage->kind() == Stage::Kind::rows;
-  const auto fits = [&](std::size_t features) {
-    if (holds_rows && rows_fit(plan, stage->items() + items, features)) return true;
-    return (holds_rows ? features_ahead(features) : features) <= most_covariance_features(plan);
-  };
-  if (fits(known->size() + feature_keys.size())) return;
+  const std::size_t most = most_covariance_features(plan);
+  if (!must_stay_exact() || known == nullptr || known->size() + feature_keys.size() <= most) return;
   KeyIndex fresh;
   for (const std::uint64_t key : feature_keys) {
     if (known->find(key) == KeyIndex::absent) fresh.insert(key);
   }
-  if (!fits(known->size() + fresh.size()))
-    throw_inexact(features_ahead(known->size() + fresh.size()));
+  if (known->size() + fresh.size() > most) throw_inexact(known->size() + fresh.size());
 }
 
 void PcaState::advance(const Snapshot* saved_sketch) {
-  const std::size_t features = features_ahead(stage->features());
-  const bool covariance_fits =
-      stage->kind() == Stage::Kind::rows && features <= most_covariance_features(plan);
-  if (!covariance_fits && must_stay_exact()) throw_inexact(features);
+  if (must_stay_exact()) throw_inexact(stage->features() + 1);
   Snapshot saved;
   stage->save(saved);
-  const std::unique_ptr<Stage> earlier = std::exchange(
-      stage, covariance_fits ? hold_covariance(options) : hold_sketch(options, saved_sketch));
+  const std::unique_ptr<Stage> earlier = std::exchange(stage, hold_sketch(options, saved_sketch));
   merge_stage(saved, {}, 0);
 }
 
@@ -60,23 +122,14 @@ void PcaState::add(SparseRow row) {
   while (!stage->add(row)) advance();
 }
 
-void PcaState::merge_stage(const Snapshot& other, const std::map<std::uint64_t, double>& offsets,
-                           double count) {
-  if (other.arrays.contains("row ends")) {
-    replay_rows(other, [&](std::vector<Feature>& row) {
-      add_offsets(row, offsets, 1);
-      add(row);
-    });
-    return;
-  }
+void PcaState::merge_stage(const Snapshot& other, const Shifts& offsets, double count) {
   std::vector<Feature> listed;
   add_offsets(listed, offsets, 1);
   while (other.arrays.contains("sketch") && stage->kind() != Stage::Kind::sketch) advance(&other);
   while (!stage->merge(other, listed, count)) advance();
 }
 
-void add_offsets(std::vector<Feature>& row, const std::map<std::uint64_t, double>& offsets,
-                 double sign) {
+void add_offsets(std::vector<Feature>& row, const Shifts& offsets, double sign) {
   if (offsets.empty()) return;
   std::ranges::sort(row, {}, &Feature::key);
   const std::size_t size = row.size();
@@ -89,6 +142,11 @@ void add_offsets(std::vector<Feature>& row, const std::map<std::uint64_t, double
       row.push_back({key, sign * offset});
     }
   }
+}
+
+void require_two_rows(std::uint64_t rows) {
+  if (rows < 2)
+    throw InputError{fmt::format("a covariance needs two usable rows, and there are {}", rows)};
 }
 
 }  // namespace weir

@@ -1,76 +1,105 @@
 #pragma once
 
+#include <atomic>
 #include <map>
-#include <unordered_set>
 
 #include <weir/operators/eigen/sketch/measurement.hpp>
+#include <weir/operators/pca/sample_steps.hpp>
 #include <weir/operators/pca/stage.hpp>
+#include <weir/operators/rows/sample_store.hpp>
+#include <weir/operators/store/row_matrix.hpp>
 
 namespace weir {
 
-/// How the ids of one schema of sparse rows become the state's.
-struct FeatureBinding {
-  [[nodiscard]] const Schema& schema() const { return *rows; }
-  [[nodiscard]] bool selects(std::uint64_t id) const {
-    return wanted.empty() || wanted.contains(id);
-  }
+/// How the sparse rows of one schema become the state's samples.
+struct SparseBinding {
+  [[nodiscard]] const Schema& schema() const { return features.schema(); }
 
-  std::shared_ptr<const Schema> rows;
-  std::uint64_t offset = 0;
-  std::unordered_set<std::uint64_t> wanted{};
+  FeatureBinding features;
+  SampleSteps steps{};
 };
 
-/// What a PcaSketch holds, for its solver.
+/// What a PcaSketch holds, for its solver: the rows themselves, or else their sums.
 struct PcaState {
-  explicit PcaState(PcaOptions chosen)
-      : options{std::move(chosen)}, plan{options.memory}, keys{options.seed} {}
+  explicit PcaState(PcaOptions chosen);
 
   /// A column's key comes from its name, so that tables in any order of columns merge.
-  [[nodiscard]] std::uint64_t key_of(const std::string& column) const;
+  static std::uint64_t key_of(Keys keys, const std::string& column);
+  static std::size_t store_bytes(const MemoryPlan& plan) { return plan.state / 4 * 3; }
 
+  [[nodiscard]] bool started() const { return kept || stage; }
   [[nodiscard]] bool must_stay_exact() const {
     return options.scale || options.method == EigenMethod::exact;
   }
+  /// The option that only the rows themselves can serve, or nothing.
+  [[nodiscard]] std::string need_for_rows() const;
 
-  /// Throws a BudgetError if it must stay exact, and cannot with those features and that many more
-  /// values and rows.
-  void require_room(std::span<const std::uint64_t> feature_keys, std::size_t items) const;
+  /// Sets `columns` and their keys.
+  void name_columns(std::vector<std::string> names);
 
-  /// Moves on to the next stage that could hold all features. A sketch takes the shape of a saved
-  /// one, if it is given.
+  [[nodiscard]] IdRange feature_ids() const;
+  [[nodiscard]] std::uint64_t key_of_feature(std::uint64_t id) const {
+    return columns.empty() ? keys.key(id) : column_keys.at(id);
+  }
+  [[nodiscard]] SampleSteps sample_steps() const;  ///< For sparse rows.
+  [[nodiscard]] Resolution resolution() const;
+
+  void keep_rows();
+
+  /// Whether the covariance of all features fits, as far as they are known.
+  [[nodiscard]] bool covariance_fits() const;
+
+  /// Begins the sums. A sketch takes the shape of a saved one, if it is given.
+  void begin_sums(const Snapshot* saved_sketch = nullptr);
+
+  /// Throws a BudgetError if it must stay exact, and cannot with those features.
+  void require_room(std::span<const std::uint64_t> feature_keys) const;
+
+  /// Moves on from the covariance to a sketch.
   void advance(const Snapshot* saved_sketch = nullptr);
   void add(SparseRow row);
 
   /// Adds a saved stage of `count` rows, to each of which `offsets` must be added.
-  void merge_stage(const Snapshot& other, const std::map<std::uint64_t, double>& offsets,
-                   double count);
+  void merge_stage(const Snapshot& other, const Shifts& offsets, double count);
 
   PcaOptions options;
   MemoryPlan plan;
   Keys keys;
+  std::shared_ptr<Scratch> scratch;
+
+  /// The rows of a table are kept transformed and shifted, and sparse rows as they came.
+  std::optional<SampleStore> kept;
+  std::atomic<bool> keeps_rows = false;    ///< The same, for the batches that are being prepared.
+  bool has_missing = false;                ///< Among the kept values.
+  std::uint64_t earlier_dropped_rows = 0;  ///< Those that are not among the kept ones.
+  std::string scratch_failure;             ///< Why scratch could not take them, if that happened.
   std::unique_ptr<Stage> stage;
+
   std::vector<std::string> columns;  ///< Of a table; empty for sparse rows.
   std::vector<std::string> ignored_columns;
   std::vector<std::uint64_t> column_keys;
+  std::vector<std::string> feature_names;  ///< Of sparse rows, if they have any.
   Numbering numbering;
   bool guessed = false;  ///< The types of the columns are one producer's.
-  /// Taken off each value, by key, so that a large mean costs no digits.
+  /// Taken off each value, so that a large mean costs no digits.
   Shifts shifts;
-  std::map<std::uint64_t, double> roundings;  ///< As in Resolution.
+  std::map<std::uint64_t, double> roundings;  ///< By key, as in Resolution, for all but doubles.
   std::uint64_t rows = 0;
   std::uint64_t dropped_rows = 0;
   std::uint64_t entries = 0;
   double faded_rows = 0;
+  std::optional<Batch> first_rows;  ///< For PcaOptions::preview.
   Published<RowBinding> table_binding;
-  Published<FeatureBinding> feature_binding;
+  Published<SparseBinding> sparse_binding;
 
  private:
-  [[nodiscard]] std::size_t features_ahead(std::size_t seen) const;
+  [[nodiscard]] std::size_t features_ahead() const;
   [[noreturn]] void throw_inexact(std::size_t features) const;
 };
 
 /// Adds a vector of offsets to a sparse row.
-void add_offsets(std::vector<Feature>& row, const std::map<std::uint64_t, double>& offsets,
-                 double sign);
+void add_offsets(std::vector<Feature>& row, const Shifts& offsets, double sign);
+
+void require_two_rows(std::uint64_t rows);
 
 }  // namespace weir

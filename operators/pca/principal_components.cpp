@@ -1,143 +1,143 @@
 #include <algorithm>
-#include <unordered_map>
-
-#include <fmt/format.h>
+#include <cmath>
 
 #include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/verdicts/estimate.hpp>
-#include <weir/operators/pca/pca_state.hpp>
+#include <weir/operators/linalg/long_vector.hpp>
+#include <weir/operators/pca/kept_axes.hpp>
+#include <weir/operators/pca/solved_axes.hpp>
 
 namespace weir {
 namespace {
 
-/// The least budget that holds the rows themselves or their covariance.
-std::size_t exact_memory(const PcaState& state, std::size_t count) {
+// A column and a double as they came, and once more transformed.
+constexpr std::uint64_t bytes_per_kept_value = 12;
+constexpr std::uint64_t copies_of_values = 3;
+constexpr std::uint64_t bytes_per_solved_feature = 200;
+
+/// What it takes to keep the rows, or to hold their covariance.
+ExactNeeds exact_needs(const PcaState& state, std::size_t count) {
   const std::size_t features =
       state.columns.empty()
           ? static_cast<std::size_t>(count_margin * static_cast<double>(state.stage->features()))
           : state.columns.size();
   const std::size_t declared = state.options.features.empty() ? state.numbering.width : 0;
-  const std::size_t solver_bytes =
-      features * to_size(lanczos_vectors(to_index(count))) * sizeof(double);
-  return MemoryPlan::least_budget([&](const MemoryPlan& plan) {
+  const std::uint64_t values = (state.rows + state.entries) * bytes_per_kept_value;
+  const std::uint64_t vectors =
+      features *
+      (to_size(generous_basis(to_index(count))) * sizeof(double) + bytes_per_solved_feature);
+  const auto suffices = [&](const MemoryPlan& plan) {
     const bool tried =
         plan.budget <= state.plan.budget && state.options.method != EigenMethod::sketch;
-    return !tried && solver_bytes <= plan.workspace &&
-           (rows_fit(plan, state.rows + state.entries, features) ||
-            std::max(features, declared) <= most_covariance_features(plan));
-  });
-}
-
-/// A feature of sparse rows that never has a value is a component without variance.
-void add_unseen_features(const PcaState& state, const PairOptions& options, Verdicts& verdicts) {
-  const KeyIndex* const seen = state.stage->exact_features();
-  if (seen == nullptr || verdicts.noise_floor > 0) return;
-  Pairs zeros;
-  const auto consider = [&](std::uint64_t key) {
-    if (zeros.size() < options.count && seen->find(key) == KeyIndex::absent)
-      zeros.push_back({.status = Status::exact, .captured = 1, .ids = {key}, .weights = {1}});
+    const bool rows_fit = values + 2_MiB <= PcaState::store_bytes(plan) &&
+                          (copies_of_values + 1) * values + vectors <= plan.working;
+    return !tried && (rows_fit || std::max(features, declared) <= most_covariance_features(plan));
   };
-  const Numbering& numbering = state.numbering;
-  if (!state.columns.empty()) {
-    for (const std::string& name : state.columns) consider(state.key_of(name));
-  } else if (!state.options.features.empty()) {
-    for (const std::string& name : state.options.features)
-      consider(state.keys.key(numbering.id_of(name)));
-  } else {
-    const std::uint64_t last =
-        numbering.width > 0 ? numbering.first_id + numbering.width - 1 : numbering.largest_id;
-    for (std::uint64_t id = numbering.first_id; id <= last && zeros.size() < options.count; ++id)
-      consider(state.keys.key(id));
-  }
-  Pairs& pairs = verdicts.pairs;
-  pairs.insert(options.which == Which::smallest ? pairs.begin() : pairs.end(), zeros.begin(),
-               zeros.end());
-  pairs.resize(std::min(pairs.size(), options.count));
-  number_pairs(pairs);
+  return {MemoryPlan::least_budget(suffices), (copies_of_values + 1) * values + vectors};
 }
 
-/// Turns keys into ids and names, and collects the functions that score new rows.
-void describe(const PcaState& state, const StageAnswer& answer, double count, Components& result) {
-  std::unordered_map<std::uint64_t, std::size_t> positions;
-  for (std::size_t at = 0; at < state.columns.size(); ++at)
-    positions[state.key_of(state.columns[at])] = at;
-  LinearScores& scores = result.scores;
-  std::unordered_map<std::uint64_t, std::size_t> terms;
-  for (std::size_t number = 0; number < result.pairs.size(); ++number) {
-    Eigenpair& pair = result.pairs[number];
-    if (pair.status == Status::unresolved) continue;
-    scores.names.push_back(fmt::format("pc{}", number + 1));
-    for (std::size_t at = 0; at < pair.ids.size(); ++at) {
-      const std::uint64_t key = pair.ids[at];
-      const bool table = !state.columns.empty();
-      Snapshot::expect(!table || positions.contains(key), "columns");
-      const std::uint64_t id = pair.ids[at] = table ? positions.at(key) : state.keys.id(key);
-      pair.indices.push_back(table ? state.columns[id] : std::to_string(id));
-      const KeyIndex* const seen = state.stage->exact_features();
-      const bool has_values = seen == nullptr || seen->find(key) != KeyIndex::absent;
-      if (terms.try_emplace(key, scores.terms.size()).second) {
-        const auto shift = state.shifts.find(key);
-        const double mean = (shift == state.shifts.end() ? 0 : shift->second) +
-                            (has_values ? answer.sum(key) / count : 0);
-        scores.terms.push_back({pair.indices.back(), state.options.center ? mean : 0});
-      }
-      std::vector<double>& weights = scores.terms[terms[key]].weights;
-      weights.resize(scores.names.size());
-      weights.back() = pair.weights[at] / (has_values ? answer.spread(key) : 1);
-    }
+void list_features(const PcaState& state, const Axes& axes,
+                   std::vector<WholeVectors::Column> columns, const PairOptions& options,
+                   std::size_t memory, Eigenpairs& result) {
+  WholeVectors::Parts parts{.ids = axes.ids,
+                            .columns = std::move(columns),
+                            .first_id = result.first_id,
+                            .order = result.order,
+                            .memory = memory};
+  const std::vector<std::string>& names =
+      state.columns.empty() ? state.feature_names : state.columns;
+  if (!names.empty()) parts.each_name = names_from(result.first_id, names);
+  list_coordinates(std::move(parts), options, result);
+}
+
+std::shared_ptr<const WholeVectors> scores_of(const SolvedAxes& solved, std::size_t count) {
+  const SampleStore& kept = solved.state().kept.value();
+  const Workspace& workspace = solved.workspace();
+  const IdRange samples = scored_samples(kept);
+  WholeVectors::Parts parts{.keeps_signs = true};
+  Chunk none;
+  for (const WholeVectors::Column& direction : std::span{solved.directions}.first(count)) {
+    if (direction.unit && none.size() == 0)
+      fill(none = make_vector(workspace, length_of<std::uint64_t>(solved.axes.ids)), 0);
+    const Chunk& along = direction.unit ? none : direction.values;
+    const bool resolved = direction.unit || along.size() > 0;
+    parts.columns.push_back({resolved ? solved.axes.scores(along) : Chunk{}});
   }
-  scores.constants.resize(scores.names.size());
-  for (LinearScores::Term& term : scores.terms) term.weights.resize(scores.names.size());
+  parts.ids = consecutive_ids(workspace, samples.first, samples.size);
+  parts.memory = workspace.free() / 2;
+  lend_names(kept.entries(), parts);
+  return std::make_shared<const WholeVectors>(std::move(parts));
+}
+
+/// Of samples from all over the data if they are kept, and otherwise of the first.
+std::vector<std::array<double, 2>> preview_of(const SolvedAxes& solved, const PcaState& state,
+                                              const Components& result, std::size_t bytes) {
+  const auto is_resolved = [&](std::size_t at) {
+    return at < result.pairs.size() && result.pairs[at].status != Status::unresolved;
+  };
+  if (!is_resolved(0) || !is_resolved(1)) return {};
+  if (solved.axes.scores) return first_two(*(result.scores ? result.scores : scores_of(solved, 2)));
+  if (!state.first_rows) return {};
+  Batch rows = *state.first_rows;
+  projection_onto(solved, bytes).step(rows);
+  const std::size_t width = rows.schema->columns.size();
+  std::vector<std::array<double, 2>> points;
+  for (std::size_t at = width - result.pairs.size(); at < rows.values.size(); at += width)
+    points.push_back({rows.values[at], rows.values[at + 1]});
+  return points;
 }
 
 }  // namespace
 
 Components principal_components(const PcaSketch& sketch, const PairOptions& chosen) {
-  check_options(chosen);
   const PcaState& state = sketch.state();
+  const PairOptions options = settled_options(state, chosen);
   Components result;
   result.method = state.stage && state.stage->kind() == Stage::Kind::sketch ? "sketch" : "exact";
   result.entries = state.entries;
   result.order = state.columns.empty() ? state.numbering.width : state.columns.size();
   if (state.columns.empty() && result.order > 0) result.first_id = state.numbering.first_id;
-  result.scores.numbering = state.numbering;
-  result.scores.preprocessing = state.options.preprocessing;
+  result.numbering = state.numbering;
   result.rows = state.rows;
   result.dropped_rows = state.dropped_rows;
   result.ignored_columns = state.ignored_columns;
-  const double count = static_cast<double>(state.rows) - state.faded_rows;
-  if (!state.stage || count <= 1) {
-    const std::string cause =
-        state.rows > 1
-            ? "the rows have no weight left"
-            : fmt::format("a covariance needs two usable rows, and there are {}", state.rows);
-    if (!chosen.partial) throw InputError{cause};
-    if (state.rows + state.dropped_rows > 0) result.note = "there are no components yet: " + cause;
+  try {
+    require_two_rows(state.rows);
+    if (static_cast<double>(state.rows) - state.faded_rows <= 1)
+      throw InputError{"the rows have no weight left"};
+  } catch (const InputError& error) {
+    if (!options.partial) throw;
+    if (state.rows + state.dropped_rows > 0)
+      result.note = std::string{"there are no components yet: "} + error.what();
     return result;
   }
-  PairOptions options = chosen;
-  if (options.workspace == 0) options.workspace = state.plan.workspace;
-  if (result.order > 0) options.count = std::min<std::uint64_t>(options.count, result.order);
-  if (options.whole_vectors) options.sparsity = all_coordinates;
-  StageAnswer answer = state.stage->solve(count, {state.shifts, state.roundings}, options);
-  add_unseen_features(state, options, answer.verdicts);
-  hold_to_tolerance(answer.verdicts, options);
-  result.pairs = std::move(answer.verdicts.pairs);
-  mark_repeats(result.pairs);
-  result.total_variance = answer.total_variance;
-  result.noise_floor = answer.verdicts.noise_floor;
-  result.sketch_rows = answer.sketch_rows;
-  describe(state, answer, count, result);
+
+  const SolvedAxes solved{state, options, result};
+  const Axes& axes = solved.axes;
+  result.method = axes.sketch_rows > 0 ? "sketch" : "exact";
+  result.pairs = axes.verdicts.pairs;
+  result.total_variance = axes.total_variance;
+  result.noise_floor = axes.verdicts.noise_floor;
+  result.sketch_rows = axes.sketch_rows;
+  result.interrupted = axes.interrupted;
   if (result.sketch_rows > 0 && result.lacks_ranks()) {
-    const std::size_t memory = exact_memory(state, options.count);
-    advise(result, {memory}, state.options.method == EigenMethod::sketch ? 0 : memory);
+    const ExactNeeds needs = exact_needs(solved.state(), options.count);
+    advise(result, needs, state.options.method == EigenMethod::sketch ? 0 : needs.memory);
   }
-  if (options.whole_vectors) gather_vectors(result, chosen.sparsity);
-  if (!result.vectors || state.columns.empty()) return result;
-  const auto each_column = [columns = state.columns](const WholeVectors::TakeName& take) {
-    for (std::size_t at = 0; at < columns.size(); ++at) take(at, columns[at]);
-  };
-  result.vectors = std::make_shared<WholeVectors>(result.vectors->with_names(each_column));
+  const std::size_t memory = std::min(solved.workspace().free(), options.workspace) / 4;
+  list_features(state, axes, axes.columns, options, memory, result);
+  if (wants_sparse(options)) {
+    PairOptions listing = options;
+    listing.whole_vectors = false;
+    result.sparse = {
+        .order = result.order, .first_id = result.first_id, .pairs = solved.direction_pairs};
+    list_features(state, axes, solved.directions, listing, memory, *result.sparse);
+  }
+  solved.workspace().on_lanes([&] {
+    if (options.scores && axes.scores) result.scores = scores_of(solved, solved.directions.size());
+    if (state.options.preview) result.preview = preview_of(solved, state, result, memory);
+  });
+  result.scratch_bytes = state.scratch ? state.scratch->peak() : 0;
   return result;
 }
 

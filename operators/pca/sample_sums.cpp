@@ -86,7 +86,7 @@ void SampleSums::add_waiting(PackedHermitian& squares, Vector& sums) const {
   for (const auto& vector : vectors.colwise()) axpy(size_, 1, vector.data(), sums.data());
 }
 
-void SampleSums::flush() {
+void SampleSums::flush() const {
   add_waiting(squares_, sums_);
   dense_.rows = 0;
   removed_.head(to_index(size_)).setZero();
@@ -94,10 +94,19 @@ void SampleSums::flush() {
 }
 
 Vector SampleSums::total(PackedHermitian& squares) const {
+  const std::lock_guard lock{mutex_};
   std::copy_n(squares_.row(0), PackedHermitian::row_start(size_), squares.row(0));
   Vector sums = sums_.head(to_index(size_));
   add_waiting(squares, sums);
   return sums;
+}
+
+void SampleSums::save(Snapshot& snapshot, const std::string& squares,
+                      const std::string& sums) const {
+  const std::lock_guard lock{mutex_};
+  flush();
+  snapshot.view<double>(squares, squares_.cells().first(PackedHermitian::row_start(size_)));
+  snapshot.view<double>(sums, {sums_.data(), size_});
 }
 
 void SampleSums::add(std::span<const double> squares, std::span<const double> sums,

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <mutex>
 #include <span>
 
+#include <weir/engine/snapshot.hpp>
 #include <weir/operators/linalg/packed_hermitian.hpp>
 #include <weir/operators/rows/panel.hpp>
 #include <weir/operators/rows/sparse_panel.hpp>
@@ -45,6 +47,9 @@ class SampleSums {
   /// Writes the sums over all vectors into a zero matrix of order size(), and returns Σ y.
   Vector total(PackedHermitian& squares) const;
 
+  /// Puts views of the same in a snapshot. The waiting vectors are added first, to spare a copy.
+  void save(Snapshot& snapshot, const std::string& squares, const std::string& sums) const;
+
   /// Adds sums whose dimension i is dimension `places[i]` here.
   void add(std::span<const double> squares, std::span<const double> sums,
            std::span<const std::uint32_t> places);
@@ -57,16 +62,18 @@ class SampleSums {
 
  private:
   void add_waiting(PackedHermitian& squares, Vector& sums) const;
-  void flush();
+  void flush() const;
 
-  PackedHermitian squares_;
-  Vector sums_;
+  // Several threads may save and solve one const sketch, and saving ends the waiting.
+  mutable std::mutex mutex_;
+  mutable PackedHermitian squares_;
+  mutable Vector sums_;
   // Still to be taken off the diagonal, whose cells each lie on a page of their own.
-  Vector removed_;
+  mutable Vector removed_;
   std::size_t size_;
   std::size_t block_bytes_;
-  Panel dense_;
-  SparsePanel sparse_;
+  mutable Panel dense_;
+  mutable SparsePanel sparse_;
 };
 
 /// squares = (squares - sums sumsᵀ / count) / (count - 1), or without the sums if not `centre`.

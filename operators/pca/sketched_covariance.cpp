@@ -39,11 +39,7 @@ class Measured {
     moments_.end_sparse();
   }
 
-  void save(Snapshot& snapshot) const {
-    const auto squares = std::make_shared<PackedHermitian>(measurement_.rows(), 1);
-    snapshot.own(name_ + " sums", moments_.total(*squares));
-    snapshot.arrays[name_] = {std::as_bytes(squares->cells()), squares};
-  }
+  void save(Snapshot& snapshot) const { moments_.save(snapshot, name_, name_ + " sums"); }
 
   void merge_sketch(const Snapshot& other, SparseRow offsets, double count) {
     add_sums(other.array(name_, PackedHermitian::row_start(measurement_.rows())),
@@ -209,9 +205,11 @@ class SketchedCovariance final : public Stage {
     squares_ *= factor;
   }
 
-  [[nodiscard]] StageAnswer solve(double count, const Resolution& /*resolution*/,
-                                  const PairOptions& options) const override {
-    LinearSketch main = main_.covariance(count, centre_);
+  [[nodiscard]] Axes solve(const StageFacts& facts, const PairOptions& options,
+                           const Workspace& /*workspace*/) const override {
+    const double count = facts.count;
+    const auto shared_main = std::make_shared<LinearSketch>(main_.covariance(count, centre_));
+    LinearSketch& main = *shared_main;
     main.diagonal() = diagonal_.copy();
     main.diagonal().scale(1 / (count - 1));
     LinearSketch check = check_.covariance(count, centre_);
@@ -239,16 +237,62 @@ class SketchedCovariance final : public Stage {
                                         .rows_with_entries = features_.estimate()},
                                        rest);
     if (!answer.all_rows) answer.verdicts.pairs.resize(options.count);
-    return {
-        .verdicts = std::move(answer.verdicts),
-        .total_variance = total,
-        .sketch_rows = main.rows(),
-        .sum = [keys = std::move(keys), sums](std::uint64_t key) { return sums(keys.find(key)); },
-        .spread = [](std::uint64_t) { return 1.0; }};
+    Axes axes{.verdicts = std::move(answer.verdicts),
+              .total_variance = total,
+              .sketch_rows = main.rows()};
+    const std::vector<std::uint64_t> listed = spread_lists(facts, axes);
+    for (std::size_t at = 0; at < listed.size(); ++at)
+      axes.scalings.as<Scaling>()[at] = {centre_ ? sums(keys.find(listed[at])) / count : 0};
+    axes.variance = [shared_main, listed, fitted = keys.keys()](const Chunk& direction) {
+      return variance_along(*shared_main, fitted, listed, as_vector(direction.as<double>()));
+    };
+    return axes;
   }
 
  private:
   static constexpr std::size_t repeats = DiagonalSketch::repeats;
+
+  /// Moves the pairs' lists into columns over all the features that they have. Returns the keys of
+  /// those.
+  static std::vector<std::uint64_t> spread_lists(const StageFacts& facts, Axes& axes) {
+    KeyIndex listed;
+    for (const Eigenpair& pair : axes.verdicts.pairs) {
+      for (const std::uint64_t key : pair.ids) listed.insert(key);
+    }
+    const auto [order, ids] = order_by_ids(listed.keys(), facts);
+    axes.ids = ids;
+    axes.scalings = Chunk::allocate(listed.size() * sizeof(Scaling));
+    for (Eigenpair& pair : axes.verdicts.pairs) {
+      WholeVectors::Column& column = axes.columns.emplace_back();
+      if (pair.status == Status::unresolved) continue;
+      Vector by_key = Vector::Zero(to_index(listed.size()));
+      for (std::size_t at = 0; at < pair.ids.size(); ++at)
+        by_key(listed.find(pair.ids[at])) = pair.weights[at];
+      column.values = Chunk::allocate(listed.size() * sizeof(double));
+      as_vector(column.values.as<double>()) = by_key(order);
+      pair = {.status = pair.status,
+              .value = pair.value,
+              .value_error = pair.value_error,
+              .rank = pair.rank};
+    }
+    std::vector<std::uint64_t> keys(order.size());
+    std::ranges::transform(order, keys.begin(),
+                           [&](Index at) { return listed.keys()[to_size(at)]; });
+    return keys;
+  }
+
+  /// zᵀC z ≈ (Mz)ᵀ Ã (Mz) + Σ dᵢ zᵢ², with the diagonal d fitted on the heavy features.
+  static double variance_along(const LinearSketch& sketch, std::span<const std::uint64_t> fitted,
+                               std::span<const std::uint64_t> keys, const VectorIn& z) {
+    const Vector measured = sketch.measure(keys, z);
+    double variance = measured.dot(sketch.matrix().times(measured));
+    const Vector diagonal = DiagonalFit{sketch.diagonal(), fitted}.values();
+    KeyIndex places;
+    for (const std::uint64_t key : fitted) places.insert(key);
+    for (Index at = 0; at < z.size(); ++at)
+      variance += diagonal(places.find(keys[to_size(at)])) * square(z(at));
+    return variance;
+  }
 
   /// Centring has put each -μ² into the sketches, and it belongs beside the squares that it
   /// cancels. Whatever is moved, their sum stays the same. Candidates then count by their variance.

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include <weir/operators/pca/stage.hpp>
 
@@ -20,6 +21,19 @@ std::size_t Stage::add_table(const Table& table, std::size_t first) {
     record = next;
   }
   return table.batch.records();
+}
+
+std::pair<std::vector<Index>, Chunk> order_by_ids(std::span<const std::uint64_t> keys,
+                                                  const StageFacts& facts) {
+  std::vector<std::uint64_t> own(keys.size());
+  std::ranges::transform(keys, own.begin(), facts.id_of);
+  std::vector<Index> order(keys.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](Index at) { return own[to_size(at)]; });
+  const Chunk ids = Chunk::allocate(keys.size() * sizeof(std::uint64_t));
+  std::ranges::transform(order, ids.as<std::uint64_t>().begin(),
+                         [&](Index at) { return own[to_size(at)]; });
+  return {std::move(order), ids};
 }
 
 std::size_t block_bytes(const MemoryPlan& plan) { return std::min(plan.state / 8, 32_MiB); }

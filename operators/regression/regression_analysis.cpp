@@ -1,4 +1,5 @@
 #include <weir/operators/regression/regression_sketch.hpp>
+#include <weir/operators/regression/regression_state.hpp>
 
 namespace weir {
 namespace {
@@ -11,13 +12,18 @@ constexpr double most_samples = 65536;
 constexpr double largest_ridge = 1e300;
 
 class RegressionAnalysis final
-    : public AnalysisOf<RegressionAnalysis, RegressionSketch, RegressionOptions, FitOptions> {
+    : public AnalysisOf<RegressionSketch, RegressionOptions, FitOptions> {
  public:
   using AnalysisOf::AnalysisOf;
+
+  [[nodiscard]] std::unique_ptr<Analysis> clone() const override {
+    return analysis_of(options, solve_options);
+  }
 
   [[nodiscard]] std::unique_ptr<Sketch> begin(const Provisions& provisions) const override {
     RegressionOptions provided = options;
     provided.memory = provisions.memory;
+    provided.scratch = provisions.scratch;
     if (provided.partition_by_input && provided.partitions == 0)
       provided.partitions = provisions.inputs;
     return std::make_unique<RegressionSketch>(provided);
@@ -28,9 +34,19 @@ class RegressionAnalysis final
   }
 
   [[nodiscard]] Scoring scoring(const Sketch& sketch,
-                                std::function<void()> on_undefined) const override {
+                                const std::function<void()>& on_undefined) const override {
+    if (own(sketch).state().waiting) {
+      RegressionSketch whole =
+          RegressionSketch::restore(sketch.snapshot(), own(sketch).options().scratch);
+      whole.sum_waiting_rows();
+      return scoring(whole, on_undefined);
+    }
     const Fit fit = least_squares(own(sketch), solve_options);
-    return {prediction_demand(own(sketch)), predictor(own(sketch), fit, std::move(on_undefined))};
+    return {prediction_demand(own(sketch)), predictor(own(sketch), fit, on_undefined)};
+  }
+
+  [[nodiscard]] bool uses_scratch() const override {
+    return options.method == RegressionMethod::exact;
   }
 
   [[nodiscard]] bool needs_own_budget(const Snapshot& saved) const override {
@@ -119,12 +135,12 @@ Fields fields(FitOptions& options) {
 const Kind& RegressionSketch::description() {
   static const Kind description{
       .name = kind,
-      .summary = "Least squares, from rows",
+      .summary = "Least squares, from rows or entries",
       .examples =
           "  weir regress sales.csv.zst --target revenue --features price,region\n"
           "  weir regress wide.npy --method stacked\n"
           "  weir regress --listen 9000 --every 2s --save fit.state",
-      .make = RegressionAnalysis::make,
+      .make = [] { return analysis_of(RegressionOptions{}); },
       .records = Records::rows,
       .scoring_command = "predict",
       .scoring_summary = "Fitted values of a saved regression for new rows"};

@@ -8,6 +8,7 @@
 #include <weir/engine/fields.hpp>
 #include <weir/engine/memory.hpp>
 #include <weir/engine/random.hpp>
+#include <weir/engine/scratch.hpp>
 
 namespace weir {
 
@@ -46,6 +47,8 @@ struct RegressionOptions {
   /// Files of entries are parts of one matrix. By default each has rows of its own, and it is an
   /// error if they look like such parts.
   std::optional<bool> add_entries{};
+  /// Where an exact fit keeps a file of entries until its end, if that outgrows memory.
+  ScratchOptions scratch{};
 };
 
 struct FitOptions {

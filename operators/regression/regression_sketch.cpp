@@ -59,15 +59,17 @@ const RegressionOptions& RegressionSketch::options() const { return state_->opti
 
 std::size_t RegressionSketch::memory() const {
   const std::size_t slots = state_->design.slots.size();
-  return state_->bank ? state_->bank->bytes_for(slots)
-                      : Gram::bytes_for(slots) + state_->cluster_bytes();
+  if (state_->bank) return state_->bank->bytes_for(slots);
+  return Gram::bytes_for(slots) + state_->cluster_bytes() +
+         (state_->waiting ? state_->waiting->store.entries().resident_bytes() : 0);
 }
 
 Demand RegressionSketch::demand() const {
   const RegressionOptions& options = state_->options;
   Demand demand{.records = options.method == RegressionMethod::exact ? Records::rows
                                                                      : Records::rows_or_entries,
-                .known_columns = state_->design.columns()};
+                .known_columns = state_->design.columns(),
+                .split_rows = true};
   if (!options.cluster.empty() && std::ranges::count(options.features, options.cluster) == 0)
     demand.categorical = {options.cluster};
   if (options.features.empty()) return demand;
@@ -82,19 +84,38 @@ Demand RegressionSketch::demand() const {
 }
 
 void RegressionSketch::prepare(const Batch& batch, std::any& work) const {
-  prepare_rows(*state_, batch, work_of<PreparedRows>(work));
+  auto& prepared = work_of<PreparedRows>(work);
+  prepared.blocks.reset();
+  if (may_wait(*state_, batch)) {
+    SampleStore::encode(batch, nullptr, prepared.blocks.emplace());
+  } else if (!state_->is_exact() || has_whole_rows(batch)) {
+    prepare_rows(*state_, batch, prepared);
+  }
 }
+
 void RegressionSketch::admit(const Batch& batch, std::any& work) {
-  admit_rows(*state_, batch, work_of<PreparedRows>(work));
+  auto& prepared = work_of<PreparedRows>(work);
+  if (admit_waiting(*state_, batch)) return;
+  if (std::exchange(prepared.blocks, std::nullopt)) prepare_rows(*state_, batch, prepared);
+  admit_rows(*state_, batch, prepared);
 }
+
 void RegressionSketch::apply(const Batch& batch, std::any& work) {
-  apply_rows(*state_, batch, work_of<PreparedRows>(work));
+  auto& prepared = work_of<PreparedRows>(work);
+  if (prepared.blocks) {
+    add_waiting(*state_, batch, *prepared.blocks);
+  } else {
+    apply_rows(*state_, batch, prepared);
+  }
 }
+
+void RegressionSketch::sum_waiting_rows() { sum_waiting(*state_); }
 
 void RegressionSketch::fade(double factor) {
   RegressionState& state = *state_;
   if (state.design.kind == Design::Kind::entries)
     throw OptionError{"entries in no order cannot fade, as a row has no one time"};
+  if (state.waiting) stop_waiting(state);
   state.drain(0);
   state.sums.scale(factor);
   state.clusters.scale(factor);
@@ -112,6 +133,7 @@ Snapshot RegressionSketch::snapshot() const {
   save_options(state.options, snapshot);
   state.matrices.save(snapshot);
   state.design.save(snapshot);
+  save_waiting(state, snapshot);
   if (state.bank) {
     state.bank->save(snapshot);
   } else {
@@ -122,8 +144,11 @@ Snapshot RegressionSketch::snapshot() const {
   return snapshot;
 }
 
-RegressionSketch RegressionSketch::restore(const Snapshot& snapshot) {
-  RegressionSketch sketch{load_options<RegressionOptions>(snapshot)};
+RegressionSketch RegressionSketch::restore(const Snapshot& snapshot,
+                                           const ScratchOptions& scratch) {
+  auto options = load_options<RegressionOptions>(snapshot);
+  options.scratch = scratch;
+  RegressionSketch sketch{options};
   sketch.merge(snapshot);
   return sketch;
 }
@@ -146,7 +171,8 @@ void RegressionSketch::merge_sums(const Snapshot& saved) {
   std::swap(state.design, joined);
   try {
     state.fit_design();
-  } catch (const BudgetError&) {
+    merge_waiting(state, other);
+  } catch (const Error&) {
     state.design = std::move(joined);
     throw;
   }

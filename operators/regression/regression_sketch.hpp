@@ -8,7 +8,7 @@ namespace weir {
 
 struct RegressionState;
 
-/// A least-squares problem, from its rows. The sketching methods also take entries in any order.
+/// A least-squares problem, from its rows or from entries in any order.
 class RegressionSketch final : public StagedSketch {
  public:
   static constexpr const char* kind = "regress";
@@ -19,7 +19,7 @@ class RegressionSketch final : public StagedSketch {
   RegressionSketch& operator=(RegressionSketch&&) noexcept;
   ~RegressionSketch() override;
 
-  static RegressionSketch restore(const Snapshot& snapshot);
+  static RegressionSketch restore(const Snapshot& snapshot, const ScratchOptions& scratch = {});
 
   void prepare(const Batch& batch, std::any& work) const override;
   void admit(const Batch& batch, std::any& work) override;
@@ -28,6 +28,9 @@ class RegressionSketch final : public StagedSketch {
   [[nodiscard]] Snapshot snapshot() const override;
   void fade(double factor) override;
   [[nodiscard]] std::size_t memory() const override;
+
+  /// Takes the rows of a file of entries that has not ended for whole. A solve does that to a copy.
+  void sum_waiting_rows();
 
   [[nodiscard]] const RegressionOptions& options() const;
   [[nodiscard]] const RegressionState& state() const { return *state_; }

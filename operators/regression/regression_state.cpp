@@ -10,6 +10,7 @@ namespace weir {
 RegressionState::RegressionState(RegressionOptions chosen)
     : options{std::move(chosen)}, plan{options.memory} {
   check_options(options);
+  if (is_exact()) scratch = Scratch::open(options.scratch);
 }
 
 Gram RegressionState::gram() const {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include <weir/operators/regression/intake/matrix_inputs.hpp>
+#include <weir/operators/regression/intake/waiting_rows.hpp>
 #include <weir/operators/regression/sketches/sketch_bank.hpp>
 #include <weir/operators/regression/sums/cluster_sums.hpp>
 #include <weir/operators/regression/sums/exact_sums.hpp>
@@ -13,6 +14,8 @@ namespace weir {
 /// What a RegressionSketch holds, for its solvers.
 struct RegressionState {
   explicit RegressionState(RegressionOptions chosen);
+
+  [[nodiscard]] bool is_exact() const { return options.method == RegressionMethod::exact; }
 
   /// The Gram matrix of all rows, those that wait in the panel too.
   [[nodiscard]] Gram gram() const;
@@ -53,6 +56,10 @@ struct RegressionState {
   std::string first_missing;  ///< A column that has lacked a value, for a message.
   std::uint64_t entries = 0;  ///< That came in no order.
   MatrixInputs matrices;
+
+  std::shared_ptr<Scratch> scratch;
+  std::optional<WaitingRows> waiting;
+  std::atomic<bool> rows_may_wait = true;
 };
 
 }  // namespace weir

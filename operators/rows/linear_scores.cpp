@@ -8,6 +8,7 @@
 #include <weir/engine/error.hpp>
 #include <weir/operators/rows/linear_scores.hpp>
 #include <weir/operators/rows/row_binding.hpp>
+#include <weir/operators/rows/sample_numbers.hpp>
 
 namespace weir {
 namespace {
@@ -18,21 +19,21 @@ constexpr double no_score = std::numeric_limits<double>::quiet_NaN();
 
 class Scorer {
  public:
-  explicit Scorer(LinearScores scores) : scores_{std::move(scores)} {
-    for (const std::string& name : scores_.names) plain_->columns.push_back({name});
-    *numbered_ = *plain_;
-    numbered_->columns.insert(numbered_->columns.begin(), {"row"});
-
+  explicit Scorer(LinearScores scores) : scores_{std::move(scores)}, table_{scores_.names} {
+    std::vector<double> limits{std::numeric_limits<double>::infinity()};
     std::vector<double> weights = scores_.constants;
     for (Term& term : scores_.terms) {
       if (term.levels.empty()) {
         numbers_.push_back({term.column, term.centre});
+        limits.push_back(term.limit);
         weights.insert(weights.end(), term.weights.begin(), term.weights.end());
       } else {
         texts_.push_back(std::move(term));
       }
     }
-    scores_.terms = {};
+    scores_.terms = std::vector<Term>{};
+    limits_ = as_vector(std::span{limits});
+    clips_ = limits_.array().isFinite().any();
     weights_ =
         Eigen::Map<Matrix>{weights.data(), std::ssize(scores_.constants), std::ssize(numbers_) + 1};
   }
@@ -55,25 +56,35 @@ class Scorer {
     };
     Screening screening;
     Matrix sums;
+    const auto is_used = [&](std::uint64_t at) { return binding->uses(at); };
     attempt([&] {
-      if (scores_.preprocessing.normalize) normalize_rows(batch);
+      Preprocessing normalizing = scores_.preprocessing;
+      normalizing.log1p = false;
+      normalizing.apply(batch, is_used);
     });
-    attempt([&] {
-      Preprocessing{.log1p = scores_.preprocessing.log1p}.apply(
-          batch, [&](std::uint64_t at) { return binding->uses(at); });
-    });
+    attempt([&] { Preprocessing{.log1p = scores_.preprocessing.log1p}.apply(batch, is_used); });
     while (!attempt([&] {
       binding->screen(batch, screening);
       sums = sums_of(*binding, batch, screening);
     })) {
     }
-    replace_rows(batch, sums);
+    const auto count = std::ssize(scores_.names);
+    table_.replace_rows(batch, [&](std::size_t record) {
+      auto own = sums.col(to_index(record));
+      if (own.size() > count && std::abs(own(count)) > 1) leave_undefined(own);
+      return own.data();
+    });
     if (fault) std::rethrow_exception(fault);
   }
 
  private:
   std::shared_ptr<const RowBinding> bind(const std::shared_ptr<const Schema>& schema) {
     if (auto known = binding_.for_rows(*schema)) return known;
+    const std::size_t most = scores_.most_unnamed_columns;
+    const std::size_t width = Numbering::of(*schema).width;
+    if (most > 0 && width > most &&
+        (schema->columns.empty() || schema->columns[most].name == numbered_column(most)))
+      throw InputError{fmt::format("it has {} columns where the fit had {}", width, most)};
     RowSelection selection{.numbers = numbers_, .numbering = scores_.numbering};
     for (const Term& term : texts_) selection.texts.push_back(term.column);
     const auto binding = std::make_shared<const RowBinding>(schema, selection);
@@ -86,7 +97,8 @@ class Scorer {
                                const Screening& screening) const {
     Matrix sums = Matrix::Constant(weights_.rows(), to_index(batch.records()), no_score);
     if (batch.schema->layout == Layout::sparse_rows) {
-      const Vector of_zeros = weights_.col(0) + weights_ * binding.offsets();
+      const Vector of_zeros =
+          weights_.col(0) + weights_ * binding.offsets().cwiseMin(limits_).cwiseMax(-limits_);
       for (std::size_t record = 0; record < batch.records(); ++record) {
         if (screening.is_usable(record))
           add_sparse(binding, batch.sparse_row(record), sums.col(to_index(record)) = of_zeros);
@@ -95,7 +107,9 @@ class Scorer {
     }
     std::size_t record = 0;
     each_panel(binding, batch, screening, [&](const MatrixIn& rows) {
-      const Matrix products = weights_.lazyProduct(rows);
+      const auto limits = limits_.replicate(1, rows.cols());
+      const Matrix products = clips_ ? Matrix{weights_ * rows.cwiseMin(limits).cwiseMax(-limits)}
+                                     : Matrix{weights_.lazyProduct(rows)};
       for (const auto& column : products.colwise()) {
         while (!screening.is_usable(record)) ++record;
         add_levels(binding, batch, record, sums.col(to_index(record)) = column);
@@ -109,7 +123,10 @@ class Scorer {
     for (const Entry& entry : row) {
       const std::uint32_t slot = binding.slot_of_id(entry.column);
       if (slot != KeyIndex::absent) {
-        sums += entry.value * weights_.col(slot);
+        const auto clipped = [&](double value) {
+          return std::clamp(value + binding.offsets()(slot), -limits_(slot), limits_(slot));
+        };
+        sums += (clips_ ? clipped(entry.value) - clipped(0) : entry.value) * weights_.col(slot);
       } else if (scores_.needs_known_features && entry.value != 0) {
         leave_undefined(sums);
         return;
@@ -138,34 +155,39 @@ class Scorer {
     if (scores_.on_undefined) scores_.on_undefined();
   }
 
-  void replace_rows(Batch& batch, Matrix& sums) const {
-    // Rows that the host lists one by one need no number, and may be empty.
-    const Schema& schema = *batch.schema;
-    const bool numbered =
-        schema.layout == Layout::sparse_rows && !schema.labelled && schema.rows > 0;
-    const auto count = std::ssize(scores_.names);
-    Buffer<double> out;
-    for (std::size_t record = 0; record < batch.records(); ++record) {
-      auto own = sums.col(to_index(record));
-      if (own.size() > count && std::abs(own(count)) > 1) leave_undefined(own);
-      if (numbered) out.push_back(static_cast<double>(batch.sparse_row(record).front().row));
-      out.insert(out.end(), own.data(), own.data() + count);
-    }
-    batch.clear();
-    batch.schema = numbered ? numbered_ : plain_;
-    batch.values.assign(out.begin(), out.end());
-  }
-
   LinearScores scores_;
+  ScoreTable table_;
   std::vector<Variable> numbers_;
   std::vector<Term> texts_;
   Matrix weights_;  // A column for each slot.
-  std::shared_ptr<Schema> plain_ = std::make_shared<Schema>(Schema{.layout = Layout::table});
-  std::shared_ptr<Schema> numbered_ = std::make_shared<Schema>();
+  Vector limits_;
+  bool clips_;
   Published<RowBinding> binding_;
 };
 
 }  // namespace
+
+ScoreTable::ScoreTable(const std::vector<std::string>& names) {
+  Schema schema{.layout = Layout::table};
+  for (const std::string& name : names) schema.columns.push_back({name});
+  plain_ = std::make_shared<const Schema>(schema);
+  schema.columns.insert(schema.columns.begin(), {"row"});
+  numbered_ = std::make_shared<const Schema>(std::move(schema));
+}
+
+void ScoreTable::replace_rows(Batch& batch,
+                              const std::function<const double*(std::size_t)>& scores) const {
+  const bool numbered = has_row_ids(*batch.schema);
+  Buffer<double> out;
+  for (std::size_t record = 0; record < batch.records(); ++record) {
+    if (numbered) out.push_back(static_cast<double>(batch.sparse_row(record).front().row));
+    const double* const own = scores(record);
+    out.insert(out.end(), own, own + plain_->columns.size());
+  }
+  batch.clear();
+  batch.schema = numbered ? numbered_ : plain_;
+  batch.values.assign(out.begin(), out.end());
+}
 
 Operator score_rows(LinearScores scores) {
   return [scorer = std::make_shared<Scorer>(std::move(scores))](Batch& batch) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -20,6 +21,7 @@ struct LinearScores {
     std::vector<double> weights{};  ///< One for each function.
     /// For a text column, the weights of each level instead.
     std::map<std::string, std::vector<double>> levels{};
+    double limit = std::numeric_limits<double>::infinity();  ///< On the size of a centred value.
   };
 
   std::vector<std::string> names;
@@ -32,10 +34,25 @@ struct LinearScores {
   /// A sparse row has no scores either if it has a feature that is no term.
   bool needs_known_features = false;
   std::function<void()> on_undefined{};  ///< Called for each row that fails one of these.
+  /// If it is not 0, an array with more columns than this is an error.
+  std::size_t most_unnamed_columns = 0;
 };
 
-/// Replaces each row by its scores. Rows that come from a file of entries keep their id in a
-/// first column, "row", since rows without entries are not listed.
+/// Puts scores in the place of rows. Rows that come from a file of entries keep their id in a first
+/// column, "row", since rows without entries are not listed.
+class ScoreTable {
+ public:
+  explicit ScoreTable(const std::vector<std::string>& names);
+
+  /// `scores(record)` points to one for each name.
+  void replace_rows(Batch& batch, const std::function<const double*(std::size_t)>& scores) const;
+
+ private:
+  std::shared_ptr<const Schema> plain_;
+  std::shared_ptr<const Schema> numbered_;
+};
+
+/// Replaces each row by its scores.
 Operator score_rows(LinearScores scores);
 
 }  // namespace weir

@@ -17,6 +17,11 @@ std::uint64_t first_id_beside(const Numbering& own, const Numbering& other) {
       "or `first_index=1`"};
 }
 
+bool looks_shifted(const Numbering& from_zero, const Numbering& unknown) {
+  return from_zero.known && from_zero.first_id == 0 && !unknown.known &&
+         unknown.largest_id == from_zero.largest_id + 1;
+}
+
 }  // namespace
 
 Numbering Numbering::of(const Schema& schema) {
@@ -25,8 +30,10 @@ Numbering Numbering::of(const Schema& schema) {
 }
 
 std::uint64_t Numbering::offset_from(const Numbering& other) const {
-  // Files of LIBSVM that belong together count alike.
-  if (width == 0 && other.width == 0 && !(known && other.known)) return 0;
+  // Files of LIBSVM that belong together count alike, unless all ids of one are higher by one.
+  if (width == 0 && other.width == 0 && !(known && other.known) && !looks_shifted(*this, other) &&
+      !looks_shifted(other, *this))
+    return 0;
   return first_id_beside(*this, other) - first_id_beside(other, *this);
 }
 
@@ -41,11 +48,11 @@ std::uint64_t Numbering::id_of(std::string_view name) const {
   return id;
 }
 
-void Numbering::include(const Numbering& other) {
+void Numbering::include(const Numbering& other, std::uint64_t offset) {
   if (!known && other.known && other.width == 0) first_id = other.first_id;
   known |= other.known;
   width = std::max(width, other.width);
-  largest_id = std::max(largest_id, other.largest_id);
+  if (other.largest_id > 0) largest_id = std::max(largest_id, other.largest_id + offset);
 }
 
 void Numbering::include_id(std::uint64_t id) {
@@ -55,16 +62,16 @@ void Numbering::include_id(std::uint64_t id) {
   known = true;
 }
 
-void Numbering::save(Snapshot& snapshot) const {
-  snapshot.facts["first id"] = first_id;
-  snapshot.facts["first id known"] = std::uint64_t{known};
-  snapshot.facts["width"] = width;
-  snapshot.facts["largest id"] = largest_id;
+void Numbering::save(Snapshot& snapshot, const std::string& prefix) const {
+  snapshot.facts[prefix + "first id"] = first_id;
+  snapshot.facts[prefix + "first id known"] = std::uint64_t{known};
+  snapshot.facts[prefix + "width"] = width;
+  snapshot.facts[prefix + "largest id"] = largest_id;
 }
 
-Numbering Numbering::load(const Snapshot& snapshot) {
-  return {snapshot.fact("first id"), snapshot.fact("first id known") != 0, snapshot.fact("width"),
-          snapshot.fact("largest id")};
+Numbering Numbering::load(const Snapshot& snapshot, const std::string& prefix) {
+  return {snapshot.fact(prefix + "first id"), snapshot.fact(prefix + "first id known") != 0,
+          snapshot.fact(prefix + "width"), snapshot.fact(prefix + "largest id")};
 }
 
 std::optional<std::uint64_t> position_in_name(std::string_view name) {

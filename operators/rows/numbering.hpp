@@ -21,12 +21,13 @@ struct Numbering {
   /// InputError for any other name.
   [[nodiscard]] std::uint64_t id_of(std::string_view name) const;
 
-  /// Learns from other data, whose ids were brought to this numbering.
-  void include(const Numbering& other);
+  /// Learns from other data, whose ids are brought to this numbering by `offset`.
+  void include(const Numbering& other, std::uint64_t offset = 0);
   void include_id(std::uint64_t id);
 
-  void save(Snapshot& snapshot) const;
-  static Numbering load(const Snapshot& snapshot);
+  /// `prefix` goes before the names of the fields.
+  void save(Snapshot& snapshot, const std::string& prefix = "") const;
+  static Numbering load(const Snapshot& snapshot, const std::string& prefix = "");
 
   std::uint64_t first_id = 1;
   bool known = false;            ///< Otherwise `first_id` is only the usual one.

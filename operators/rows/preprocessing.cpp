@@ -48,10 +48,18 @@ void change_rows(Batch& batch, const Preprocessing::IsSelected& is_selected, con
 void log1p_selected(Batch& batch, const Preprocessing::IsSelected& is_selected) {
   change_rows(batch, is_selected, [](std::size_t row, const auto& each) {
     each([&](double& value) {
-      if (value <= -1)
-        throw RecordError{row, fmt::format("log(1 + x) does not exist for the value {}", value)};
+      require_logarithm(row, value);
       if (value != 0) value = std::log1p(value);
     });
+  });
+}
+
+void normalize_selected(Batch& batch, const Preprocessing::IsSelected& is_selected) {
+  change_rows(batch, is_selected, [](std::size_t row, const auto& each) {
+    double total = 0;
+    each([&](double value) { total += std::abs(value); });
+    if (std::isinf(total)) throw RecordError{row, "the total of the row is infinite"};
+    if (total != 0) each([&](double& value) { value *= normalized_total / total; });
   });
 }
 
@@ -65,19 +73,16 @@ void combine_repeats(std::span<Entry> row) {
   }
 }
 
-void normalize_rows(Batch& batch) {
-  change_rows(batch, {}, [](std::size_t row, const auto& each) {
-    double total = 0;
-    each([&](double value) { total += std::abs(value); });
-    if (std::isinf(total)) throw RecordError{row, "the total of the row is infinite"};
-    if (total != 0) each([&](double& value) { value *= normalized_total / total; });
-  });
+void require_logarithm(std::size_t record, double value) {
+  if (value <= -1)
+    throw RecordError{record, fmt::format("log(1 + x) does not exist for the value {}", value)};
 }
 
+void normalize_rows(Batch& batch) { normalize_selected(batch, {}); }
 void log1p_values(Batch& batch) { log1p_selected(batch, {}); }
 
 void Preprocessing::apply(Batch& batch, const IsSelected& is_selected) const {
-  if (normalize) normalize_rows(batch);
+  if (normalize) normalize_selected(batch, totals_of_features ? is_selected : nullptr);
   if (log1p) log1p_selected(batch, is_selected);
 }
 

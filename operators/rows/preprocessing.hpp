@@ -11,13 +11,14 @@ struct Preprocessing {
   bool normalize = false;
   bool log1p = false;
   bool samples_in_columns = false;  ///< For the reader: ReadOptions::transpose.
+  bool totals_of_features = false;  ///< Normalising counts only the selected columns.
 
+  [[nodiscard]] bool totals_all_columns() const { return normalize && !totals_of_features; }
   [[nodiscard]] bool changes_values() const { return normalize || log1p; }
 
   /// Whether a position in a table, or an id of sparse rows, will be used.
   using IsSelected = std::function<bool(std::uint64_t)>;
 
-  /// Totals are taken over all numeric columns, selected or not.
   void apply(Batch& batch, const IsSelected& is_selected) const;
 };
 
@@ -29,6 +30,9 @@ void normalize_rows(Batch& batch);
 
 /// Replaces each value x by log(1 + x).
 void log1p_values(Batch& batch);
+
+/// Throws a RecordError for that record unless log(1 + value) exists.
+void require_logarithm(std::size_t record, double value);
 
 /// Sorts a sparse row by column, and moves the sum of a repeated position into its first entry.
 void combine_repeats(std::span<Entry> row);

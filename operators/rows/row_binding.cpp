@@ -7,6 +7,7 @@
 #include <weir/engine/number_type.hpp>
 #include <weir/operators/rows/row_binding.hpp>
 #include <weir/operators/rows/shift_sample.hpp>
+#include <weir/operators/store/row_block.hpp>
 
 namespace weir {
 namespace {
@@ -314,9 +315,8 @@ bool says_nothing(const Batch& batch) {
   return schema.layout != Layout::table || schema.typing != Schema::Typing::certain;
 }
 
-void require_few_empty_rows(const Batch& batch) {
-  if (batch.empty_rows >
-      empty_rows_on_trust + empty_rows_per_row * (batch.first_record + batch.records()))
+void require_few_empty_rows(std::uint64_t empty, std::uint64_t listed) {
+  if (empty > empty_rows_on_trust + empty_rows_per_row * listed)
     throw InputError{"nearly all of its declared rows have no entry"};
 }
 
@@ -330,6 +330,40 @@ void each_panel(const RowBinding& binding, const Batch& batch, const Screening& 
     record = binding.append(batch, screening, record, panel);
     if (panel.rows > 0) take(panel.values.leftCols(panel.rows));
   }
+}
+
+void list_rows(const RowBinding& binding, const Batch& batch, const Screening& screening,
+               RowList& rows) {
+  // With more zeros than this, listing the columns takes less room than the zeros do.
+  constexpr Index most_zeros_in_hundred = 35;
+  rows.clear();
+  std::size_t record = 0;
+  const auto pass_dropped = [&] {
+    for (; record < batch.records() && !screening.is_usable(record); ++record) {
+      rows.push(0, std::numeric_limits<double>::quiet_NaN());
+      rows.end_row(record);
+    }
+  };
+  each_panel(binding, batch, screening, [&](const MatrixIn& panel) {
+    const auto values = panel.bottomRows(panel.rows() - 1);
+    const bool dense = 100 * (values.array() == 0).count() <= most_zeros_in_hundred * values.size();
+    for (const auto& row : values.colwise()) {
+      pass_dropped();
+      const std::size_t begin = rows.values.size();
+      rows.columns.resize(begin + to_size(row.size()));
+      rows.values.resize(rows.columns.size());
+      std::size_t end = begin;
+      for (Index at = 0; at < row.size(); ++at) {
+        rows.columns[end] = to_size(at);
+        rows.values[end] = row(at);
+        end += dense || row(at) != 0 ? 1 : 0;
+      }
+      rows.columns.resize(std::max(end, begin + 1));
+      rows.values.resize(rows.columns.size());
+      rows.end_row(record++);
+    }
+  });
+  pass_dropped();
 }
 
 Matrix batch_products(const RowBinding& binding, const Batch& batch, const Screening& screening) {

@@ -159,7 +159,10 @@ bool overrules_guess(const Schema& schema, std::span<const std::string> text_col
 bool says_nothing(const Batch& batch);
 
 /// A header's word alone must not keep the pass busy for hours.
-void require_few_empty_rows(const Batch& batch);
+void require_few_empty_rows(std::uint64_t empty, std::uint64_t listed);
+inline void require_few_empty_rows(const Batch& batch) {
+  require_few_empty_rows(batch.empty_rows, batch.first_record + batch.records());
+}
 
 /// Looks a level up in a map, and takes another Unicode spelling of it for the same.
 template <typename Levels>
@@ -177,6 +180,14 @@ inline constexpr Index most_prepared_slots = 97;
 /// Calls `take` with the usable records, a block that fits the cache at a time.
 void each_panel(const RowBinding& binding, const Batch& batch, const Screening& screening,
                 const std::function<void(const MatrixIn&)>& take);
+
+struct RowList;
+
+/// Lists each usable record of a table under its place in the batch, with columns that count the
+/// slots after the ones. Zeros are left out where there are many, but each row has an entry. A
+/// record that is not usable gets one NaN.
+void list_rows(const RowBinding& binding, const Batch& batch, const Screening& screening,
+               RowList& rows);
 
 /// The upper triangle of the products of the slots, over the usable records.
 Matrix batch_products(const RowBinding& binding, const Batch& batch, const Screening& screening);

@@ -4,7 +4,7 @@
 
 #include <weir/engine/snapshot.hpp>
 #include <weir/engine/widest.hpp>
-#include <weir/operators/store/block_layout.hpp>
+#include <weir/operators/store/row_block.hpp>
 
 namespace weir {
 namespace {
@@ -61,7 +61,7 @@ Block::Block(std::span<const std::byte> bytes, double weight) : weight_{weight} 
 void Block::check() const {
   const BlockHeader& header = header_;
   require_sound(header.count > 0 && header.count <= most_block_entries &&
-                header.positions <= Positions::names && header.symmetry <= Symmetry::edge_list);
+                header.positions <= Positions::rows && header.symmetry <= Symmetry::edge_list);
   if (has_names()) {
     const NameLayout layout{header.count};
     require_sound(header.runs == 0 && layout.text <= bytes_.size());
@@ -70,7 +70,12 @@ void Block::check() const {
     return;
   }
   require_sound(header.lowest_row <= header.highest_row &&
-                header.lowest_column <= header.highest_column && header.real != ValueForm::absent &&
+                header.lowest_column <= header.highest_column);
+  if (has_rows()) {
+    RowBlock{*this}.check();
+    return;
+  }
+  require_sound(header.real != ValueForm::absent && header.partial == 0 &&
                 std::max(header.real, header.imaginary) <= ValueForm::full &&
                 has_runs() == (header.positions != Positions::packed) && header.unary_bits <= 16 &&
                 header.unary_bits <= std::bit_width(header.highest_row - header.lowest_row));
@@ -94,9 +99,13 @@ void Block::check() const {
 }
 
 void Block::decode(EntryList& list) const {
-  const BlockLayout layout{header_};
   list.entries.resize(header_.count);
   list.imaginary.resize(header_.imaginary == ValueForm::absent ? 0 : header_.count);
+  if (has_rows()) {
+    RowBlock{*this}.decode(weight_, list.entries);
+    return;
+  }
+  const BlockLayout layout{header_};
   Entry* const entries = list.entries.data();
   if (has_runs()) {
     const std::uint64_t down = header_.positions == Positions::column_runs ? 1 : 0;
@@ -153,7 +162,9 @@ std::span<const double> Block::values(Buffer<double>& buffer) const {
   return values;
 }
 
-double Block::constant() const { return *at<double>(BlockLayout{header_}.real); }
+double Block::constant() const {
+  return *at<double>(has_rows() ? RowLayout{header_}.values : BlockLayout{header_}.real);
+}
 
 std::uint64_t Block::named_id(std::size_t place) const {
   return at<std::uint64_t>(NameLayout{header_.count}.ids)[place];
@@ -164,6 +175,28 @@ std::string_view Block::name(std::size_t place) const {
   const auto* const ends = at<std::uint32_t>(layout.ends);
   const std::uint32_t begin = place == 0 ? 0 : ends[place - 1];
   return {at<char>(layout.text + begin), ends[place] - begin};
+}
+
+void move_ids(std::span<std::byte> blocks, std::uint64_t rows, std::uint64_t columns) {
+  each_block(blocks, [&](const Block& block) {
+    std::byte* const start = blocks.data() + (block.bytes().data() - blocks.data());
+    BlockHeader header = block.header();
+    if (block.has_names()) {
+      auto* const ids = reinterpret_cast<std::uint64_t*>(start + NameLayout{header.count}.ids);
+      for (std::uint64_t& id : std::span{ids, header.count}) id += rows;
+      return;
+    }
+    header.lowest_row += rows;
+    header.highest_row += rows;
+    header.lowest_column += columns;
+    header.highest_column += columns;
+    require_sound(header.lowest_row <= header.highest_row &&
+                  header.lowest_column <= header.highest_column);
+    std::memcpy(start, &header, sizeof(header));
+    if (!block.has_runs()) return;
+    for (Run& run : std::span{reinterpret_cast<Run*>(start + sizeof(header)), header.runs})
+      run = {run.row + rows, run.column + columns, run.length};
+  });
 }
 
 }  // namespace weir

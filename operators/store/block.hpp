@@ -18,10 +18,11 @@ enum class Positions : std::uint8_t {
   row_runs,     ///< Runs of neighbours along rows, as in a dense array.
   column_runs,  ///< The same down columns.
   names,        ///< The block has no entries, but ids and their names.
+  rows,         ///< Compressed sparse rows; see RowBlock.
 };
 
-/// The narrowest form that loses nothing.
-enum class ValueForm : std::uint8_t { absent, constant, single, full };
+/// The narrowest form that loses nothing. Only rows have the form `byte`.
+enum class ValueForm : std::uint8_t { absent, constant, single, full, byte };
 
 inline bool fits_float(double value) {
   return std::abs(value) <= std::numeric_limits<float>::max() && static_cast<float>(value) == value;
@@ -34,14 +35,22 @@ struct BlockHeader {
   std::uint64_t highest_row;
   std::uint64_t lowest_column;
   std::uint64_t highest_column;
-  std::uint16_t runs;
+  std::uint16_t runs;  ///< Or rows.
   Positions positions;
   /// Packed entries are sorted by that many leading bits of their row, which are kept in unary.
   std::uint8_t unary_bits;
   Symmetry symmetry;
   ValueForm real;
   ValueForm imaginary;
-  std::uint8_t unused;
+  std::uint8_t partial;  ///< Its one row goes on in the blocks beside it.
+
+  /// What rows take for each column. Dense ones list none.
+  [[nodiscard]] std::size_t column_bytes() const {
+    const std::uint64_t span = highest_column - lowest_column;
+    if (span < count && runs * (span + 1) == count) return 0;
+    if (span >> 16U == 0) return sizeof(std::uint16_t);
+    return span >> 32U == 0 ? sizeof(std::uint32_t) : sizeof(std::uint64_t);
+  }
 };
 
 inline constexpr std::size_t most_block_entries = 16384;
@@ -73,7 +82,8 @@ class Block {
   [[nodiscard]] std::span<const std::byte> bytes() const { return bytes_; }
   [[nodiscard]] double weight() const { return weight_; }
   [[nodiscard]] bool has_names() const { return header_.positions == Positions::names; }
-  [[nodiscard]] bool has_runs() const { return header_.runs > 0; }
+  [[nodiscard]] bool has_rows() const { return header_.positions == Positions::rows; }
+  [[nodiscard]] bool has_runs() const { return header_.runs > 0 && !has_rows(); }
 
   /// The entries may come in another order than they were given in.
   void decode(EntryList& list) const;
@@ -115,6 +125,10 @@ void each_block(std::span<const std::byte> bytes, const Visit& visit) {
 /// Appends the entries to `out` as one or more blocks. `imaginary` may be empty.
 void encode_entries(std::span<const Entry> entries, std::span<const double> imaginary,
                     Symmetry symmetry, Buffer<std::byte>& out);
+
+/// Adds an offset to every row of some blocks, or to every id that they name, and one to every
+/// column.
+void move_ids(std::span<std::byte> blocks, std::uint64_t rows, std::uint64_t columns = 0);
 
 struct NamedId {
   std::uint64_t id;

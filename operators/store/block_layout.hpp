@@ -37,6 +37,7 @@ struct BlockLayout {
   static std::size_t bytes_for(ValueForm form, std::size_t count) {
     if (form == ValueForm::absent) return 0;
     if (form == ValueForm::constant) return sizeof(double);
+    if (form == ValueForm::byte) return bytes_for(count * 8);
     return bytes_for(count * (form == ValueForm::single ? 32 : 64));
   }
 
@@ -48,6 +49,22 @@ struct BlockLayout {
   std::size_t real = 0;
   std::size_t imaginary = 0;
   std::size_t end = 0;
+};
+
+/// A block of rows has each one's id less the lowest and its end, in 16 bits each, and then the
+/// columns less the lowest and the values.
+struct RowLayout {
+  explicit RowLayout(const BlockHeader& header)
+      : ends{rows + BlockLayout::bytes_for(header.runs * std::size_t{16})},
+        columns{ends + (ends - rows)},
+        values{columns + BlockLayout::bytes_for(header.count * header.column_bytes() * 8)},
+        end{values + BlockLayout::bytes_for(header.real, header.count)} {}
+
+  std::size_t rows = sizeof(BlockHeader);
+  std::size_t ends;
+  std::size_t columns;
+  std::size_t values;
+  std::size_t end;
 };
 
 /// A block of names has their ids, where each name ends, and then the text.

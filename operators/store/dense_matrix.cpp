@@ -73,7 +73,7 @@ bool is_dense(const EntryStore& store, std::uint64_t first_id, std::uint64_t ord
   const auto entries = static_cast<double>(totals.entries);
   const double filled = entries / square(static_cast<double>(order));
   // Tiles add repeats up, and leave out rows that have no entries.
-  return totals.lowest_id >= first_id && totals.highest_id - first_id < order && filled >= 0.25 &&
+  return totals.ids.lowest >= first_id && totals.ids.highest - first_id < order && filled >= 0.25 &&
          filled <= 2 && static_cast<double>(totals.entries_in_runs) >= 0.9 * entries;
 }
 

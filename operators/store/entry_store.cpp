@@ -38,6 +38,7 @@ void EntryStore::append(const Block& block) {
     tail_.bytes.write(filled_ + share.begin, bytes.subspan(share.begin, share.size()));
   });
   filled_ += bytes.size();
+  tail_.has_partial_rows |= block.header().partial != 0;
   count(block);
 }
 
@@ -75,10 +76,17 @@ void EntryStore::count(const Block& block) {
     totals_.name_bytes += header.bytes;
     return;
   }
+  const bool goes_on = header.partial != 0 && header.lowest_row == totals_.rows.highest &&
+                       totals_.open_row_end && header.lowest_column > *totals_.open_row_end;
+  totals_.rising_rows &= block.has_rows() && (totals_.entries == 0 || goes_on ||
+                                              header.lowest_row > totals_.rows.highest);
+  totals_.open_row_end = header.partial != 0 ? std::optional{header.highest_column} : std::nullopt;
   totals_.entries += header.count;
   if (block.has_runs()) totals_.entries_in_runs += header.count;
-  totals_.lowest_id = std::min({totals_.lowest_id, header.lowest_row, header.lowest_column});
-  totals_.highest_id = std::max({totals_.highest_id, header.highest_row, header.highest_column});
+  totals_.rows.include(header.lowest_row, header.highest_row);
+  totals_.columns.include(header.lowest_column, header.highest_column);
+  totals_.ids = totals_.rows;
+  totals_.ids.include(totals_.columns.lowest, totals_.columns.highest);
   if (header.real != ValueForm::constant || header.imaginary != ValueForm::absent) {
     mixed_ = true;
     return;
@@ -139,7 +147,8 @@ void EntryStore::finish_write() {
 
 EntryStore::Segment EntryStore::segment(std::size_t at) const {
   if (at < sealed_.size()) return sealed_[at];
-  return {tail_.bytes.slice(0, filled_), tail_.weight, tail_.first_entry};
+  return {
+      tail_.bytes.slice(0, filled_), tail_.weight, tail_.first_entry, {}, tail_.has_partial_rows};
 }
 
 std::size_t EntryStore::resident_bytes() const {
@@ -173,6 +182,19 @@ void EntryStore::read_segment(const Segment& segment, Buffer<std::byte>& buffer,
 void EntryStore::each_block(const Visit& visit) const {
   Buffer<std::byte> buffer;
   for (std::size_t at = 0; at < segment_count(); ++at) read_segment(segment(at), buffer, visit);
+}
+
+void EntryStore::each_block_of(std::size_t at, const Visit& visit) const {
+  Buffer<std::byte> buffer;
+  read_segment(segment(at), buffer, visit);
+}
+
+std::vector<std::size_t> EntryStore::segments_with_partial_rows() const {
+  std::vector<std::size_t> found;
+  for (std::size_t at = 0; at < segment_count(); ++at) {
+    if ((at < sealed_.size() ? sealed_[at] : tail_).has_partial_rows) found.push_back(at);
+  }
+  return found;
 }
 
 void EntryStore::drain(const Visit& visit) && {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <future>
 #include <limits>
@@ -17,15 +18,29 @@ namespace weir {
 /// at its end: in memory while it fits, and in scratch after that.
 class EntryStore {
  public:
+  struct IdBounds {
+    void include(std::uint64_t low, std::uint64_t high) {
+      lowest = std::min(lowest, low);
+      highest = std::max(highest, high);
+    }
+
+    std::uint64_t lowest = std::numeric_limits<std::uint64_t>::max();
+    std::uint64_t highest = 0;
+  };
+
   struct Totals {
     std::uint64_t entries = 0;
     std::uint64_t entries_in_runs = 0;
     std::uint64_t names = 0;
     std::uint64_t name_bytes = 0;
     std::uint64_t bytes = 0;
-    /// Of rows and columns alike.
-    std::uint64_t lowest_id = std::numeric_limits<std::uint64_t>::max();
-    std::uint64_t highest_id = 0;
+    IdBounds ids;  ///< Of rows and columns alike.
+    IdBounds rows;
+    IdBounds columns;
+    /// All entries are in blocks of rows, which come by rising id.
+    bool rising_rows = true;
+    /// If the last block is partial, its highest column.
+    std::optional<std::uint64_t> open_row_end;
   };
 
   /// What all the entries of an unweighted graph have in common.
@@ -74,7 +89,12 @@ class EntryStore {
   /// Visits the blocks in order, on this thread.
   void each_block(const Visit& visit) const;
 
-  /// The same, while it lets go of them. Nothing else may be done with the store afterwards.
+  /// The same for the blocks of one segment.
+  void each_block_of(std::size_t segment, const Visit& visit) const;
+  [[nodiscard]] std::vector<std::size_t> segments_with_partial_rows() const;
+
+  /// The same for all of them, while it lets go of them. Nothing else may be done with the store
+  /// afterwards.
   void drain(const Visit& visit) &&;
 
   /// Shares the blocks out over the workspace's lanes, in a way that depends on nothing else.
@@ -110,6 +130,7 @@ class EntryStore {
     double weight;
     std::uint64_t first_entry;
     Chunk whole{};  // The memory that `bytes` lies in, if it has the full size.
+    bool has_partial_rows = false;
   };
 
   void count(const Block& block);

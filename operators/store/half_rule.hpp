@@ -14,6 +14,8 @@ struct HalfRule {
   bool edges_once = false;  ///< An edge list W stands for W + Wᵀ.
   /// Each edge stands for both directions, and of its repeats only the largest counts.
   bool simple_edges = false;
+  /// On its way to a summary, row i becomes the vertex 2i and column j the vertex 2j + 1.
+  bool dilated = false;
 
   /// What a listed entry says about the position opposite to it.
   static std::complex<double> mirror(std::complex<double> value, Symmetry symmetry) {

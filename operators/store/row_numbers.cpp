@@ -2,9 +2,11 @@
 #include <array>
 #include <atomic>
 #include <bit>
+#include <numeric>
 
 #include <weir/engine/parallel.hpp>
 #include <weir/engine/random.hpp>
+#include <weir/operators/linalg/long_vector.hpp>
 #include <weir/operators/store/row_numbers.hpp>
 #include <weir/operators/store/sorter.hpp>
 
@@ -81,12 +83,22 @@ class RowNumbers::Census {
   std::uint64_t last_ = 0;
 };
 
-RowNumbers::RowNumbers(const EntryStore& store, Workspace workspace)
-    : store_{store}, workspace_{std::move(workspace)} {
+template <typename Visit>
+void RowNumbers::with_ends(const Visit& visit) const {
+  if (ends_ == Ends::both) {
+    visit(std::array{&Entry::row, &Entry::column});
+  } else {
+    visit(std::array{ends_ == Ends::rows ? &Entry::row : &Entry::column});
+  }
+}
+
+RowNumbers::RowNumbers(const EntryStore& store, Workspace workspace, Ends ends)
+    : store_{store}, workspace_{std::move(workspace)}, ends_{ends}, bounds_{store.totals().ids} {
   const EntryStore::Totals& totals = store.totals();
   if (totals.entries == 0) return;
-  const std::uint64_t spread = totals.highest_id - totals.lowest_id;
-  const bool close = spread < workspace_.free() / sizeof(std::uint32_t) * 3 / 5 &&
+  if (ends != Ends::both) bounds_ = ends == Ends::rows ? totals.rows : totals.columns;
+  const std::uint64_t spread = bounds_.highest - bounds_.lowest;
+  const bool close = spread < table_share() / sizeof(std::uint32_t) &&
                      spread / most_cells_per_entry <= totals.entries;
   if (close) by_id_ = workspace_.allocate((spread + 1) * sizeof(std::uint32_t));
   Census census{workspace_};
@@ -98,11 +110,23 @@ RowNumbers::RowNumbers(const EntryStore& store, Workspace workspace)
   rows_ = std::move(census).number();
 }
 
+// One side leaves room for the table of the other.
+std::size_t RowNumbers::table_share() const {
+  return workspace_.free() / 5 * (ends_ == Ends::both ? 3 : 2);
+}
+
+void RowNumbers::number_by_id() const {
+  write_stretches<std::uint32_t>(
+      rows_.numbers, [](std::size_t first, std::span<std::uint32_t> own) {
+        std::iota(own.begin(), own.end(), static_cast<std::uint32_t>(first));
+      });
+}
+
 // A cell's lowest bit says that its id occurs, and the others count a sample of its entries. Sums
 // of integers do not depend on their order.
 void RowNumbers::count_by_table(Census& census) {
   const std::span cells = by_id_.as<std::uint32_t>();
-  const std::uint64_t lowest = store_.totals().lowest_id;
+  const std::uint64_t lowest = bounds_.lowest;
   constexpr std::uint64_t largest_sample = 1U << 29U;
   const std::uint64_t stride =
       1 + store_.totals().entries / std::min<std::uint64_t>(cells.size(), largest_sample);
@@ -112,20 +136,21 @@ void RowNumbers::count_by_table(Census& census) {
     const auto cell = [first = cells.data(), lowest](std::uint64_t id) {
       return first + (id - lowest);
     };
-    for (std::size_t at = 0; at < entries.size(); ++at) {
-      const Entry& later = entries[std::min(at + lookup_lead, entries.size() - 1)];
-      __builtin_prefetch(cell(later.row));
-      __builtin_prefetch(cell(later.column));
-      for (const std::uint64_t id : {entries[at].row, entries[at].column}) {
-        const std::atomic_ref shared{*cell(id)};
-        if (shared.load(std::memory_order_relaxed) == 0)
-          shared.fetch_or(1, std::memory_order_relaxed);
+    with_ends([&](const auto ends) {
+      for (std::size_t at = 0; at < entries.size(); ++at) {
+        const Entry& later = entries[std::min(at + lookup_lead, entries.size() - 1)];
+        for (const auto end : ends) {
+          __builtin_prefetch(cell(later.*end));
+          const std::atomic_ref shared{*cell(entries[at].*end)};
+          if (shared.load(std::memory_order_relaxed) == 0)
+            shared.fetch_or(1, std::memory_order_relaxed);
+        }
       }
-    }
-    for (std::size_t at = stride / 2; at < entries.size(); at += stride) {
-      for (const std::uint64_t id : {entries[at].row, entries[at].column})
-        std::atomic_ref{*cell(id)}.fetch_add(2, std::memory_order_relaxed);
-    }
+      for (std::size_t at = stride / 2; at < entries.size(); at += stride) {
+        for (const auto end : ends)
+          std::atomic_ref{*cell(entries[at].*end)}.fetch_add(2, std::memory_order_relaxed);
+      }
+    });
   });
   Classified found;
   for (std::size_t first = 0; first < cells.size(); first += ids_per_piece) {
@@ -143,15 +168,16 @@ void RowNumbers::count_by_table(Census& census) {
 }
 
 void RowNumbers::count_by_sorting(Census& census) const {
-  const EntryStore::Totals& totals = store_.totals();
+  const std::uint64_t count = (ends_ == Ends::both ? 2 : 1) * store_.totals().entries;
   Sorter<std::uint64_t> sorter{
-      workspace_, {totals.lowest_id, totals.highest_id}, 2 * totals.entries, workspace_.free() / 8};
+      workspace_, {bounds_.lowest, bounds_.highest}, count, workspace_.free() / 8};
   store_.sweep_entries(workspace_, [&](std::size_t lane, EntryList& list, Symmetry, std::uint64_t) {
-    Buffer<std::uint64_t> ids(2 * list.entries.size());
-    for (std::size_t at = 0; at < list.entries.size(); ++at) {
-      ids[2 * at] = list.entries[at].row;
-      ids[2 * at + 1] = list.entries[at].column;
-    }
+    Buffer<std::uint64_t> ids;
+    with_ends([&](const auto ends) {
+      ids.resize(ends.size() * list.entries.size());
+      for (std::size_t at = 0; at < ids.size(); ++at)
+        ids[at] = list.entries[at / ends.size()].*ends[at % ends.size()];
+    });
     sorter.add(lane, ids);
   });
   std::array<std::span<const std::uint64_t>, Sorter<std::uint64_t>::most_slots> sorted;
@@ -180,12 +206,12 @@ void RowNumbers::prepare() {
       const std::span ids = rows_.ids.view(first, count, buffers.ids);
       const std::span numbers = rows_.numbers.view(first, count, buffers.classes);
       for (std::size_t at = 0; at < count; ++at)
-        by_id_.as<std::uint32_t>()[ids[at] - store_.totals().lowest_id] = numbers[at];
+        by_id_.as<std::uint32_t>()[ids[at] - bounds_.lowest] = numbers[at];
     }
     return;
   }
   // Two thirds of the slots are used at most.
-  const std::size_t most_slots = workspace_.free() / sizeof(Slot) * 3 / 5;
+  const std::size_t most_slots = table_share() / sizeof(Slot);
   if (most_slots < 1024) throw BudgetError{"the table of ids does not fit the memory budget"};
   const std::size_t ids_at_once = most_slots * 2 / 3;
   if (rows_.size() > ids_at_once) {
@@ -228,8 +254,9 @@ std::uint32_t RowNumbers::find(std::uint64_t id) const {
 // One sweep for each stretch of ids whose table fits.
 void RowNumbers::list_endpoints(std::size_t ids_at_once) {
   slots_ = workspace_.allocate((ids_at_once * 3 / 2 + 1) * sizeof(Slot));
+  const std::size_t ends = ends_ == Ends::both ? 2 : 1;
   endpoints_ =
-      shelf_for_lists(workspace_).make(2 * store_.totals().entries * sizeof(std::uint32_t));
+      shelf_for_lists(workspace_).make(ends * store_.totals().entries * sizeof(std::uint32_t));
   for (std::size_t first = 0; first < rows_.size(); first += ids_at_once) {
     const std::size_t count = std::min(ids_at_once, rows_.size() - first);
     fill_slots(first, count);
@@ -237,58 +264,60 @@ void RowNumbers::list_endpoints(std::size_t ids_at_once) {
     std::uint64_t highest = 0;
     rows_.ids.read(first, std::span{&lowest, 1});
     rows_.ids.read(first + count - 1, std::span{&highest, 1});
-    store_.sweep_entries(workspace_, [&](std::size_t, EntryList& list, Symmetry,
-                                         std::uint64_t first_entry) {
-      const auto id_at = [&](std::size_t end) {
-        return end % 2 == 0 ? list.entries[end / 2].row : list.entries[end / 2].column;
-      };
-      Buffer<std::uint32_t> buffer;
-      const std::span numbers = endpoints_.blank(2 * first_entry, 2 * list.entries.size(), buffer);
-      if (first > 0) endpoints_.read(2 * first_entry, numbers);
-      Buffer<std::uint32_t> inside(numbers.size());
-      std::size_t found = 0;
-      for (std::uint32_t end = 0; end < numbers.size(); ++end) {
-        inside[found] = end;
-        found += id_at(end) - lowest <= highest - lowest ? 1 : 0;
-      }
-      for (std::size_t at = 0; at < found; ++at) {
-        const std::size_t later = inside[std::min(at + lookup_lead, found - 1)];
-        __builtin_prefetch(&slots_.as<Slot>()[home(id_at(later))]);
-        numbers[inside[at]] = find(id_at(inside[at]));
-      }
-      endpoints_.write(2 * first_entry, numbers);
-    });
+    store_.sweep_entries(
+        workspace_, [&](std::size_t, EntryList& list, Symmetry, std::uint64_t first_entry) {
+          const auto id_at = [&](std::size_t end) {
+            const Entry& entry = list.entries[ends == 2 ? end / 2 : end];
+            return ends_ == Ends::rows || (ends == 2 && end % 2 == 0) ? entry.row : entry.column;
+          };
+          Buffer<std::uint32_t> buffer;
+          const std::span numbers =
+              endpoints_.blank(ends * first_entry, ends * list.entries.size(), buffer);
+          if (first > 0) endpoints_.read(ends * first_entry, numbers);
+          Buffer<std::uint32_t> inside(numbers.size());
+          std::size_t found = 0;
+          for (std::uint32_t end = 0; end < numbers.size(); ++end) {
+            inside[found] = end;
+            found += id_at(end) - lowest <= highest - lowest ? 1 : 0;
+          }
+          for (std::size_t at = 0; at < found; ++at) {
+            const std::size_t later = inside[std::min(at + lookup_lead, found - 1)];
+            __builtin_prefetch(&slots_.as<Slot>()[home(id_at(later))]);
+            numbers[inside[at]] = find(id_at(inside[at]));
+          }
+          endpoints_.write(ends * first_entry, numbers);
+        });
   }
   slots_ = {};
 }
 
 void RowNumbers::translate(std::span<Entry> entries, std::uint64_t first_entry) const {
   const auto look_up = [&](const auto& address, const auto& number) {
-    for (std::size_t at = 0; at < entries.size(); ++at) {
-      if (at + lookup_lead < entries.size()) {
-        __builtin_prefetch(address(entries[at + lookup_lead].row));
-        __builtin_prefetch(address(entries[at + lookup_lead].column));
+    with_ends([&](const auto ends) {
+      for (std::size_t at = 0; at < entries.size(); ++at) {
+        for (const auto end : ends) {
+          if (at + lookup_lead < entries.size())
+            __builtin_prefetch(address(entries[at + lookup_lead].*end));
+          entries[at].*end = number(entries[at].*end);
+        }
       }
-      entries[at].row = number(entries[at].row);
-      entries[at].column = number(entries[at].column);
-    }
+    });
   };
   if (by_id_.size() > 0) {
     const auto cell = [cells = by_id_.as<std::uint32_t>().data(),
-                       lowest = store_.totals().lowest_id](std::uint64_t id) {
-      return cells + (id - lowest);
-    };
+                       lowest = bounds_.lowest](std::uint64_t id) { return cells + (id - lowest); };
     look_up(cell, [&](std::uint64_t id) { return *cell(id); });
   } else if (slots_.size() > 0) {
     look_up([&](std::uint64_t id) { return &slots_.as<Slot>()[home(id)]; },
             [&](std::uint64_t id) { return find(id); });
   } else {
     Buffer<std::uint32_t> buffer;
-    const std::span numbers = endpoints_.view(2 * first_entry, 2 * entries.size(), buffer);
-    for (std::size_t at = 0; at < entries.size(); ++at) {
-      entries[at].row = numbers[2 * at];
-      entries[at].column = numbers[2 * at + 1];
-    }
+    with_ends([&](const auto ends) {
+      const std::span numbers =
+          endpoints_.view(ends.size() * first_entry, ends.size() * entries.size(), buffer);
+      for (std::size_t at = 0; at < numbers.size(); ++at)
+        entries[at / ends.size()].*ends[at % ends.size()] = numbers[at];
+    });
   }
 }
 

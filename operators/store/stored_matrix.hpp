@@ -16,9 +16,10 @@ struct StoredMatrix {
 };
 
 /// Sorts the entries into tiles. Those in memory leave room there for the vectors of a Lanczos
-/// step, and `keep_free` bytes beside them.
+/// step, `more_vectors`, and `keep_free` bytes beside them.
 StoredMatrix tiled_matrix(const EntryStore& store, const HalfRule& rule, RowNumbers numbers,
-                          const Workspace& workspace, std::size_t keep_free);
+                          const Workspace& workspace, std::size_t keep_free,
+                          std::size_t more_vectors = 0);
 
 /// Whether the store lists a matrix with those ids about once, nearly all of it in runs.
 bool is_dense(const EntryStore& store, std::uint64_t first_id, std::uint64_t order);

@@ -240,17 +240,20 @@ class Tiles {
 }  // namespace
 
 StoredMatrix tiled_matrix(const EntryStore& store, const HalfRule& rule, RowNumbers numbers,
-                          const Workspace& workspace, std::size_t keep_free) {
+                          const Workspace& workspace, std::size_t keep_free,
+                          std::size_t more_vectors) {
   const RowIds rows = numbers.rows();
   const std::size_t planes = rule.complex ? 2 : 1;
   const std::size_t vector_bytes = planes * rows.size() * sizeof(double);
   const std::size_t available = workspace.free() + numbers.table_bytes();
   const std::size_t for_vectors = available - std::min(available, keep_free);
-  const TileLayout layout{rows.size(), store.totals().entries, planes, for_vectors};
+  const TileLayout layout{rows.size(), store.totals().entries, planes,
+                          for_vectors / (2 + more_vectors) * 2};
   const auto tiles = std::make_shared<const Tiles>(
       layout, planes,
-      build_tiles(store, rule, std::move(numbers), layout, workspace,
-                  keep_free + std::min(working_vectors * vector_bytes, for_vectors)),
+      build_tiles(
+          store, rule, std::move(numbers), layout, workspace,
+          keep_free + std::min((working_vectors + more_vectors) * vector_bytes, for_vectors)),
       workspace);
   Workspace::tidy_after(store.totals().bytes);
   return {

@@ -1,12 +1,12 @@
-"""Top sparse eigenvectors and least squares, in one pass and bounded memory.
+"""Eigenvectors, SVD, PCA and least squares, in one pass and bounded memory.
 
 The estimators for scikit-learn are in `weir.estimators`.
 """
 
 from typing import Any
 
-from ._results import Coefficient, Components, Eigenpair, Eigenpairs, Fit, Level
-from ._sketches import EigenSketch, PcaSketch, RegressionSketch, load
+from ._results import Coefficient, Components, Eigenpair, Eigenpairs, Fit, Level, Triplet, Triplets
+from ._sketches import EigenSketch, PcaSketch, RegressionSketch, SvdSketch, load
 from ._sketches import run as _run
 
 __all__ = [
@@ -19,20 +19,29 @@ __all__ = [
     "Level",
     "PcaSketch",
     "RegressionSketch",
+    "SvdSketch",
+    "Triplet",
+    "Triplets",
     "eigs",
     "load",
     "pca",
     "regress",
+    "svd",
 ]
 
 
-def eigs(data: Any = None, k: int = 6, **options: Any) -> Eigenpairs:
+def eigs(data: Any = None, k: int | None = None, **options: Any) -> Eigenpairs:
     """The top eigenpairs of a symmetric or Hermitian matrix, with the options of `weir eigs`."""
     return _run("eigs", Eigenpairs, data, {"k": k, **options})
 
 
+def svd(data: Any = None, k: int = 6, **options: Any) -> Triplets:
+    """The top singular triplets of a matrix of any shape, with the options of `weir svd`."""
+    return _run("svd", Triplets, data, {"k": k, **options})
+
+
 def pca(data: Any = None, k: int = 6, **options: Any) -> Components:
-    """Sparse principal components of rows, with the options of `weir pca`."""
+    """Principal components of rows, whole or sparse, with the options of `weir pca`."""
     return _run("pca", Components, data, {"k": k, **options})
 
 

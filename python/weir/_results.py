@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Ids = NDArray[np.uint64]
 Numbers = Floats | NDArray[np.complex128]
 
 
@@ -45,16 +46,11 @@ class _Answer(_Record):
         return self._table.rstrip()
 
 
-class Eigenpair(_Record):
-    status: Literal["exact", "resolved", "unresolved"]
-    rank: int | None
-    value: float | None
-    value_error: float | None
-    explained_variance: float | None
+class Coordinates(_Record):
+    """The largest coordinates of a vector, by falling magnitude."""
+
     captured: float
-    repeated: bool
-    memory_to_resolve: int
-    ids: NDArray[np.uint64]
+    ids: Ids
     weights: Numbers
     _spell: Callable[[], list[str]]
 
@@ -77,27 +73,54 @@ class Eigenpair(_Record):
         return pd.DataFrame({"index": self.indices, "weight": self.weights})
 
 
-class Eigenpairs(_Answer):
+class SparseComponent(Coordinates):
+    """A unit direction with few coordinates, and the variance along it."""
+
+    variance: float | None
+
+
+class _Verdict(_Record):
+    status: Literal["exact", "resolved", "unresolved"]
+    rank: int | None
+    value: float | None
+    value_error: float | None
+    repeated: bool
+    memory_to_resolve: int
+
+
+class Eigenpair(_Verdict, Coordinates):
+    explained_variance: float | None
+    sparse: SparseComponent | None = None
+
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        if "sparse" in fields:
+            self.sparse = SparseComponent(fields["sparse"])
+
+
+class Triplet(_Verdict):
+    def __init__(self, fields: dict[str, Any]) -> None:
+        super().__init__(fields)
+        self.left = Coordinates(fields["left"])
+        self.right = Coordinates(fields["right"])
+
+
+Pair = TypeVar("Pair", Eigenpair, Triplet)
+
+
+class _Spectrum(_Answer, Generic[Pair]):
     entries: int
-    subtracted_entries: int
-    edges: Literal["once", "both", "simple"] | None
-    reciprocal_pairs: int
-    self_loops: int
-    bipartite: bool
     sketch_rows: int
     noise_floor: float
     scratch_bytes: int
     memory_for_exact: int
     scratch_for_exact: int
-    proved: bool
     interrupted: bool
-    pairs: list[Eigenpair]
-    vectors: Numbers | None = None
-    vector_ids: NDArray[np.uint64] | None = None
-    vector_names: list[str] | None = None
+    pairs: list[Pair]
+    _pair: type[Pair]
 
     def __init__(self, fields: dict[str, Any]) -> None:
-        super().__init__({**fields, "pairs": list(map(Eigenpair, fields["pairs"]))})
+        super().__init__({**fields, "pairs": list(map(self._pair, fields["pairs"]))})
 
     @property
     def values(self) -> Floats:
@@ -109,11 +132,45 @@ class Eigenpairs(_Answer):
         return _frame(self.pairs)
 
 
+class Eigenpairs(_Spectrum[Eigenpair]):
+    subtracted_entries: int
+    edges: Literal["once", "both", "simple"] | None
+    operator: Literal["adjacency", "normalized", "pagerank"]
+    reciprocal_pairs: int
+    self_loops: int
+    bipartite: bool
+    proved: bool
+    vectors: Numbers | None = None
+    vector_ids: Ids | None = None
+    vector_names: list[str] | None = None
+    _pair = Eigenpair
+
+
+class Triplets(_Spectrum[Triplet]):
+    """With whole vectors, `A @ right` is `left * values`."""
+
+    rows: int
+    columns: int
+    edge_list: bool
+    ignored_columns: list[str]
+    left: Floats | None = None
+    left_ids: Ids | None = None
+    left_names: list[str] | None = None
+    right: Floats | None = None
+    right_ids: Ids | None = None
+    right_names: list[str] | None = None
+    _pair = Triplet
+
+
 class Components(Eigenpairs):
     rows: int
     dropped_rows: int
     total_variance: float
+    variable_features: int
     ignored_columns: list[str]
+    scores: Floats | None = None
+    score_ids: Ids | None = None
+    score_names: list[str] | None = None
 
 
 class Coefficient(_Record):

@@ -7,12 +7,12 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from . import _core
 from ._inputs import feed, settings
-from ._results import Components, Eigenpairs, Fit, Floats
+from ._results import Components, Eigenpairs, Fit, Floats, Triplets
 
 Path = str | os.PathLike[str]
 Sparsity = int | Literal["all"]
-Answer = TypeVar("Answer", Eigenpairs, Components, Fit)
-Pairs = TypeVar("Pairs", Eigenpairs, Components)
+Answer = TypeVar("Answer", Eigenpairs, Components, Triplets, Fit)
+Pairs = TypeVar("Pairs", Eigenpairs, Components, Triplets)
 AnySketch = TypeVar("AnySketch", bound="Sketch")
 
 
@@ -24,12 +24,19 @@ def _warn_of(answer: Answer) -> Answer:
     return answer
 
 
+def _arrays_wanted(answer: type[Answer], options: dict[str, Any]) -> tuple[bool, bool]:
+    """Takes the keywords for whole vectors and for scores out of the options."""
+    names = {Fit: [], Triplets: ["vectors", "left", "right"]}.get(answer, ["vectors"])
+    asked = [bool(options.pop(name, False)) for name in names]
+    return any(asked), answer is Components and bool(options.pop("scores", False))
+
+
 def run(kind: str, answer: type[Answer], data: Any, options: dict[str, Any]) -> Answer:
     """One whole pass, as the command of that kind makes it."""
-    vectors = answer is not Fit and bool(options.pop("vectors", False))
+    vectors, scores = _arrays_wanted(answer, options)
     on_answer: Callable[[Answer], object] | None = options.pop("on_answer", None)
     take = None if on_answer is None else lambda fields: on_answer(answer(fields))
-    session = _core.begin_pass(kind, settings(options), vectors, take)
+    session = _core.begin_pass(kind, settings(options), vectors, scores, take)
     if data is None:
         session.read([])
     feed(session, [] if data is None else data)
@@ -75,8 +82,9 @@ class Sketch:
         """False if some input failed or was interrupted."""
         return self._session.complete
 
-    def _solve(self, answer: type[Answer], vectors: bool = False, **options: Any) -> Answer:
-        return _warn_of(answer(self._session.solve(settings(options), vectors)))
+    def _solve(self, answer: type[Answer], **options: Any) -> Answer:
+        vectors, scores = _arrays_wanted(answer, options)
+        return _warn_of(answer(self._session.solve(settings(options), vectors, scores)))
 
     def _score(self, data: Any, reading: dict[str, Any], **solving: Any) -> Floats:
         self._session.set_reading({})
@@ -90,12 +98,12 @@ class Sketch:
 class _PairSketch(Sketch, Generic[Pairs]):
     _answer: type[Pairs]
 
-    def solve(self, k: int = 6, *, vectors: bool = False, **options: Any) -> Pairs:
-        """With `vectors`, the result has the whole eigenvectors as the columns of an array.
+    def solve(self, k: int | None = None, **options: Any) -> Pairs:
+        """The top `k` pairs, six by default. The keywords are the command's.
 
-        The other keywords are the command's: sparsity, which, tolerance and refit.
+        With `vectors=True`, the result has the whole vectors as the columns of an array.
         """
-        return self._solve(self._answer, vectors, k=k, **options)
+        return self._solve(self._answer, k=k, **options)
 
 
 class EigenSketch(_PairSketch[Eigenpairs]):
@@ -108,8 +116,15 @@ class EigenSketch(_PairSketch[Eigenpairs]):
     _answer = Eigenpairs
 
 
+class SvdSketch(_PairSketch[Triplets]):
+    """A matrix of any shape. Arrays, sparse ones too, are stacked, and edge lists add up."""
+
+    kind = "svd"
+    _answer = Triplets
+
+
 class PcaSketch(_PairSketch[Components]):
-    """The covariance of rows."""
+    """The covariance of rows. With `keep_rows=True`, `solve` can give their `scores`."""
 
     kind = "pca"
     _answer = Components
@@ -119,11 +134,14 @@ class PcaSketch(_PairSketch[Components]):
         data: Any,
         k: int = 6,
         *,
-        sparsity: Sparsity = 100,
+        sparsity: Sparsity | None = None,
         which: str = "largest",
         **reading: Any,
     ) -> Floats:
-        """The scores of new rows, with a column for each resolved component."""
+        """The scores of new rows, on whole components unless `sparsity` is given.
+
+        An unresolved component has a column of NaN.
+        """
         return self._score(data, reading, k=k, sparsity=sparsity, which=which)
 
 
@@ -147,7 +165,7 @@ class RegressionSketch(Sketch):
 def load(path: Path, **options: Any) -> Sketch:
     """A sketch from a state file. Options: memory, threads, scratch, scratch_limit."""
     session = _core.load(os.fspath(path), settings(options))
-    kinds: list[type[Sketch]] = [EigenSketch, PcaSketch, RegressionSketch]
+    kinds: list[type[Sketch]] = [EigenSketch, SvdSketch, PcaSketch, RegressionSketch]
     sketch = object.__new__(next(each for each in kinds if each.kind == session.kind))
     sketch._session = session
     return sketch

@@ -124,8 +124,9 @@ class LinearRegression(RegressorMixin, _Streaming):  # type: ignore[misc]
 
 
 class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Streaming):  # type: ignore[misc]
-    """Principal components, cut to `sparsity` features each. An unresolved one is all zeros.
+    """Unit directions of high variance, with `sparsity` features each.
 
+    An unresolved one is all zeros. `explained_variance_` is the variance along each.
     `n_components=None` asks for as many as there are features.
     """
 
@@ -178,12 +179,14 @@ class SparsePCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Streaming): 
         pairs = self._components().pairs
         dense = np.zeros((len(pairs), self.n_features_in_))
         for row, pair in zip(dense, pairs, strict=True):
-            row[pair.ids] = pair.weights
+            direction = pair.sparse or pair
+            row[direction.ids] = direction.weights
         return dense
 
     @property
     def explained_variance_(self) -> Floats:
-        return self._components().values
+        pairs = self._components().pairs
+        return np.array([p.sparse.variance if p.sparse else p.value for p in pairs], float)
 
     @property
     def explained_variance_ratio_(self) -> Floats:

@@ -79,7 +79,7 @@ std::optional<CoreAnswer> solve_part(const Summary& summary, const RowRanking& r
   const Index count = to_index(options.count + spare_pairs);
   // Long lists of coordinates take as much for each row as several more vectors would.
   const bool long_lists =
-      options.sparsity > bytes / list_divisor / bytes_per_listed_coordinate / options.count;
+      options.listed() > bytes / list_divisor / bytes_per_listed_coordinate / options.count;
   const std::size_t vectors =
       to_size(lanczos_vectors(count)) +
       (long_lists ? options.count * bytes_per_listed_coordinate / sizeof(double) : 0);

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include <weir/operators/eigen/exact/exact_solver.hpp>
+#include <weir/operators/eigen/exact/graph_operators.hpp>
 
 namespace weir {
 namespace {
@@ -12,6 +13,9 @@ constexpr Index least_generous_order = 1000;
 constexpr Index most_products = 20'000;
 // Slabs of vectors, or a piece of the tiles.
 constexpr std::size_t buffer_bytes_per_lane = 1_MiB;
+// Memory that no step asks for by name: indexes, and each thread's stack, blocks and BLAS buffers.
+constexpr std::size_t unlisted_bytes = 2_MiB;
+constexpr std::size_t unlisted_bytes_per_lane = 768_KiB;
 
 /// The largest basis that is useful and that leaves most of the memory to the vectors.
 Index choose_basis(Index order, Index count, const Workspace& workspace) {
@@ -20,40 +24,59 @@ Index choose_basis(Index order, Index count, const Workspace& workspace) {
   return basis;
 }
 
-StoredSpectrum solve(const StoredMatrix& matrix, Index basis, const PairOptions& options,
-                     const Workspace& workspace) {
+LongSpectrum search(const LongHermitian& matrix, Index basis, const PairOptions& options,
+                    const Workspace& workspace, bool own_precision) {
   const Index count = to_index(options.count);
   const std::size_t overhead = solver_overhead(basis, workspace.lanes());
-  if (!workspace.scratch() && matrix.product.order > 0) {
-    const std::size_t vector_bytes =
-        to_size(matrix.product.order * matrix.product.planes) * sizeof(double);
+  if (!workspace.scratch() && matrix.order > 0) {
+    const std::size_t vector_bytes = to_size(matrix.order * matrix.planes) * sizeof(double);
     const std::size_t fitting =
         (workspace.free() - std::min(workspace.free(), overhead)) / vector_bytes;
     basis = std::min(basis, to_index(fitting) - 1);
-    if (basis < std::min(least_basis(count), matrix.product.order))
+    if (basis < std::min(least_basis(count), matrix.order))
       throw BudgetError{"the exact answer does not fit the memory budget"};
   }
-  LanczosOptions lanczos{.count = std::min(count, matrix.product.order),
+  LanczosOptions lanczos{.count = std::min(count, matrix.order),
                          .which = options.which,
                          .tolerance = options.tolerance.value_or(usual_tolerance),
                          .max_products = most_products,
                          .dense_bytes = workspace.free(),
                          .basis = std::max(basis, least_basis(count)),
                          .keep_free = overhead,
-                         .own_precision = true};
+                         .own_precision = own_precision};
   if (options.watch) {
     lanczos.watch = [&](Index products, Index converged) {
       return options.watch(
           {SolveStage::iterating, to_size(products), to_size(converged), options.count});
     };
   }
-  StoredSpectrum found{extreme_eigenpairs(matrix.product, lanczos, workspace), matrix.ids};
-  Workspace::tidy_after(matrix.ids.size());
-  for (const Chunk& vector : found.spectrum.vectors) matrix.order_by_id(vector);
+  return extreme_eigenpairs(matrix, lanczos, workspace);
+}
+
+StoredSpectrum solve(StoredMatrix stored, Index basis, const PairOptions& options,
+                     const Workspace& workspace) {
+  if (options.graph_operator == GraphOperator::normalized)
+    normalize_by_degrees(stored.product, workspace);
+  StoredSpectrum found{search(stored.product, basis, options, workspace, true), stored.ids};
+  Workspace::tidy_after(stored.ids.size());
+  for (const Chunk& vector : found.spectrum.vectors) stored.order_by_id(vector);
   return found;
 }
 
 }  // namespace
+
+ExactSolve::ExactSolve(std::size_t bytes, std::shared_ptr<Scratch> scratch,
+                       const PairOptions& options)
+    : workspace_{bytes, std::move(scratch)},
+      unlisted_{workspace_.lease(unlisted_bytes + workspace_.lanes() * unlisted_bytes_per_lane)} {
+  if (options.watch) workspace_.proceed = [this, &options] { return options.watch({stage}); };
+}
+
+LongSpectrum exact_spectrum(const LongHermitian& matrix, const PairOptions& options,
+                            const Workspace& workspace, bool own_precision) {
+  return search(matrix, choose_basis(matrix.order, to_index(options.count), workspace), options,
+                workspace, own_precision);
+}
 
 Index generous_basis(Index count) { return std::max(usual_basis(count), count + generous_spare); }
 
@@ -66,7 +89,8 @@ StoredSpectrum solve_tiled(const EntryStore& store, const HalfRule& rule, RowNum
   const Index basis =
       choose_basis(to_index(numbers.rows().size()), to_index(options.count), workspace);
   return solve(tiled_matrix(store, rule, std::move(numbers), workspace,
-                            solver_overhead(basis, workspace.lanes())),
+                            solver_overhead(basis, workspace.lanes()),
+                            options.graph_operator == GraphOperator::normalized ? 1 : 0),
                basis, options, workspace);
 }
 

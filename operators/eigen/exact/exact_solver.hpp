@@ -11,6 +11,28 @@ struct StoredSpectrum {
   Chunk ids;  ///< Rising, as std::uint64_t.
 };
 
+/// The workspace of an exact solve, which tells PairOptions::watch of its `stage`.
+class ExactSolve {
+ public:
+  /// `options` must outlive it.
+  ExactSolve(std::size_t bytes, std::shared_ptr<Scratch> scratch, const PairOptions& options);
+  ExactSolve(const ExactSolve&) = delete;
+  ExactSolve& operator=(const ExactSolve&) = delete;
+  ~ExactSolve() = default;
+
+  [[nodiscard]] const Workspace& workspace() const { return workspace_; }
+
+  SolveStage stage = SolveStage::numbering;
+
+ private:
+  Workspace workspace_;
+  Workspace::Lease unlisted_;
+};
+
+/// Lanczos with as large a basis as the workspace suits.
+LongSpectrum exact_spectrum(const LongHermitian& matrix, const PairOptions& options,
+                            const Workspace& workspace, bool own_precision);
+
 /// The memory that a solve takes beside its vectors and tiles, if its basis has that size.
 std::size_t solver_overhead(Index basis, std::size_t lanes);
 

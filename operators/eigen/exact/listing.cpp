@@ -45,10 +45,18 @@ void lend_names(const EntryStore& store, WholeVectors::Parts& parts) {
   };
 }
 
+std::function<void(const WholeVectors::TakeName&)> names_from(std::uint64_t first_id,
+                                                              std::vector<std::string> names) {
+  return [first_id, shared = std::make_shared<const std::vector<std::string>>(std::move(names))](
+             const WholeVectors::TakeName& take) {
+    for (std::size_t at = 0; at < shared->size(); ++at) take(first_id + at, (*shared)[at]);
+  };
+}
+
 void list_coordinates(WholeVectors::Parts parts, const PairOptions& options, Eigenpairs& result) {
   const std::size_t memory = parts.memory;
   const auto vectors = std::make_shared<const WholeVectors>(std::move(parts));
-  const std::size_t count = std::min(options.sparsity, vectors->rows());
+  const std::size_t count = std::min(options.listed(), vectors->rows());
   const std::size_t bytes =
       result.pairs.size() * count * (vectors->bytes_per_coordinate() + bytes_per_listed_coordinate);
   const bool fits = bytes <= memory;

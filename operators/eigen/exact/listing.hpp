@@ -10,6 +10,10 @@ namespace weir {
 /// Lets the vectors look names up in the store as it is now, even after that has changed or gone.
 void lend_names(const EntryStore& store, WholeVectors::Parts& parts);
 
+/// For WholeVectors::Parts::each_name: one name for each id from the first on.
+std::function<void(const WholeVectors::TakeName&)> names_from(std::uint64_t first_id,
+                                                              std::vector<std::string> names);
+
 /// Fills in the coordinates of the pairs of `result` from one column each, within `parts.memory` if
 /// the options ask for that.
 void list_coordinates(WholeVectors::Parts parts, const PairOptions& options, Eigenpairs& result);

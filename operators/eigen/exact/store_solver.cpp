@@ -3,84 +3,37 @@
 #include <numeric>
 
 #include <weir/operators/eigen/core/core_solver.hpp>
+#include <weir/operators/eigen/exact/graph_operators.hpp>
 #include <weir/operators/eigen/exact/listing.hpp>
 #include <weir/operators/eigen/exact/proof.hpp>
 #include <weir/operators/eigen/exact/store_solver.hpp>
+#include <weir/operators/store/arrangement.hpp>
 
 namespace weir {
 namespace {
 
-// Memory that no step asks for by name: indexes, and each thread's stack, blocks and BLAS buffers.
-constexpr std::size_t unlisted_bytes = 2_MiB;
-constexpr std::size_t unlisted_bytes_per_lane = 768_KiB;
 constexpr std::size_t most_proposed_coordinates = 4096;
 // Vectors that the numbering of the rows is worth, in memory.
 constexpr Index numbering_vectors = 6;
 
-/// The first `count` declared ids that are not among `ids`.
-std::vector<std::uint64_t> empty_rows(const EigenState& state, const Chunk& ids,
-                                      std::size_t count) {
-  const std::size_t size = ids.size() / sizeof(std::uint64_t);
-  constexpr std::size_t stretch = 8192;
-  std::vector<std::uint64_t> empty;
-  Buffer<std::uint64_t> buffer;
-  std::uint64_t next = 0;  // Counted from the first declared id.
-  const auto add_up_to = [&](std::uint64_t end) {
-    for (; next < std::min(end, state.order) && empty.size() < count; ++next)
-      empty.push_back(state.first_id + next);
-  };
-  for (std::size_t first = 0; first < size && next < state.order && empty.size() < count;
-       first += stretch) {
-    for (const std::uint64_t id : ids.view(first, std::min(stretch, size - first), buffer)) {
-      if (id < state.first_id || next >= state.order) continue;
-      add_up_to(id - state.first_id);
-      next = std::min(id - state.first_id, state.order - 1) + 1;
-    }
-  }
-  add_up_to(state.order);
-  return empty;
-}
-
-/// Pairs whose intervals overlap may be mixtures of each other's eigenvectors. Such a cluster has
-/// as many eigenvalues within the norm of all its residuals (Kahan), and that is the error of each.
-Vector cluster_errors(const Vector& values, const Vector& residuals,
-                      const std::vector<bool>& precise) {
-  Vector errors = residuals;
-  for (Index first = 0, last = 1; first < values.size(); first = last++) {
-    const auto error = [&] { return residuals.segment(first, last - first).stableNorm(); };
-    // A pair that is swamped says nothing about its precise neighbours.
-    while (last < values.size() &&
-           (precise.empty() || (precise[to_size(last)] && precise[to_size(first)])) &&
-           std::abs(values(last) - values(last - 1)) <= error() + residuals(last))
-      ++last;
-    errors.segment(first, last - first).setConstant(error());
-  }
-  return errors;
-}
-
 class StoreSolver {
  public:
   StoreSolver(const EigenState& state, const EntryStore& store, const PairOptions& options,
-              std::size_t bytes, Eigenpairs& result)
+              ExactSolve& solve, Eigenpairs& result)
       : state_{state},
         store_{store},
         options_{options},
-        workspace_{bytes, state.scratch},
-        result_{result} {
-    if (options.watch) workspace_.proceed = [this] { return options_.watch({stage_}); };
-    unlisted_ = workspace_.lease(unlisted_bytes + workspace_.lanes() * unlisted_bytes_per_lane);
-    Workspace::tidy_after(store.totals().bytes);
-  }
+        workspace_{solve.workspace()},
+        stage_{solve.stage},
+        result_{result} {}
 
   /// Only the state's own store has a proposer.
-  void run(bool may_propose) {
-    workspace_.on_lanes([&] { solve(may_propose); });
-  }
-
- private:
   void solve(bool may_propose) {
+    if (options_.graph_operator == GraphOperator::normalized)
+      require_plain_weights(state_, workspace_);
     may_propose &= state_.options.method == EigenMethod::automatic && !state_.dense &&
-                   !options_.whole_vectors && options_.sparsity != all_coordinates;
+                   !options_.whole_vectors && options_.sparsity != all_coordinates &&
+                   options_.graph_operator == GraphOperator::adjacency;
     // Complex runs have no fast product, so tiles are better where there is room for them.
     if (is_dense(store_, state_.first_id, state_.order) && !(state_.complex && state_.scratch)) {
       conclude(solve_dense_store(store_, state_.rule(), state_.first_id, state_.order, options_,
@@ -98,6 +51,7 @@ class StoreSolver {
     conclude(solve_tiled(store_, state_.rule(), std::move(numbers), options_, workspace_));
   }
 
+ private:
   /// Whether the usual basis would not fit in memory.
   [[nodiscard]] bool has_many_rows(const RowNumbers& numbers) const {
     const Index vectors = lanczos_vectors(to_index(options_.count)) + numbering_vectors;
@@ -136,27 +90,13 @@ class StoreSolver {
 
   void conclude(const StoredSpectrum& found, Status status = Status::exact) {
     const LongSpectrum& spectrum = found.spectrum;
-    const Vector errors =
-        status == Status::exact && spectrum.converged
-            ? cluster_errors(spectrum.values, spectrum.residuals, spectrum.precise)
-            : spectrum.residuals;
-    Pairs pairs;
+    Pairs pairs = judge_spectrum(spectrum, status);
     std::vector<WholeVectors::Column> columns;
-    for (Index at = 0; at < spectrum.values.size(); ++at) {
-      if (spectrum.precise.empty()) {
-        pairs.push_back(judge_residual(spectrum.values, errors(at), at, status, spectrum.converged,
-                                       0,
-                                       spectrum.interrupted ? widest_error : widest_stalled_error));
-      } else {
-        pairs.push_back(
-            judge_precision(spectrum.values(at), errors(at), spectrum.precise[to_size(at)]));
-      }
-      columns.push_back(
-          {pairs.back().status == Status::unresolved ? Chunk{} : spectrum.vectors[to_size(at)]});
-    }
+    for (std::size_t at = 0; at < pairs.size(); ++at)
+      columns.push_back({pairs[at].status == Status::unresolved ? Chunk{} : spectrum.vectors[at]});
     // A declared row without entries is an eigenvector of eigenvalue zero.
     const std::size_t zeros = status == Status::exact && !spectrum.interrupted ? options_.count : 0;
-    for (const std::uint64_t id : empty_rows(state_, found.ids, zeros)) {
+    for (const std::uint64_t id : absent_ids(found.ids, {state_.first_id, state_.order}, zeros)) {
       pairs.push_back({.status = spectrum.converged ? Status::exact : Status::resolved});
       columns.push_back({.unit = id});
     }
@@ -186,16 +126,14 @@ class StoreSolver {
     lend_names(store_, parts);
     list_coordinates(std::move(parts), options_, result_);
     result_.interrupted = spectrum.interrupted;
-    if (!spectrum.converged && !spectrum.interrupted)
-      result_.note =
-          "Lanczos gave up on a tight cluster of eigenvalues; a larger tolerance may converge";
+    if (!spectrum.converged && !spectrum.interrupted) result_.note = lanczos_gave_up;
   }
 
   void withhold_swamped(std::vector<WholeVectors::Column>& columns) {
     result_.noise_floor = withdraw_swamped(result_.pairs);
     for (std::size_t at = 0; at < columns.size(); ++at) {
       if (result_.pairs[at].status == Status::exact) continue;
-      result_.note = "some eigenvalues are too small beside the largest to be found exactly";
+      result_.note = too_small_beside_largest;
       if (result_.pairs[at].status == Status::unresolved) columns[at] = {};
     }
   }
@@ -203,17 +141,20 @@ class StoreSolver {
   const EigenState& state_;
   const EntryStore& store_;
   const PairOptions& options_;
-  Workspace workspace_;
-  Workspace::Lease unlisted_;
-  SolveStage stage_ = SolveStage::numbering;
+  const Workspace& workspace_;
+  SolveStage& stage_;
   Eigenpairs& result_;
 };
 
 }  // namespace
 
-void solve_store(const EigenState& state, const PairOptions& options, std::size_t bytes,
+void solve_store(const EigenState& state, const PairOptions& options, ExactSolve& solve,
                  Eigenpairs& result) {
-  StoreSolver{state, state.store.value(), options, bytes, result}.run(true);
+  if (options.graph_operator == GraphOperator::pagerank) {
+    solve_pagerank(state, options, solve, result);
+  } else {
+    StoreSolver{state, state.store.value(), options, solve, result}.solve(true);
+  }
 }
 
 void solve_whole_core(const Summary& summary, const EigenState& state, const PairOptions& options,
@@ -221,8 +162,10 @@ void solve_whole_core(const Summary& summary, const EigenState& state, const Pai
   const HeavyCore& core = summary.core.value();
   EntryStore store{bytes, nullptr};
   store_core(core.kept(), core.names(), state.rule(), summary.keys, store);
-  StoreSolver{state, store, options, bytes - std::min(bytes, store.resident_bytes()), result}.run(
-      false);
+  ExactSolve solve{bytes - std::min(bytes, store.resident_bytes()), state.scratch, options};
+  Workspace::tidy_after(store.totals().bytes);
+  solve.workspace().on_lanes(
+      [&] { StoreSolver{state, store, options, solve, result}.solve(false); });
 }
 
 }  // namespace weir

@@ -78,6 +78,7 @@ WholeVectors::WholeVectors(Parts parts) : parts_{std::move(parts)}, turns_(colum
   }
   std::ranges::sort(unit_ids_);
   each_id([&](std::uint64_t, std::size_t) { ++rows_; });
+  if (parts_.keeps_signs) return;
   parallel_for(columns(), [&](std::size_t column) {
     std::complex<double> largest = 0;
     each_stored(column, [&](std::uint64_t, std::complex<double> weight) {
@@ -154,6 +155,17 @@ void WholeVectors::each_value(
   visit(stretch);
 }
 
+void WholeVectors::read(std::size_t column, std::size_t first_stored_row,
+                        std::span<double> values) const {
+  const Column& own = parts_.columns[column];
+  if (own.values.size() == 0) {
+    std::ranges::fill(values, own.unit ? 0 : std::numeric_limits<double>::quiet_NaN());
+    return;
+  }
+  own.values.read(first_stored_row, values);
+  as_vector(values) *= turns_[column].real();
+}
+
 std::vector<WholeVectors::Sized> WholeVectors::next_largest(std::size_t column, std::size_t count,
                                                             const Sized* after) const {
   const auto in_order = [](const Sized& a, const Sized& b) { return a.before(b); };
@@ -180,7 +192,7 @@ std::vector<WholeVectors::Sized> WholeVectors::next_largest(std::size_t column, 
 void WholeVectors::each_largest(std::size_t column, std::size_t count, bool spelled,
                                 const std::function<void(const Coordinate&)>& visit) const {
   if (const auto unit = parts_.columns[column].unit) {
-    visit({*unit, std::to_string(*unit), 1});
+    spell({&*unit, 1}, [&](std::uint64_t id, std::string_view index) { visit({id, index, 1}); });
     return;
   }
   const std::size_t at_once =
@@ -205,6 +217,17 @@ void WholeVectors::each_largest(std::size_t column, std::size_t count, bool spel
     if (chosen.size() < wanted) return;
     last = chosen.back();
   }
+}
+
+std::vector<std::array<double, 2>> first_two(const WholeVectors& vectors) {
+  constexpr std::size_t most_points = 2000;
+  const std::size_t rows = vectors.columns() < 2 ? 0 : vectors.stored_rows();
+  std::vector<std::array<double, 2>> points(std::min(rows, most_points));
+  for (std::size_t at = 0; at < points.size(); ++at) {
+    for (std::size_t column = 0; column < 2; ++column)
+      vectors.read(column, Share{rows, at, points.size()}.begin, {&points[at].at(column), 1});
+  }
+  return points;
 }
 
 }  // namespace weir

@@ -2,6 +2,7 @@
 
 #include <weir/operators/eigen/intake/eigen_intake.hpp>
 #include <weir/operators/eigen/sketch/scan_locator.hpp>
+#include <weir/operators/store/row_block.hpp>
 
 namespace weir {
 namespace {
@@ -33,7 +34,21 @@ void admit(EigenState& state, const std::shared_ptr<const Schema>& schema) {
   state.admitted = schema;
 }
 
-std::uint64_t larger_id(const Entry& entry) { return std::max(entry.row, entry.column); }
+/// Entries that `row_ends` groups are kept as rows, which products can use as they are.
+void encode(const Batch& batch, Buffer<std::byte>& blocks) {
+  const Schema& schema = *batch.schema;
+  if (batch.row_ends.empty()) {
+    encode_entries(batch.entries, schema.complex ? batch.imaginary : std::span<const double>{},
+                   schema.symmetry, blocks);
+    return;
+  }
+  RowList rows;
+  for (std::size_t record = 0; record < batch.row_ends.size(); ++record) {
+    if (const std::span row = batch.sparse_row(record); !row.empty())
+      rows.add_row(row.front().row, row);
+  }
+  encode_rows(rows, blocks);
+}
 
 /// An entry has two ends, as in Batch::names.
 std::uint64_t id_of_end(const Batch& batch, std::size_t end) {
@@ -103,26 +118,27 @@ void prepare_entries(const EigenState& state, const Batch& batch, PreparedEntrie
   const bool complex = state.complex || is_complex(state, schema);
   if (std::exchange(prepared.complex, complex) != complex) prepared.halves.clear();
   prepared.intake = state.intake;
-  state.parts.tally(batch, prepared.symmetry);
+  if (!state.dilated) state.parts.tally(batch, prepared.symmetry);
+  const auto larger_id = [&](const Entry& entry) {
+    const std::uint64_t id = std::max(entry.row, entry.column);
+    return state.dilated ? 2 * id + 1 : id;
+  };
   prepared.largest_id = 0;
   if (state.options.locator != Locator::energy && !batch.entries.empty())
     prepared.largest_id = larger_id(std::ranges::max(batch.entries, {}, larger_id));
 
   if (state.options.locator == Locator::scan && prepared.largest_id > largest_scanned_id) {
     const auto faulty = std::ranges::find_if(
-        batch.entries, [](const Entry& entry) { return larger_id(entry) > largest_scanned_id; });
+        batch.entries, [&](const Entry& entry) { return larger_id(entry) > largest_scanned_id; });
     throw RecordError{static_cast<std::size_t>(faulty - batch.entries.begin()),
                       "`locator=scan` takes ids up to 2^32; use `locator=bits`"};
   }
 
   prepared.blocks.clear();
-  if (prepared.intake != Intake::summary || is_sampled(batch)) {
-    encode_entries(batch.entries, schema.complex ? batch.imaginary : std::span<const double>{},
-                   schema.symmetry, prepared.blocks);
-  }
+  if (prepared.intake != Intake::summary || is_sampled(batch)) encode(batch, prepared.blocks);
   prepared.listing = measure(batch, prepared.blocks);
 
-  const HalfRule rule = state.parts.rule(complex);
+  const HalfRule rule = state.rule(complex);
   const Keys keys{state.options.seed};
   if (prepared.intake == Intake::summary) {
     for (std::size_t end = 0; end < batch.names.size(); ++end)

@@ -20,6 +20,10 @@ void HalfEntryList::read(const Block& block, const HalfRule& rule, Keys keys) {
 
 void HalfEntryList::halve(Symmetry symmetry, const HalfRule& rule, Keys keys,
                           std::span<std::string_view> names) {
+  if (rule.dilated) {
+    for (Entry& entry : entries) entry = {2 * entry.row, 2 * entry.column + 1, entry.value};
+    symmetry = Symmetry::edge_list;
+  }
   rule.apply(*this, symmetry);
   for (std::size_t at = 0; at < std::max(imaginary.size(), names.size() / 2); ++at) {
     if (keys.key(entries[at].row) >= keys.key(entries[at].column)) continue;

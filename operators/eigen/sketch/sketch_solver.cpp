@@ -42,7 +42,7 @@ class SketchSolver {
     // unresolved.
     const std::size_t pair_bytes = (candidates_per_row + lanczos_vectors_per_pair) *
                                        sketch_.rows() * sketch_.matrix().planes() * sizeof(double) +
-                                   std::min(options.sparsity, candidates_per_row * sketch_.rows()) *
+                                   std::min(options.listed(), candidates_per_row * sketch_.rows()) *
                                        bytes_per_listed_coordinate;
     const std::size_t affordable = options.workspace / 3 / pair_bytes;
     options_.count = std::min(options_.count, std::max(affordable, least_affordable_pairs));

@@ -89,12 +89,15 @@ void Summary::add(const EntryStore& store, const HalfRule& rule, std::size_t byt
   add_waiting();
 }
 
-void Summary::name_rows(const std::function<void(const EntryStore::Visit&)>& each_block) {
+void Summary::name_rows(const std::function<void(const EntryStore::Visit&)>& each_block,
+                        bool dilated) {
   core.value().name_rows([&](const HeavyCore::TakeName& take) {
     each_block([&](const Block& block, std::uint64_t /*first_entry*/) {
-      if (block.has_names()) {
-        for (std::size_t at = 0; at < block.header().count; ++at)
-          take(keys.key(block.named_id(at)), block.name(at));
+      if (!block.has_names()) return;
+      for (std::size_t at = 0; at < block.header().count; ++at) {
+        const std::uint64_t id = block.named_id(at);
+        take(keys.key(dilated ? 2 * id : id), block.name(at));
+        if (dilated) take(keys.key(2 * id + 1), block.name(at));
       }
     });
   });

@@ -32,7 +32,7 @@ class Summary {
   void add(const EntryStore& store, const HalfRule& rule, std::size_t bytes);
 
   /// Gives the core the names of its rows, from the blocks of names that `each_block` visits.
-  void name_rows(const std::function<void(const EntryStore::Visit&)>& each_block);
+  void name_rows(const std::function<void(const EntryStore::Visit&)>& each_block, bool dilated);
 
   [[nodiscard]] const NameStore& names() const;
 

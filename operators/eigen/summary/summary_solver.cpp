@@ -51,7 +51,7 @@ SketchAnswer decode(SketchProblem problem, const BitTests* bits, const EigenStat
   if (state.options.locator == Locator::scan) {
     problem.locate = [&, measurement = problem.sketch.measurement()](const MatrixIn& vectors) {
       return scan_support(measurement, keys, state.largest_id, vectors,
-                          std::min(options.sparsity, measurement.rows()));
+                          std::min(options.listed(), measurement.rows()));
     };
   }
   if (problem.locate) problem.candidates.clear();

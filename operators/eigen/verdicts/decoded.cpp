@@ -82,7 +82,7 @@ Verdicts judge_decoded(const Decoded& decoded, const Vector& seen, const Bracket
       continue;
     }
     Eigenpair pair = sparse_pair(Status::resolved, sign * value, error, decoded.keys,
-                                 decoded.vectors.col(at), options.sparsity);
+                                 decoded.vectors.col(at), options.listed());
     for (std::vector<double>* weights : {&pair.weights, &pair.weights_imag})
       as_vector(std::span{*weights}) *= std::sqrt(decoded.shares(at));
     pair.captured *= decoded.shares(at);

@@ -171,7 +171,7 @@ class Judge {
     const Contender& own = contender(at);
     if (!(error <= widest_error * height(own.sign, value))) return {};
     return sparse_pair(Status::resolved, own.sign * value, error, trials_.keys,
-                       trials_.vectors.col(own.trial), options_.sparsity);
+                       trials_.vectors.col(own.trial), options_.listed());
   }
 
   const Trials& trials_;

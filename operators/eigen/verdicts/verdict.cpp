@@ -61,6 +61,37 @@ Eigenpair judge_precision(double value, double error, bool precise) {
       .status = precise ? Status::exact : Status::resolved, .value = value, .value_error = error};
 }
 
+Vector cluster_errors(const LongSpectrum& spectrum) {
+  const Vector& values = spectrum.values;
+  const Vector& residuals = spectrum.residuals;
+  const std::vector<bool>& precise = spectrum.precise;
+  Vector errors = residuals;
+  for (Index first = 0, last = 1; first < values.size(); first = last++) {
+    const auto error = [&] { return residuals.segment(first, last - first).stableNorm(); };
+    // A pair that is swamped says nothing about its precise neighbours.
+    while (last < values.size() &&
+           (precise.empty() || (precise[to_size(last)] && precise[to_size(first)])) &&
+           std::abs(values(last) - values(last - 1)) <= error() + residuals(last))
+      ++last;
+    errors.segment(first, last - first).setConstant(error());
+  }
+  return errors;
+}
+
+Pairs judge_spectrum(const LongSpectrum& spectrum, Status status) {
+  const Vector errors =
+      status == Status::exact && spectrum.converged ? cluster_errors(spectrum) : spectrum.residuals;
+  const double widest = spectrum.interrupted ? widest_error : widest_stalled_error;
+  Pairs pairs;
+  for (Index at = 0; at < spectrum.values.size(); ++at) {
+    pairs.push_back(
+        spectrum.precise.empty()
+            ? judge_residual(spectrum.values, errors(at), at, status, spectrum.converged, 0, widest)
+            : judge_precision(spectrum.values(at), errors(at), spectrum.precise[to_size(at)]));
+  }
+  return pairs;
+}
+
 double withdraw_swamped(Pairs& pairs) {
   Verdicts verdicts;
   for (Eigenpair& pair : pairs) {
@@ -91,7 +122,7 @@ Pairs exact_pairs(const Spectrum& spectrum, std::span<const std::uint64_t> keys,
             : judge_precision(spectrum.values(at), spectrum.residuals(at),
                               spectrum.precise[to_size(at)]);
     pairs.push_back(sparse_pair(verdict.status, verdict.value, verdict.value_error, keys,
-                                spectrum.vectors.col(at), options.sparsity));
+                                spectrum.vectors.col(at), options.listed()));
   }
   if (spectrum.converged) number_pairs(pairs);
   return pairs;

@@ -49,6 +49,22 @@ Eigenpair judge_residual(const Vector& values, double residual, Index at, Status
 /// The same for a pair that bring_to_own_precision() has seen.
 Eigenpair judge_precision(double value, double error, bool precise);
 
+/// Pairs whose intervals overlap may be mixtures of each other's eigenvectors. Such a cluster has
+/// as many eigenvalues within the norm of all its residuals (Kahan), and that is the error of each.
+Vector cluster_errors(const LongSpectrum& spectrum);
+
+/// The status, value and error of each pair of a spectrum that was computed from all the data.
+Pairs judge_spectrum(const LongSpectrum& spectrum, Status status = Status::exact);
+
+/// Notes for an exact solve that fell short.
+inline constexpr const char* lanczos_gave_up =
+    "Lanczos gave up on a tight cluster of eigenvalues; a larger tolerance may converge";
+inline constexpr const char* too_small_beside_largest =
+    "some values are too small beside the largest to be found exactly";
+inline constexpr const char* solve_was_interrupted =
+    "the solve was interrupted, so larger eigenvalues may be missing from these";
+inline const std::string from_the_sketch = ", so the answer is from the sketch";
+
 /// Makes the pairs unresolved whose errors swamp them. Returns the size that they may have.
 double withdraw_swamped(Pairs& pairs);
 

@@ -47,6 +47,7 @@ void add_through_panel(RegressionState& state, const Batch& batch, const Prepare
   const RowBinding& binding = *prepared.binding;
   const bool only_numbers = binding.text_columns().empty() && prepared.clusters.empty();
   std::vector<std::size_t> clusters;
+  clusters.reserve(prepared.clusters.size());
   for (const auto& cluster : prepared.clusters)
     clusters.push_back(state.clusters.place_of(cluster.second));
   while (record < batch.records() + batch.empty_rows) {

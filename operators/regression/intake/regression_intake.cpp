@@ -23,9 +23,6 @@ void require_usable(const RegressionOptions& options, const Schema& schema) {
     throw InputError{
         "in LIBSVM rows the target is the label, and there are no weights or clusters"};
   if (schema.layout != Layout::entries) return;
-  if (options.method == RegressionMethod::exact)
-    throw InputError{
-        "the exact method needs whole rows; `method=stacked` takes entries in any order"};
   if (schema.symmetry != Symmetry::general || schema.complex)
     throw InputError{"[X y] must be a real, general matrix"};
   if (!options.weights.empty() || options.partition_by_input)
@@ -217,6 +214,19 @@ void admit_all(RegressionState& state, const Batch& batch, PreparedRows& prepare
 }
 
 }  // namespace
+
+std::shared_ptr<const RowBinding> admit_columns(RegressionState& state,
+                                                const std::shared_ptr<const Schema>& schema) {
+  std::shared_ptr<const RowBinding> binding = state.binding.for_rows(*schema);
+  if (binding) return binding;
+  try {
+    state.binding.set(binding = bind(state, {.schema = schema}));
+  } catch (const Error&) {
+    if (state.rows + state.dropped_rows == 0 && state.matrices.inputs.empty()) state.start_over();
+    throw;
+  }
+  return binding;
+}
 
 void prepare_rows(const RegressionState& state, const Batch& batch, PreparedRows& prepared) {
   require_usable(state.options, *batch.schema);

@@ -31,7 +31,14 @@ struct PreparedRows {
   bool is_narrow = false;
   std::optional<Matrix> products;
   std::optional<Gram> extended_products;
+
+  /// For rows that wait for the end of their file.
+  std::optional<Buffer<std::byte>> blocks;
 };
+
+/// Makes the design fit rows of that schema, which have no values yet.
+std::shared_ptr<const RowBinding> admit_columns(RegressionState& state,
+                                                const std::shared_ptr<const Schema>& schema);
 
 /// The three steps of a Sink.
 void prepare_rows(const RegressionState& state, const Batch& batch, PreparedRows& prepared);

@@ -119,6 +119,11 @@ Fit least_squares(const RegressionSketch& sketch, const FitOptions& options) {
   const RegressionState& state = sketch.state();
   Fit fit{.method = state.options.method, .rows = state.rows, .dropped_rows = state.dropped_rows};
   try {
+    if (state.waiting) {
+      RegressionSketch whole = RegressionSketch::restore(sketch.snapshot(), state.options.scratch);
+      whole.sum_waiting_rows();
+      return least_squares(whole, options);
+    }
     if (state.rows + state.dropped_rows == 0) throw InputError{"there are no rows"};
     if (state.rows == 0) {
       const std::string& column = state.first_missing;

@@ -24,6 +24,15 @@ Operator predictor(const RegressionSketch& sketch, const Fit& fit,
   } else {
     scores.numbering = {.first_id = 0, .known = true, .width = design.features.size()};
   }
+  // An array may also have the target and the weights, if those were among its columns.
+  const RegressionOptions& options = sketch.options();
+  if (design.kind != Design::Kind::growing && options.features.empty()) {
+    const std::array others{design.slots[Design::target].name, options.weights, options.cluster};
+    scores.most_unnamed_columns =
+        design.features.size() + to_size(std::ranges::count_if(others, [](const std::string& name) {
+          return position_in_name(name).has_value();
+        }));
+  }
   scores.constants.front() += design.slots[Design::target].shift;
   for (const Design::Feature& feature : design.features) {
     LinearScores::Term& term = scores.terms.emplace_back(LinearScores::Term{feature.name});
