@@ -58,16 +58,16 @@ bool Window::require(std::size_t size) {
   return text().size() >= size;
 }
 
-void Window::widen() {
+void Window::widen(std::size_t start) {
   const MemoryPlan& plan = allowance_->plan;
   const std::size_t size = text().size();
-  if (size >= plan.longest_record) {
+  if (size - start >= plan.longest_record) {
     throw InputError{fmt::format(
         "a record is longer than {}, the limit at `memory={}`; is a line break or a closing "
         "quote missing?",
         format_bytes(plan.longest_record), format_bytes(plan.budget))};
   }
-  fill(std::min(std::max(2 * size, 16_KiB), plan.longest_record));
+  fill(std::min(std::max(2 * size, 16_KiB), start + plan.longest_record));
 }
 
 std::optional<std::string_view> Window::peek_line() {
@@ -81,7 +81,7 @@ std::optional<std::string_view> Window::peek_line() {
 std::string_view Window::sample(std::size_t lines) {
   const auto in_view = [&] { return static_cast<std::size_t>(std::ranges::count(text(), '\n')); };
   if (!live_) fill(sample_bytes);
-  while (in_view() < lines && !over()) widen();
+  while (in_view() < lines && !over()) widen(text().rfind('\n') + 1);
   while (!live_ && in_view() < sample_lines && !over() &&
          text().size() < allowance_->plan.longest_record) {
     widen();

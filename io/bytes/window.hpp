@@ -28,8 +28,8 @@ class Window {
   /// false if it ends in good order.
   bool require(std::size_t size);
 
-  /// Reads a longer stretch because the text in view holds no whole record.
-  void widen();
+  /// Reads a longer stretch because the text in view holds no whole record from `start` on.
+  void widen(std::size_t start = 0);
 
   /// The first line in view with its line break, or nothing at the end of the input.
   std::optional<std::string_view> peek_line();
