@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include <weir/engine/columns.hpp>
 #include <weir/engine/error.hpp>
 #include <weir/io/arrow/arrow_column.hpp>
 #include <weir/io/text/tokens.hpp>
@@ -13,6 +14,8 @@ namespace weir {
 namespace {
 
 constexpr double seconds_per_day = 86400;
+
+__extension__ using Integer128 = __int128;
 
 /// A string of up to 12 bytes lies in its view, after the length. A longer one is in a buffer.
 struct TextView {
@@ -48,6 +51,12 @@ std::int64_t integer_at(const char* bytes, const NumberType& type) {
   return value;
 }
 
+Integer128 long_integer_at(const char* bytes) {
+  Integer128 value = 0;
+  std::memcpy(&value, bytes, sizeof(value));
+  return value;
+}
+
 }  // namespace
 
 ArrowColumn::ArrowColumn(const ArrowSchema& field)
@@ -70,9 +79,19 @@ ArrowColumn::ArrowColumn(const ArrowSchema& field)
     type_.bytes = sizeof(TextView);
   } else if (format.starts_with("d:")) {
     describe_decimal();
+  } else if (format == "_pli128") {  // Polars' own name for Int128.
+    form_ = Form::decimal;
+    type_ = {'i', sizeof(Integer128)};
   } else if (format.starts_with('t') && format.size() >= 3) {
     describe_time();
   }
+}
+
+void ArrowColumn::require_readable() const {
+  if (is_readable()) return;
+  throw InputError{fmt::format(
+      "column {} is neither numbers, text nor times, or mixes them; leave it out with `features`",
+      quote(name))};
 }
 
 // After the t: a date, a time of day, a timestamp or a duration, and then its unit.
@@ -124,11 +143,8 @@ double ArrowColumn::number(Value value, double origin) const {
   if (form_ == Form::boolean) return bit_at(value.array->buffers[1], value.index) ? 1 : 0;
   const char* const bytes = bytes_of(value);
   if (form_ == Form::number) return type_.load_offset(bytes, origin);
-  if (type_.bytes > sizeof(std::int64_t)) {
-    const auto low = static_cast<std::uint64_t>(integer_at(bytes, type_));
-    const auto high = static_cast<long double>(integer_at(bytes + sizeof(low), type_));
-    return static_cast<double>((high * 0x1p64L + low) / units_);
-  }
+  if (type_.bytes == sizeof(Integer128))
+    return static_cast<double>(static_cast<long double>(long_integer_at(bytes)) / units_);
   const std::int64_t count = integer_at(bytes, type_);
   if (units_ < 1 && form_ == Form::time) return static_cast<double>(count) * seconds_per_day;
   if (origin == 0) return static_cast<double>(count) / units_;
@@ -170,14 +186,14 @@ std::string_view ArrowColumn::text(Value value) const {
   const void* const* const buffers = value.array->buffers;
   if (form_ == Form::text) {
     const char* const data = static_cast<const char*>(buffers[2]);
-    return {data + integer_at(bytes, type_), data + integer_at(bytes + type_.bytes, type_)};
+    return trim({data + integer_at(bytes, type_), data + integer_at(bytes + type_.bytes, type_)});
   }
   TextView view{};
   std::memcpy(&view, bytes, sizeof(view));
   const char* const start = view.length <= longest_inline_text
                                 ? bytes + sizeof(view.length)
                                 : static_cast<const char*>(buffers[2 + view.buffer]) + view.offset;
-  return {start, static_cast<std::size_t>(view.length)};
+  return trim({start, static_cast<std::size_t>(view.length)});
 }
 
 std::string ArrowColumn::spelled(Value value) const {
@@ -185,6 +201,8 @@ std::string ArrowColumn::spelled(Value value) const {
   if (form_ == Form::boolean) return number(value) != 0 ? "True" : "False";
   if (form_ == Form::time)
     return fmt::format("{}", static_cast<long double>(integer_at(bytes_of(value), type_)) / units_);
+  if (type_.bytes == sizeof(Integer128) && units_ == 1)
+    return fmt::format("{}", long_integer_at(bytes_of(value)));
   if (form_ != Form::number || type_.kind == 'f') return fmt::format("{}", number(value));
   const std::int64_t integer = integer_at(bytes_of(value), type_);
   return type_.kind == 'u' ? std::to_string(static_cast<std::uint64_t>(integer))

@@ -23,6 +23,12 @@ class ArrowColumn {
   [[nodiscard]] std::optional<Value> at(const ArrowArray& column, std::size_t row) const;
 
   [[nodiscard]] bool is_readable() const { return form_ != Form::other; }
+  void require_readable() const;
+  void mark_unreadable() { form_ = Form::other; }
+  /// A date or a timestamp, and not a duration.
+  [[nodiscard]] bool is_instant() const {
+    return format.starts_with("td") || format.starts_with("ts");
+  }
   [[nodiscard]] bool is_text() const { return form_ == Form::text || form_ == Form::text_views; }
   [[nodiscard]] bool has_dictionary() const { return index_type_.has_value(); }
   [[nodiscard]] double rounding() const { return form_ == Form::number ? type_.rounding() : 0; }
@@ -37,7 +43,7 @@ class ArrowColumn {
   /// The Column::origin that suits values like this one.
   [[nodiscard]] double origin_for(Value value) const;
 
-  /// For a column that is_text().
+  /// For a column that is_text(). As in CSV, blanks around it do not count.
   [[nodiscard]] std::string_view text(Value value) const;
 
   /// Any value as text. Integers keep all of their digits.

@@ -50,6 +50,7 @@ class ArrowReader {
       require_success(stream_.get_next(&stream_, array.get()));
       if (array->release == nullptr) {
         require_rows_beside(rows_, true);
+        if (records_) records_->finish(rows_);
         return;
       }
       if (array->length == 0) continue;
@@ -67,10 +68,14 @@ class ArrowReader {
   }
 
   void require_applicable(const Demand& demand) const {
-    const bool edges = demand.records == Records::entries;
+    const bool entries = demand.records == Records::entries;
+    const bool shape =
+        options_.format == FileFormat::edges || options_.format == FileFormat::square;
     for (const std::string& name : options_.given) {
-      if (edges ? name != "unweighted" : name != "categorical" && name != "na")
-        throw OptionError{fmt::format("`{}` has an effect only on files", name)};
+      const bool applies =
+          entries ? name == "unweighted" || (name == "format" && shape)
+                  : std::ranges::count(words("categorical", "na", "totals", "dates"), name) > 0;
+      if (!applies) throw OptionError{fmt::format("`{}` has an effect only on files", name)};
     }
   }
 
@@ -96,10 +101,21 @@ class ArrowReader {
       ArrowColumn& column = opening.columns.emplace_back(*field);
       // To pandas, the order of all categories counts.
       column.ordered |= pandas.is_object();
+      // Its values count periods of a length that only pandas knows.
+      if (metadata_value(field->metadata, "ARROW:extension:name") == "pandas.period")
+        column.mark_unreadable();
       opening.is_data.push_back(std::find(index.begin(), index.end(), column.name) == index.end());
     }
-    records_ =
-        demand.records == Records::entries ? arrow_edges(opening) : arrow_table(opening, beside_);
+    if (demand.records != Records::entries) {
+      records_ = arrow_table(opening, beside_);
+      return;
+    }
+    records_ = arrow_square(opening);
+    if (!records_) {
+      records_ = arrow_edges(opening);
+    } else if (std::ranges::count(options_.given, "unweighted") > 0) {
+      throw OptionError{"`unweighted` has an effect only on edge lists"};
+    }
   }
 
   void send(const std::shared_ptr<const ArrowArray>& array, Outlet& outlet) {

@@ -16,9 +16,9 @@ struct SideColumn {
   std::span<const double> values;
 };
 
-/// A source of Arrow's record batches, which it reads as it would their CSV: as a table, or as an
-/// edge list. It takes the stream over. Of the options, `categorical`, `missing` and `unweighted`
-/// apply.
+/// A source of Arrow's record batches, which it reads as it would their CSV: as a table, a square
+/// matrix or an edge list. It takes the stream over. Of the options, `categorical`, `missing`,
+/// `totals`, `dates`, `unweighted` and the formats `square` and `edges` apply.
 Source open_arrow(ArrowArrayStream* stream, ReadOptions options = {},
                   std::vector<SideColumn> beside = {});
 

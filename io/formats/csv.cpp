@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
+#include <weir/io/formats/csv_columns.hpp>
 #include <weir/io/formats/csv_sniff.hpp>
 #include <weir/io/text/scan.hpp>
 #include <weir/io/text/tokens.hpp>
@@ -22,6 +22,7 @@ class RowParser {
             Batch& batch)
       : shape_{shape},
         runs_{runs},
+        text_{text},
         rest_{text},
         batch_{batch},
         kept_{batch.schema->columns.size()} {}
@@ -68,33 +69,50 @@ class RowParser {
 
   /// Empty rows, comments, and the header where files were joined end to end.
   void skip_other_lines() {
-    const char separator = shape_.dialect.separator;
-    const auto filler = [&](char letter) {
-      return letter == separator || is_blank(letter) || letter == '\x1a';
-    };
     while (!rest_.empty() && (!is_digit(rest_.front()))) {
       std::string_view after = rest_;
-      std::string_view line = trim(take_line(after));
-      if (line.starts_with(byte_order_mark)) line.remove_prefix(byte_order_mark.size());
-      const bool comment = line.starts_with('#') && !starts_with_error_cell(line) &&
-                           (runs_[0] > 0 || line.find(separator) == std::string_view::npos);
-      const bool all_cells = static_cast<std::size_t>(std::ranges::count(line, separator)) + 1 >=
-                             std::max<std::size_t>(shape_.columns.size(), 2);
-      const bool empty =
-          std::ranges::all_of(line, filler) && !(shape_.keeps_empty_rows && all_cells);
-      if (!comment && line != shape_.header_line && !empty) return;
+      std::string_view whole = take_line(after);
+      if (whole.starts_with(byte_order_mark)) whole.remove_prefix(byte_order_mark.size());
+      const std::string_view line = trim(whole);
+      const bool header = !line.empty() && line == shape_.header_line;
+      if (!header && !is_comment_line(line) && !is_spare_line(whole)) return;
       rest_ = after;
       ++extra_lines_;
       ++skipped_lines_;
     }
   }
 
+  [[nodiscard]] bool has_all_cells(std::string_view line) const {
+    const auto separators = std::ranges::count(line, shape_.dialect.separator);
+    return static_cast<std::size_t>(separators) + 1 >= shape_.columns.size();
+  }
+
+  [[nodiscard]] bool is_comment_line(std::string_view line) const {
+    if (!line.starts_with('#') || starts_with_error_cell(line)) return false;
+    const char separator = shape_.dialect.separator;
+    const std::size_t end = line.find(separator);
+    if (separator != ' ' && is_error_cell(line.substr(0, end)) && has_all_cells(line)) return false;
+    return runs_[0] > 0 || end == npos;
+  }
+
+  /// An empty line, unless it is a row of missing values that has to keep its place.
+  [[nodiscard]] bool is_spare_line(std::string_view line) const {
+    constexpr char end_of_file = '\x1a';
+    const char separator = shape_.dialect.separator;
+    const auto filler = [&](char letter) {
+      return letter == separator || is_blank(letter) || letter == '\n' || letter == end_of_file;
+    };
+    if (!std::ranges::all_of(line, filler)) return false;
+    return !shape_.keeps_empty_rows || separator == ' ' || !has_all_cells(line) ||
+           line.find(end_of_file) != npos;
+  }
+
   void take_field() {
     const std::size_t width = shape_.columns.size();
     const std::size_t at = field_;
     Cell cell = next_cell();
-    if (shape_.totals != Totals::keep && is_total_label(cell.text)) {
-      skip_totals(cell);
+    if (shape_.totals.suspects(cell.text) && shape_.totals.skips(cell.text, line_of(cell), rows_)) {
+      skip_row(cell);
       return;
     }
     std::size_t fields = ++field_;
@@ -117,12 +135,15 @@ class RowParser {
     }
   }
 
-  void skip_totals(Cell cell) {
-    if (shape_.totals == Totals::stop) {
-      throw RecordError{rows_, fmt::format("the row is labelled {}, so it may add up other rows; "
-                                           "use `totals=skip`, or `totals=keep` if it is data",
-                                           quote(cell.text))};
-    }
+  [[nodiscard]] std::vector<std::string_view> line_of(const Cell& cell) const {
+    const auto offset = static_cast<std::size_t>(cell.text.data() - text_.data());
+    std::string_view rest = text_.substr(text_.rfind('\n', offset) + 1);
+    std::vector<std::string_view> cells;
+    split_fields(trim(take_line(rest)), shape_.dialect.separator, cells);
+    return cells;
+  }
+
+  void skip_row(Cell cell) {
     while (!cell.ends_row) cell = next_cell();
     out_ = batch_.values.data() + rows_ * kept_;
     field_ = 0;
@@ -140,15 +161,7 @@ class RowParser {
 
   [[nodiscard]] double number(std::size_t at, std::string_view text) const {
     if (is_missing(text, shape_.missing)) return missing;
-    const Column& column = shape_.columns[at];
-    const auto value = cell_value(text, shape_.dialect, column.origin);
-    if (value && std::isfinite(*value)) return *value;
-    throw RecordError{
-        rows_, fmt::format("column {} ({}) holds {}, which is not a {}", at + 1, quote(column.name),
-                           quote(text),
-                           value ? "finite number"
-                                 : "number; name it in `na` if it marks a missing value, or the "
-                                   "column in `categorical` if that is text")};
+    return require_value(text, shape_.columns[at], shape_.dialect, {rows_, at});
   }
 
   double level(std::size_t at, const Cell& cell) {
@@ -165,6 +178,7 @@ class RowParser {
 
   const TableShape& shape_;
   std::span<const std::size_t> runs_;
+  std::string_view text_;
   std::string_view rest_;
   Batch& batch_;
   std::size_t kept_;

@@ -42,7 +42,7 @@ std::optional<double> seconds(std::string_view cell, DateOrder order) {
 /// Settles the decimal mark and the order of dates.
 class Conventions {
  public:
-  Conventions(TableShape& shape, const Opening& opening) : shape_{shape}, opening_{opening} {}
+  Conventions(TableShape& shape, const ReadOptions& options) : shape_{shape}, options_{options} {}
 
   void weigh(std::string_view cell) {
     if (!points_.only_first) points_.weigh(cell, parse_number(cell, '.'), parse_number(cell, ','));
@@ -50,15 +50,18 @@ class Conventions {
     dates_.weigh(cell, seconds(cell, DateOrder::day_first), seconds(cell, DateOrder::month_first));
   }
 
-  /// `copy` is as in type_columns().
-  void settle(const char* copy) {
-    // A message cites the first such cell of the sample.
+  /// If doubt remains, the window moves to the cell that a message will cite. `copy` is as in
+  /// type_columns().
+  void look_further(Window& window, const char* copy) {
     const std::string_view doubtful = doubts_point() ? points_.either : dates_.either;
     const auto offset = doubtful.empty() ? 0 : static_cast<std::size_t>(doubtful.data() - copy);
-    if (in_doubt() && !opening_.window.live()) search_later_rows();
+    if (in_doubt() && !window.live()) search_later_rows(window);
+    if (in_doubt()) window.skip(offset);
+  }
+
+  void settle() {
     const bool clash =
-        opening_.options.dates == DateOrder::unknown && dates_.only_first && dates_.only_second;
-    if (in_doubt()) opening_.window.skip(offset);
+        options_.dates == DateOrder::unknown && dates_.only_first && dates_.only_second;
     if (doubts_point()) {
       throw InputError{fmt::format(
           "{} could have a decimal mark or a thousands mark; use `decimal=.` or `decimal=,`",
@@ -71,8 +74,8 @@ class Conventions {
     }
     Dialect& dialect = shape_.dialect;
     const bool comma = !points_.only_first && (points_.only_second || dialect.separator == ';');
-    dialect.point = opening_.options.decimal_point.value_or(comma ? ',' : '.');
-    dialect.dates = opening_.options.dates;
+    dialect.point = options_.decimal_point.value_or(comma ? ',' : '.');
+    dialect.dates = options_.dates;
     if (dialect.dates != DateOrder::unknown) return;
     if (dates_.only_first) dialect.dates = DateOrder::day_first;
     if (dates_.only_second) dialect.dates = DateOrder::month_first;
@@ -81,17 +84,16 @@ class Conventions {
  private:
   /// "2.404" between commas and "2,404" between semicolons are taken for decimals.
   [[nodiscard]] bool doubts_point() const {
-    return !opening_.options.decimal_point && points_.undecided() &&
+    return !options_.decimal_point && points_.undecided() &&
            (shape_.dialect.separator == ';') != (points_.either.find(',') != npos);
   }
 
   [[nodiscard]] bool doubts_dates() const {
-    return opening_.options.dates == DateOrder::unknown && dates_.undecided();
+    return options_.dates == DateOrder::unknown && dates_.undecided();
   }
   [[nodiscard]] bool in_doubt() const { return doubts_point() || doubts_dates(); }
 
-  void search_later_rows() {
-    Window& window = opening_.window;
+  void search_later_rows(Window& window) {
     const std::size_t most = std::min(most_searched_bytes, window.allowance()->free() / 3);
     for (std::size_t searched = 0; in_doubt();) {
       const std::string_view text = window.text().substr(searched);
@@ -125,14 +127,23 @@ class Conventions {
   }
 
   TableShape& shape_;
-  const Opening& opening_;
+  const ReadOptions& options_;
   Evidence points_;
   Evidence dates_;
 };
 
+/// "Jan-24", as spreadsheets show months, has no century and could be a day.
+bool is_short_month(std::string_view lower) {
+  return lower.size() == 6 && lower[3] == '-' && std::ranges::all_of(lower.substr(4), is_digit) &&
+         std::ranges::any_of(month_names, [&](std::string_view month) {
+           return month.starts_with(lower.substr(0, 3));
+         });
+}
+
 // "$5", "12%", "(3.5)", ="7" or "1-Feb-24": as levels they would give a wrong fit without a word.
 bool resembles_value(std::string_view cell) {
   std::string rest = lowercase(cell);
+  if (is_short_month(rest)) return true;
   const auto erase = [&](std::string_view part) {
     for (auto at = rest.find(part); at != std::string::npos; at = rest.find(part))
       rest.erase(at, part.size());
@@ -166,6 +177,42 @@ bool has_units(Cells cells) {
   return values.size() > 16 && 2 * count > cells.size();
 }
 
+/// "2019-2" could be a month, a quarter or half a year.
+bool is_part_of_year(std::string_view cell) {
+  return cell.size() == 6 && (cell[4] == '-' || cell[4] == '/') && cell[5] <= '4' &&
+         parse_instant(cell, DateOrder::unknown);
+}
+
+/// Marks of a missing value that never name a level.
+bool is_sure_gap(std::string_view cell) {
+  return cell == "." || cell == "\\N" || is_error_cell(cell);
+}
+
+/// "-", ".." or "n.a.", which mark a missing value where the other cells are numbers.
+bool is_likely_gap(std::string_view cell) {
+  constexpr auto marks = words("", "na", "nd", "none", "nil", "missing", "unknown", "\u2013",
+                               "\u2014", "\u2212", "\u2026");
+  std::string letters = lowercase(cell);
+  std::erase_if(letters,
+                [](char mark) { return std::string_view{".-_*/:?() "}.find(mark) != npos; });
+  return std::ranges::count(marks, letters) > 0;
+}
+
+/// Floats that were written out as doubles: a long number is one by chance once in 2^29 times.
+double choose_rounding(Cells cells, const Dialect& dialect) {
+  std::size_t long_cells = 0;
+  for (const std::string_view cell : cells) {
+    const std::optional<double> value = parse_number(cell, dialect.point);
+    if (!value || std::abs(*value) > std::numeric_limits<float>::max() ||
+        static_cast<float>(*value) != *value)
+      return 0;
+    // Short fractions such as 0.5 are floats too, and may be padded with zeros.
+    const std::string_view digits = cell.substr(0, cell.find_first_of("eE"));
+    if (digits.find_last_not_of('0') + 1 > std::numeric_limits<double>::digits10) ++long_cells;
+  }
+  return 4 * long_cells > cells.size() ? NumberType{'f', sizeof(float)}.rounding() : 0;
+}
+
 double choose_origin(Cells cells, const Dialect& dialect) {
   double lowest = std::numeric_limits<double>::infinity();
   double highest = -lowest;
@@ -180,6 +227,11 @@ double choose_origin(Cells cells, const Dialect& dialect) {
   return long_digits ? origin_for(lowest, highest) : 0;
 }
 
+void set_precision(Column& column, Cells cells, const Dialect& dialect) {
+  column.origin = choose_origin(cells, dialect);
+  column.rounding = choose_rounding(cells, dialect);
+}
+
 }  // namespace
 
 bool may_be_value(std::string_view cell) {
@@ -192,11 +244,12 @@ bool mostly_text(Cells cells) {
   constexpr std::size_t convincing = 32;
   if (std::ranges::all_of(cells.first(std::min(convincing, cells.size())), may_be_value))
     return false;
-  if (2 * std::ranges::count_if(cells, may_be_value) >= std::ssize(cells)) return false;
+  const auto value_cells = std::ranges::count_if(cells, may_be_value);
+  if (2 * value_cells >= std::ssize(cells)) return false;
   // Numbers between marks such as "." or "#DIV/0!" are numbers with gaps, and so are many different
   // ones between a few words.
-  const auto value_or_gap = [](std::string_view cell) {
-    return cell == "." || cell == "\\N" || starts_with_error_cell(cell) || may_be_value(cell);
+  const auto value_or_gap = [&](std::string_view cell) {
+    return is_sure_gap(cell) || may_be_value(cell) || (value_cells > 0 && is_likely_gap(cell));
   };
   if (std::ranges::all_of(cells, value_or_gap)) return false;
   const std::set<std::string_view> distinct{cells.begin(), cells.end()};
@@ -204,37 +257,81 @@ bool mostly_text(Cells cells) {
   return values < 5 || 3 * values <= 2 * std::ssize(distinct);
 }
 
+std::vector<std::optional<bool>> settled_types(std::span<const Column> columns,
+                                               const std::vector<bool>& used,
+                                               const ReadOptions& options, const Demand& demand) {
+  std::map<std::string_view, bool> known;
+  for (const Column& column : demand.known_columns) known[column.name] = column.categorical;
+  std::vector<std::optional<bool>> types(columns.size());
+  for (std::size_t at = 0; at < columns.size(); ++at) {
+    if (const auto found = known.find(columns[at].name); found != known.end())
+      types[at] = found->second;
+  }
+  for (const std::string& name : demand.categorical) types[find_column(columns, name)] = true;
+  const bool asked = std::ranges::count(options.given, "categorical") > 0;
+  for (const std::string& name : options.categorical) {
+    const std::size_t at = find_column(columns, name);
+    if (asked && !used[at])
+      throw OptionError{"`categorical` has no effect on " + quote(name) + ", which is not used"};
+    types[at] = true;
+  }
+  return types;
+}
+
+bool holds_levels(const Column& column, Cells cells) {
+  if (!cells.empty() && std::ranges::all_of(cells, is_part_of_year)) {
+    throw InputError{fmt::format(
+        "column {} holds {}, which could be a month, a quarter or half a year; write it as 2019-02 "
+        "or 2019Q2, or take it as text with `categorical`",
+        quote(column.name), quote(cells.front()))};
+  }
+  if (!mostly_text(cells)) return false;
+  if (2 * std::ranges::count_if(cells, resembles_value) > std::ssize(cells) || has_units(cells)) {
+    throw InputError{fmt::format(
+        "column {} holds {}, which is no plain number or full date; remove units and signs, or "
+        "take it as text with `categorical`",
+        quote(column.name), quote(*std::ranges::find_if_not(cells, may_be_value)))};
+  }
+  return true;
+}
+
+Dialect describe_values(Column& column, Cells cells, const ReadOptions& options) {
+  TableShape shape;
+  Conventions conventions{shape, options};
+  for (const std::string_view cell : cells) conventions.weigh(cell);
+  conventions.settle();
+  set_precision(column, cells, shape.dialect);
+  return shape.dialect;
+}
+
+double require_value(std::string_view cell, const Column& column, const Dialect& dialect,
+                     CellPlace place) {
+  const auto value = cell_value(cell, dialect, column.origin);
+  if (value && std::isfinite(*value)) return *value;
+  throw RecordError{
+      place.record,
+      fmt::format("column {} ({}) holds {}, which is not a {}", place.column + 1,
+                  quote(column.name), quote(cell),
+                  value ? "finite number"
+                        : "number; name it in `na` if it marks a missing value, or the "
+                          "column in `categorical` if that is text")};
+}
+
 void type_columns(TableShape& shape, const std::vector<std::vector<std::string_view>>& cells,
                   const char* copy, const Opening& opening) {
-  const ReadOptions& options = opening.options;
-  std::map<std::string, bool> settled;
-  for (const Column& column : opening.demand.known_columns)
-    settled[column.name] = column.categorical;
-  for (const auto* names : {&options.categorical, &opening.demand.categorical}) {
-    for (const std::string& name : *names)
-      settled[shape.columns[find_column(shape.columns, name)].name] = true;
-  }
-
-  Conventions conventions{shape, opening};
+  const auto settled = settled_types(shape.columns, shape.used, opening.options, opening.demand);
+  Conventions conventions{shape, opening.options};
   for (std::size_t at = 0; at < cells.size(); ++at) {
     Column& column = shape.columns[at];
-    const auto known = settled.find(column.name);
-    column.categorical = known != settled.end() ? known->second : mostly_text(cells[at]);
-    if (column.categorical && known == settled.end() &&
-        (2 * std::ranges::count_if(cells[at], resembles_value) > std::ssize(cells[at]) ||
-         has_units(cells[at]))) {
-      throw InputError{fmt::format(
-          "column {} holds {}, which is no plain number or full date; remove units and signs, or "
-          "take it as text with `categorical`",
-          quote(column.name), quote(*std::ranges::find_if_not(cells[at], may_be_value)))};
-    }
+    const std::optional<bool> known = settled[at];
+    column.categorical = known ? *known : holds_levels(column, cells[at]);
     if (column.categorical) continue;
     for (const std::string_view cell : cells[at]) conventions.weigh(cell);
   }
-  conventions.settle(copy);
+  conventions.look_further(opening.window, copy);
+  conventions.settle();
   for (std::size_t at = 0; at < cells.size(); ++at) {
-    if (!shape.columns[at].categorical)
-      shape.columns[at].origin = choose_origin(cells[at], shape.dialect);
+    if (!shape.columns[at].categorical) set_precision(shape.columns[at], cells[at], shape.dialect);
   }
 }
 

@@ -87,7 +87,7 @@ char detect_separator(std::string_view sample) {
 }
 
 bool is_word(const Cell& cell) {
-  return !cell.text.empty() && !is_missing(cell.text) && !starts_with_error_cell(cell.text) &&
+  return !cell.text.empty() && !is_missing(cell.text) && !is_error_cell(cell.text) &&
          !may_be_value(cell.text);
 }
 
@@ -123,6 +123,73 @@ std::vector<std::string_view> column_cells(std::span<const Row> rows, std::size_
   throw InputError{"the first row could be a header or data; use `header=true` or `header=false`"};
 }
 
+bool is_date_cell(std::string_view cell) {
+  return parse_instant(cell, DateOrder::day_first) || parse_instant(cell, DateOrder::month_first);
+}
+
+bool is_whole_cell(std::string_view cell) {
+  constexpr std::size_t most_digits = 9;
+  return !cell.empty() && cell.size() <= most_digits && std::ranges::all_of(cell, is_digit);
+}
+
+std::int64_t whole_value(std::string_view cell) {
+  return static_cast<std::int64_t>(parse_id(cell).value_or(0));
+}
+
+bool is_year_cell(std::string_view cell) {
+  return is_whole_cell(cell) && is_likely_year(whole_value(cell));
+}
+
+/// The places of a row's values, if they are whole numbers that all rise or all fall.
+std::vector<std::size_t> series_in(const Row& row) {
+  std::vector<std::size_t> places;
+  std::set<bool> rising;
+  for (std::size_t at = 0; at < row.cells.size(); ++at) {
+    const std::string_view cell = row.cells[at].text;
+    if (!may_be_value(cell)) continue;
+    if (!is_whole_cell(cell)) return {};
+    if (!places.empty()) {
+      const std::int64_t step = whole_value(cell) - whole_value(row.cells[places.back()].text);
+      rising.insert(step > 0);
+      if (step == 0 || rising.size() > 1) return {};
+    }
+    places.push_back(at);
+  }
+  return places;
+}
+
+/// Whether years name the columns. Throws if they may, or if another series, as of wavelengths,
+/// may.
+bool starts_with_years(std::span<const Row> rows, std::size_t width, const MissingMarks& marks) {
+  // With fewer rows, or a shorter series, the first row stands out by chance.
+  constexpr std::size_t telling_rows = 5;
+  constexpr std::size_t telling_series = 4;
+  const std::vector<std::size_t> places = series_in(rows.front());
+  if (places.size() < 2 || rows.size() < 2) return false;
+  std::vector<std::string_view> tops;
+  std::vector<std::string_view> below;
+  for (const std::size_t place : places) {
+    tops.push_back(rows.front().cells[place].text);
+    std::ranges::copy(column_cells(rows.subspan(1), width, place, marks),
+                      std::back_inserter(below));
+  }
+  if (below.empty()) return false;
+  if (!std::ranges::all_of(tops, is_year_cell)) {
+    if (rows.size() >= telling_rows && tops.size() >= telling_series &&
+        std::ranges::none_of(below, is_whole_cell))
+      ambiguous_header();
+    return false;
+  }
+  const bool successive =
+      std::abs(whole_value(tops.back()) - whole_value(tops.front())) + 1 == std::ssize(tops);
+  const bool years_below = std::ranges::any_of(below, is_year_cell);
+  if (!years_below && (successive || tops.size() >= telling_series)) return true;
+  const bool stands_out =
+      !years_below || (successive && tops.size() > 2 && series_in(rows[1]) != places);
+  if (stands_out && rows.size() >= telling_rows) ambiguous_header();
+  return false;
+}
+
 bool detect_header(std::span<const Row> rows, std::size_t width, const MissingMarks& marks) {
   const std::vector<Cell>& first = rows.front().cells;
   if (first.size() != width) return std::ranges::any_of(first, is_word);
@@ -137,6 +204,10 @@ bool detect_header(std::span<const Row> rows, std::size_t width, const MissingMa
       const std::set<std::string_view> levels{below.begin(), below.end()};
       stray_level |= !levels.contains(top) && below.size() >= 20 * levels.size();
     }
+    // Months or quarters name columns of numbers.
+    if (is_date_cell(top) && std::ranges::none_of(below, is_date_cell) &&
+        std::ranges::any_of(below, may_be_value))
+      return true;
     numbered &= top == std::to_string(column - unnamed) &&
                 (unnamed == 1 || std::ranges::none_of(below, [](auto cell) {
                    return std::ranges::all_of(cell, is_digit);
@@ -145,6 +216,7 @@ bool detect_header(std::span<const Row> rows, std::size_t width, const MissingMa
   const bool only_words =
       std::ranges::any_of(first, is_word) && std::ranges::none_of(first, may_be_value, &Cell::text);
   if (only_words || (numbered && (width >= 4 || unnamed == 1))) return true;
+  if (starts_with_years(rows, width, marks)) return true;
   if (stray_level || (numbered && rows.size() > 4)) ambiguous_header();
   return false;
 }
@@ -262,10 +334,9 @@ TableShape sniff_table(Opening& opening) {
   // A copy, since the window may have to look further.
   const std::string sample{window.sample(plain_start ? 1 : 2)};
 
-  TableShape shape{.missing = options.missing, .keeps_empty_rows = opening.demand.every_row};
-  // Rows that are only copied or scored are summed nowhere.
-  if (opening.demand.records != Records::natural && !opening.demand.every_row)
-    shape.totals = options.totals;
+  TableShape shape{.missing = options.missing,
+                   .keeps_empty_rows = opening.demand.every_row,
+                   .totals = {options, opening.demand}};
   const char separator = shape.dialect.separator =
       options.separator.value_or(detect_separator(sample));
   const std::vector<Row> all_rows = split_rows(sample, separator, most_sample_rows);
@@ -309,6 +380,10 @@ TableShape sniff_table(Opening& opening) {
   std::vector<std::vector<std::string_view>> cells(width);
   for (std::size_t at = 0; at < width; ++at) {
     if (shape.used[at]) cells[at] = column_cells(rows, width, at, options.missing);
+  }
+  for (const Row& row : rows) {
+    for (std::size_t at = 0; at < row.cells.size(); ++at)
+      shape.totals.learn(at, row.cells[at].text);
   }
   const auto lines_in = [](std::string_view text) {
     return static_cast<std::uint64_t>(std::ranges::count(trim(text), '\n')) + 1;

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <weir/io/formats/csv_totals.hpp>
 #include <weir/io/formats/format.hpp>
 #include <weir/io/text/cells.hpp>
 
@@ -15,7 +16,7 @@ struct TableShape {
   std::string header_line;
   MissingMarks missing;
   bool keeps_empty_rows = false;
-  Totals totals = Totals::keep;
+  TotalRows totals;
   std::uint64_t header_lines = 0;
   bool has_rows = true;
   bool has_line_breaks = false;  ///< Inside quoted cells.

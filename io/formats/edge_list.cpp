@@ -12,6 +12,32 @@
 namespace weir {
 namespace {
 
+/// Removes the text up to the first `end` that is outside all quotes and brackets, and returns
+/// it. The end itself is dropped.
+std::string_view take_python_item(std::string_view& text, char end) {
+  std::size_t at = 0;
+  int depth = 0;
+  char open_quote = 0;
+  for (; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (open_quote != 0) {
+      if (letter == '\\') ++at;
+      if (letter == open_quote) open_quote = 0;
+    } else if (letter == '\'' || letter == '"') {
+      open_quote = letter;
+    } else if (letter == '{' || letter == '[' || letter == '(') {
+      ++depth;
+    } else if (letter == '}' || letter == ']' || letter == ')') {
+      --depth;
+    } else if (letter == end && depth == 0) {
+      break;
+    }
+  }
+  const std::string_view item = text.substr(0, at);
+  text.remove_prefix(std::min(at + 1, text.size()));
+  return trim(item);
+}
+
 class EdgeList final : public EntryLines {
  public:
   EdgeList(EdgeShape shape, const Opening& opening)
@@ -63,12 +89,15 @@ class EdgeList final : public EntryLines {
   [[nodiscard]] double weight_among(std::string_view attributes) const {
     if (!attributes.starts_with('{') || !attributes.ends_with('}'))
       throw InputError{quote(attributes) + " is not a dictionary, as the lines before it have"};
-    constexpr std::string_view key = "'weight':";
-    const std::size_t at = attributes.find(key);
-    if (at == npos || unweighted_) return 1;
-    std::string_view value = attributes.substr(at + key.size());
-    value = value.substr(0, value.find_first_of(",)}"));
-    return require_number(trim(value.substr(value.find('(') + 1)));
+    std::string_view items = attributes.substr(1, attributes.size() - 2);
+    while (!items.empty() && !unweighted_) {
+      const std::string_view key = take_python_item(items, ':');
+      std::string_view value = take_python_item(items, ',');
+      if (key != "'weight'") continue;
+      value = value.substr(0, value.find(')'));
+      return require_number(trim(value.substr(value.find('(') + 1)));
+    }
+    return 1;
   }
 
   void parse_line(std::span<const std::string_view> fields, Batch& batch) const override {

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <weir/io/read_options.hpp>
 
@@ -18,12 +19,19 @@ struct EdgeRoles {
 };
 
 using Header = std::span<const std::string_view>;
+/// The fields of the first rows.
+using FieldRows = std::span<const std::vector<std::string_view>>;
 
 /// The columns with names such as "source" and "target", if there are both.
 std::optional<std::pair<std::size_t, std::size_t>> ends_by_name(Header header);
 
+/// Whether a column could be nothing but timestamps, or days such as 20240131.
+bool may_hold_times(FieldRows rows, std::size_t column);
+
+std::string not_weights_notice(const std::string& input, std::string_view column);
+
 /// Throws an InputError that names the option to give where the header can be read in two ways.
-EdgeRoles edge_roles(Header header, const std::string& input, const ReadOptions& options,
-                     const Demand& demand);
+EdgeRoles edge_roles(Header header, FieldRows rows, const std::string& input,
+                     const ReadOptions& options, const Demand& demand);
 
 }  // namespace weir

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 
 #include <fmt/format.h>
 
@@ -161,16 +160,6 @@ bool starts_with_sizes(std::span<const Line> rows) {
          });
 }
 
-/// From 1990 to 2049, in seconds or a decimal part of them.
-bool ends_in_timestamp(const Line& row) {
-  constexpr double earliest = 6.3e8;
-  constexpr double latest = 2.5e9;
-  const double value = row.size() == 3 ? parse_number(row[2]).value_or(0) : 0;
-  return std::ranges::any_of(std::array{1e0, 1e3, 1e6, 1e9}, [&](double unit) {
-    return value >= earliest * unit && value <= latest * unit && row[2].find_first_of("eE") == npos;
-  });
-}
-
 /// pandas calls unnamed columns 0, 1 and 2, which is also how many lists of edges begin. Returns
 /// whether the first row is that header, and throws if the others leave it in doubt.
 bool starts_with_numbered_header(std::span<const Line> rows, char separator,
@@ -207,23 +196,26 @@ bool starts_with_numbered_header(std::span<const Line> rows, char separator,
 }
 
 /// Numbers that are no edges would otherwise be added to the graph without a word.
-void refuse_other_numbers(std::span<const Line> rows, bool unweighted) {
+void refuse_other_numbers(std::span<const Line> rows) {
   if (starts_with_sizes(rows)) {
     throw InputError{
         "the first line could be the size of the graph or an edge; use `header=true` or "
         "`header=false`"};
-  }
-  if (!unweighted && rows.size() > 1 && std::ranges::all_of(rows, ends_in_timestamp)) {
-    throw InputError{
-        "the third field could be a timestamp or a weight; use `unweighted=true` for the first, "
-        "and "
-        "`header=false` for the second"};
   }
   if (rows[0].size() == 4 && counts_lines(rows)) {
     throw InputError{
         "the first field counts the lines; remove it if it is a row label, or else use "
         "`header=false`"};
   }
+}
+
+/// For weights that are known only by their place.
+void refuse_times(std::span<const Line> rows, std::size_t weight, bool below_header) {
+  if (!may_hold_times(rows, weight)) return;
+  throw InputError{fmt::format(
+      "the third field could be a timestamp or a weight; use `unweighted=true` for the first, and "
+      "{} for the second",
+      below_header ? "the header source,target,weight" : "`header=false`")};
 }
 
 void take_types_from(std::span<const Line> rows, EdgeShape& shape, const ReadOptions& options) {
@@ -286,9 +278,11 @@ EdgeShape sniff_edges(Opening& opening) {
       !header.empty() &&
       (header.size() == shape.width || (header.size() > shape.width && ends_by_name(header)));
   if (names_columns && !parse_number(header.front())) {
-    shape.roles = edge_roles(header, opening.name, options, opening.demand);
+    Demand demand = opening.demand;
+    if (marked_bipartite) demand.bipartite = true;
+    shape.roles = edge_roles(header, rows, opening.name, options, demand);
   } else {
-    if (first == 0 && !options.header && !labels) refuse_other_numbers(rows, options.unweighted);
+    if (first == 0 && !options.header && !labels) refuse_other_numbers(rows);
     if (shape.width > 4 && !options.unweighted) {
       throw InputError{
           fmt::format("{} fields are too many for an edge, and the table is not square; take a "
@@ -300,7 +294,10 @@ EdgeShape sniff_edges(Opening& opening) {
     if (const auto ends = ends_by_name(header))
       std::tie(shape.roles.source, shape.roles.target) = *ends;
     const std::size_t after = std::max(shape.roles.source, shape.roles.target) + 1;
-    if (shape.width > after && !options.unweighted) shape.roles.weight = after;
+    if (shape.width > after && !options.unweighted) {
+      shape.roles.weight = after;
+      if (options.header != false) refuse_times(rows, after, first > 0);
+    }
   }
   take_types_from(rows, shape, options);
 

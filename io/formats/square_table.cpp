@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
+#include <weir/engine/number_type.hpp>
 #include <weir/io/formats/csv_sniff.hpp>
 #include <weir/io/formats/edge_roles.hpp>
 #include <weir/io/formats/square_table.hpp>
@@ -35,6 +36,8 @@ bool hold_numbers(Lines rows, std::size_t width, std::size_t first) {
 }
 
 bool starts_symmetric(Lines rows) {
+  if (std::ranges::any_of(rows, [&](const Line& row) { return row.size() < rows.size(); }))
+    return false;
   for (std::size_t i = 0; i < rows.size(); ++i) {
     for (std::size_t j = 0; j < i; ++j) {
       const double below = either_number(rows[i][j]).value_or(0);
@@ -46,12 +49,27 @@ bool starts_symmetric(Lines rows) {
   return rows.size() > 1;
 }
 
+/// R makes the columns "2019" and "b c" into "X2019" and "b.c", but leaves the labels of rows
+/// alone.
+std::string as_r_name(std::string_view label) {
+  const auto is_letter = [](unsigned char byte) {
+    return byte >= 0x80 || ((byte | 0x20U) >= 'a' && (byte | 0x20U) <= 'z');
+  };
+  std::string name{label};
+  if (name.empty() || (!is_letter(name.front()) && name.front() != '.')) name.insert(0, 1, 'X');
+  std::ranges::replace_if(
+      name, [&](char mark) { return !is_letter(mark) && !is_digit(mark) && mark != '_'; }, '.');
+  return name;
+}
+
 /// The top row may have a cell in the corner, which R leaves out.
 bool labels_match(const Line& top, Lines body, std::size_t width) {
   if (is_number(top.front()) || body.size() >= width || !hold_numbers(body, width, 1)) return false;
   const std::set<std::string_view> names{top.end() - static_cast<std::ptrdiff_t>(width - 1),
                                          top.end()};
-  return std::ranges::all_of(body, [&](const Line& row) { return names.contains(row.front()); });
+  return std::ranges::all_of(body, [&](const Line& row) {
+    return names.contains(row.front()) || names.contains(as_r_name(row.front()));
+  });
 }
 
 /// pandas calls unnamed columns 0, 1, 2, ...
@@ -73,34 +91,38 @@ bool is_matrix(Lines body, std::size_t width, bool could_be_wide_edges) {
       "it could be a list of edges or a square matrix; use `format=edges` or `format=square`"};
 }
 
-/// Gives the cells of a table as entries.
+/// Whether a matrix follows row labels that are not the names of its columns, such as R's 1, 2, 3.
+bool is_matrix_after_labels(Lines body, std::size_t width) {
+  if (!hold_numbers(body, width, 1)) return false;
+  std::vector<Line> cells;
+  for (const Line& row : body) cells.emplace_back(row.begin() + 1, row.end());
+  return starts_symmetric(cells) && is_matrix(cells, width - 1, true);
+}
+
+/// Whether a top row of numbers names the columns, as pandas' 0, 1, 2 or years do.
+bool numbers_name_columns(const Line& top, Lines below, std::size_t width) {
+  if (!counts_up(top)) {
+    return width > 2 && below.size() == width && hold_numbers(below, width, 0) &&
+           starts_symmetric(below);
+  }
+  if (width <= widest_edge) return below.size() == width;
+  return starts_symmetric(below.first(std::min(below.size(), width)));
+}
+
+std::unique_ptr<Format> labelled_rows(TableShape shape, bool row_labels) {
+  if (row_labels) shape.used.front() = shape.columns.front().categorical = true;
+  return make_csv(std::move(shape));
+}
+
+/// Gives the cells of a file's table as entries.
 class SquareTable final : public Format {
  public:
-  SquareTable(TableShape shape, SquareShape square) : row_labels_{square.row_labels} {
-    if (row_labels_) shape.used.front() = shape.columns.front().categorical = true;
-    rows_ = make_csv(std::move(shape));
+  SquareTable(TableShape shape, SquareShape square)
+      : rows_{labelled_rows(std::move(shape), square.row_labels)},
+        cells_{rows_->schema, square, *schema} {
     header_lines = rows_->header_lines;
     divisible = false;
     kind = FileFormat::square;
-    for (const Column& column : std::span{rows_->schema->columns}.subspan(row_labels_ ? 1 : 0)) {
-      if (column.categorical)
-        throw InputError{"the matrix has text in column " + quote(column.name)};
-      std::string_view name = column.name;
-      const std::uint64_t id = square.header ? vertex_id(name) : vertices_.size() + 1;
-      vertices_.push_back({id, square.header ? name : "", column.origin});
-      schema->named |= !vertices_.back().name.empty();
-    }
-    if (vertices_.empty()) throw InputError{"the matrix has no columns"};
-    if (square.header) {
-      if (row_labels_) {
-        for (std::size_t at = 0; at < order(); ++at)
-          places_[rows_->schema->columns[at + 1].name] = at;
-      }
-      return;
-    }
-    schema->dense = true;
-    schema->rows = schema->width = order();
-    schema->first_id = 1;
   }
 
   [[nodiscard]] std::size_t cut(std::string_view text) const override { return rows_->cut(text); }
@@ -111,76 +133,91 @@ class SquareTable final : public Format {
     Batch table{.schema = rows_->schema};
     std::optional<RecordError> fault;
     try {
-      rows_->parse(text, limit / order(), table, done);
+      rows_->parse(text, limit / cells_.order(), table, done);
     } catch (const RecordError& error) {
       table.truncate(error.record());
-      fault.emplace(error.record() * order(), error.what());
+      fault.emplace(error.record() * cells_.order(), error.what());
     }
-    for (std::size_t row = 0; row < table.records(); ++row) append_row(table, row, batch);
+    cells_.append(table, batch);
     if (fault) throw RecordError{*fault};
   }
 
-  /// Until here, the row of an entry is the place of its label, if it has one.
-  void settle(Batch& batch, const Tally& before) override {
-    const std::size_t room = order() * order() - before.entries;
-    for (std::size_t at = 0; at < std::min(room, batch.entries.size()); ++at) {
-      Entry& entry = batch.entries[at];
-      const Vertex& vertex =
-          vertices_[places_.empty() ? (before.entries + at) / order() : entry.row];
-      entry.row = vertex.id;
-      if (schema->named) batch.names[2 * at] = vertex.name;
-    }
-    if (batch.entries.size() > room)
-      throw RecordError{room,
-                        fmt::format("a matrix of {} columns has more rows than that", order())};
-  }
-
-  void finish(Batch& /*batch*/, const Tally& total) override {
-    if (total.entries == order() * order()) return;
-    throw InputError{fmt::format(
-        "the table has {} columns and {} rows, so it is neither a square matrix nor an edge list; "
-        "take a data matrix to pca",
-        order(), total.entries / order())};
-  }
+  void settle(Batch& batch, const Tally& before) override { cells_.settle(batch, before.entries); }
+  void finish(Batch& /*batch*/, const Tally& total) override { cells_.require_all(total.entries); }
 
  private:
   // An entry with its names, against a cell of a table.
   static constexpr std::size_t growth = 4;
 
-  struct Vertex {
-    std::uint64_t id;
-    std::string_view name;
-    double origin;
-  };
-
-  [[nodiscard]] std::size_t order() const { return vertices_.size(); }
-
-  void append_row(const Batch& table, std::size_t row, Batch& batch) const {
-    const std::size_t width = table.schema->columns.size();
-    const std::span cells = table.table().subspan(row * width, width);
-    if (std::ranges::any_of(cells, [](double value) { return std::isnan(value); }))
-      throw RecordError{row * order(), "a cell of the matrix is empty or missing"};
-    std::size_t place = 0;
-    if (!places_.empty()) {
-      const std::string& label = table.levels.front()[static_cast<std::size_t>(cells.front())];
-      if (!places_.contains(label))
-        throw RecordError{row * order(), "no column is called " + quote(label)};
-      place = places_.at(label);
-    }
-    const std::span values = cells.last(order());
-    for (std::size_t at = 0; at < order(); ++at) {
-      batch.entries.push_back({place, vertices_[at].id, values[at] + vertices_[at].origin});
-      if (schema->named) batch.names.insert(batch.names.end(), {{}, vertices_[at].name});
-    }
-  }
-
-  bool row_labels_;
   std::unique_ptr<Format> rows_;
-  std::vector<Vertex> vertices_;
-  std::map<std::string, std::size_t> places_;  // Empty unless rows are found by their labels.
+  SquareCells cells_;
 };
 
 }  // namespace
+
+SquareCells::SquareCells(std::shared_ptr<const Schema> table, SquareShape shape, Schema& entries)
+    : table_{std::move(table)} {
+  for (const Column& column : std::span{table_->columns}.subspan(shape.row_labels ? 1 : 0)) {
+    if (column.categorical) throw InputError{"the matrix has text in column " + quote(column.name)};
+    if (shape.matched) places_[column.name] = order();
+    std::string_view name = column.name;
+    const std::uint64_t id = shape.header ? vertex_id(name) : order() + 1;
+    vertices_.push_back({id, shape.header ? name : "", column.origin});
+    named_ |= !vertices_.back().name.empty();
+    entries.rounding = std::max(entries.rounding, column.rounding);
+  }
+  if (vertices_.empty()) throw InputError{"the matrix has no columns"};
+  entries.named = named_;
+  if (shape.header) return;
+  entries.dense = true;
+  entries.rows = entries.width = order();
+  entries.first_id = 1;
+}
+
+void SquareCells::append(const Batch& table, Batch& batch) const {
+  for (std::size_t row = 0; row < table.records(); ++row) append_row(table, row, batch);
+}
+
+void SquareCells::append_row(const Batch& table, std::size_t row, Batch& batch) const {
+  const std::size_t width = table_->columns.size();
+  const std::span cells = table.table().subspan(row * width, width);
+  if (!all_finite(cells.last(places_.empty() ? order() : width)))
+    throw RecordError{row * order(), "a cell of the matrix is empty, missing or infinite"};
+  std::size_t place = 0;
+  if (!places_.empty()) {
+    const std::string& label = table.levels.front()[static_cast<std::size_t>(cells.front())];
+    auto found = places_.find(label);
+    if (found == places_.end()) found = places_.find(as_r_name(label));
+    if (found == places_.end())
+      throw RecordError{row * order(), "no column is called " + quote(label)};
+    place = found->second;
+  }
+  const std::span values = cells.last(order());
+  for (std::size_t at = 0; at < order(); ++at) {
+    batch.entries.push_back({place, vertices_[at].id, values[at] + vertices_[at].origin});
+    if (named_) batch.names.insert(batch.names.end(), {{}, vertices_[at].name});
+  }
+}
+
+void SquareCells::settle(Batch& batch, std::uint64_t before) const {
+  const std::size_t room = order() * order() - std::min<std::size_t>(before, order() * order());
+  for (std::size_t at = 0; at < std::min(room, batch.entries.size()); ++at) {
+    Entry& entry = batch.entries[at];
+    const Vertex& vertex = vertices_[places_.empty() ? (before + at) / order() : entry.row];
+    entry.row = vertex.id;
+    if (named_) batch.names[2 * at] = vertex.name;
+  }
+  if (batch.entries.size() > room)
+    throw RecordError{room, fmt::format("a matrix of {} columns has more rows than that", order())};
+}
+
+void SquareCells::require_all(std::uint64_t entries) const {
+  if (entries == order() * order()) return;
+  throw InputError{fmt::format(
+      "the table has {} columns and {} rows, so it is neither a square matrix nor an edge list; "
+      "take a data matrix to pca",
+      order(), entries / order())};
+}
 
 std::optional<SquareShape> find_square(Lines rows, const ReadOptions& options) {
   const bool forced = options.format == FileFormat::square;
@@ -190,19 +227,20 @@ std::optional<SquareShape> find_square(Lines rows, const ReadOptions& options) {
   const Line& top = rows.front();
   const Lines below = rows.subspan(1);
   if (top.empty() || (!forced && (top.size() > width || ends_by_name(top)))) return std::nullopt;
-  if (width > 2 && options.header != false && labels_match(top, below, width))
-    return SquareShape{true, true};
+  if (width > 2 && options.header != false) {
+    if (labels_match(top, below, width)) return SquareShape{true, true, true};
+    const bool unnamed_corner = top.front().empty() || top.size() + 1 == width;
+    if (unnamed_corner && (forced ? top.front().empty() : is_matrix_after_labels(below, width)))
+      return SquareShape{true, true, false};
+  }
 
   const bool labelled =
       std::ranges::none_of(below,
                            [](const Line& row) { return row.empty() || is_number(row.front()); }) &&
       !below.empty();
-  const bool numbered =
-      counts_up(top) &&
-      (width > widest_edge ? starts_symmetric(below.first(std::min(below.size(), width)))
-                           : below.size() == width);
-  const bool header = options.header.value_or(numbered || !is_number(top.back()));
-  if (forced) return SquareShape{header, labelled};
+  const bool header =
+      options.header.value_or(numbers_name_columns(top, below, width) || !is_number(top.back()));
+  if (forced) return SquareShape{header, labelled, header && labelled};
   if (labelled) {
     const bool square =
         !header && width > widest_edge && rows.size() < width && hold_numbers(rows, width, 1);

@@ -11,7 +11,9 @@
 namespace weir {
 namespace {
 
-constexpr std::size_t shortest_date = 7;  // 1964-01
+constexpr std::size_t shortest_date = 6;  // 1964Q1
+// Fewer are the start of a comment.
+constexpr std::size_t shortest_overflow_mark = 3;
 
 bool pads(char letter, char separator) {
   return is_blank(letter) && (letter != separator || separator == ' ');
@@ -75,6 +77,16 @@ bool is_total_label(std::string_view cell) {
          std::ranges::any_of(labels, [&](std::string_view label) { return spelled(cell, label); });
 }
 
+bool may_be_total_label(std::string_view cell) {
+  if (cell.empty() || std::string_view{"AOTtSsGg"}.find(cell.front()) == npos) return false;
+  constexpr auto starts = words("total", "totals", "grand total", "subtotal", "sum of");
+  return cell == "All" || cell == "Overall" ||
+         std::ranges::any_of(starts, [&](std::string_view start) {
+           return cell.size() > start.size() && spelled(cell.substr(0, start.size()), start) &&
+                  std::string_view{" (:"}.find(cell[start.size()]) != npos;
+         });
+}
+
 Cell take_cell(std::string_view& text, char separator, std::uint64_t& lines) {
   skip_padding(text, separator);
   Cell cell;
@@ -119,13 +131,23 @@ std::size_t whole_rows(std::string_view text, char separator) {
   }
 }
 
-bool starts_with_error_cell(std::string_view line) {
-  const std::string_view cell = trim(line.substr(0, line.find_first_of(",;|\t ")));
-  if (!cell.starts_with('#') || cell.size() < 4) return false;
+bool is_error_cell(std::string_view cell) {
+  if (!cell.starts_with('#')) return false;
+  if (cell.find_first_not_of('#') == npos) return cell.size() >= shortest_overflow_mark;
   // Each language has words of its own, all in capitals.
   const bool capitals =
       std::ranges::none_of(cell, [](char letter) { return letter >= 'a' && letter <= 'z'; });
-  return cell == "#N/A" || (capitals && (cell.ends_with('!') || cell.ends_with('?')));
+  return cell == "#N/A" ||
+         (cell.size() >= 4 && capitals && (cell.ends_with('!') || cell.ends_with('?')));
+}
+
+bool starts_with_error_cell(std::string_view line) {
+  const std::string_view cell = line.substr(0, line.find_first_of(",;|\t "));
+  if (!is_error_cell(trim(cell))) return false;
+  if (!cell.ends_with('#')) return true;
+  // Rules and headings of comments start with several # too.
+  const std::string_view rest = line.substr(cell.size());
+  return !rest.starts_with(' ') && std::ranges::any_of(rest, is_digit);
 }
 
 bool is_missing(std::string_view cell, const MissingMarks& marks) {

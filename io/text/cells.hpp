@@ -45,7 +45,13 @@ bool needs_guard(std::string_view text);
 /// "Total", "Grand total:", "East Total" or "Sum".
 bool is_total_label(std::string_view cell);
 
-/// Whether a line starts with a cell that a spreadsheet could not fill, such as #DIV/0! or #N/A.
+/// "All", "Total 2020" or "Total sales", which may also be plain data, as "Total Recall" is.
+bool may_be_total_label(std::string_view cell);
+
+/// A cell that a spreadsheet could not fill or show, such as #DIV/0!, #N/A or #####.
+bool is_error_cell(std::string_view cell);
+
+/// Whether a line starts with such a cell, and not with a comment.
 bool starts_with_error_cell(std::string_view line);
 
 /// A number, a truth value or a date, less `origin`.

@@ -91,18 +91,49 @@ std::optional<std::int64_t> take_date(Cursor& cursor, DateOrder order) {
   return midnight(year.value, month.value, day.value);
 }
 
-/// The start of 1964-01, 1964/01 or Jan 1964.
+/// The start of 1964-01, 1964/1, 01-1964, Jan 1964 or 1964 Jan.
 std::optional<std::int64_t> whole_month(std::string_view text) {
   Cursor cursor{text};
   Cursor::Part year = cursor.number_or_month();
   const char mark = cursor.take("-/ ");
   Cursor::Part month = cursor.number_or_month();
-  const bool spelled = year.digits == 0;
-  if (spelled) std::swap(year, month);
-  if (!cursor.done() || mark == 0 || year.digits != 4 ||
-      (!spelled && (month.digits != 2 || mark == ' ')))
-    return std::nullopt;
+  const bool month_first = year.digits != 4;
+  if (month_first) std::swap(year, month);
+  if (!cursor.done() || mark == 0 || year.digits != 4 || month.digits > 2) return std::nullopt;
+  const bool spelled = month.digits == 0;
+  const bool ratio = month_first && month.digits == 1 && mark == '/';  // 1/2000
+  if (ratio || (mark == ' ' && !spelled)) return std::nullopt;
+  // Codes and ranges, such as 4711-2 and 10-5000, have the other forms too.
+  const bool usual = month_first ? spelled : month.digits == 2;
+  if (!usual && !is_likely_year(year.value)) return std::nullopt;
   return midnight(year.value, month.value, 1);
+}
+
+/// The first week of ISO 8601 is the one with the 4th of January.
+std::optional<std::int64_t> start_of_week(int year, int week) {
+  constexpr int most_weeks = 53;
+  if (week < 1 || week > most_weeks) return std::nullopt;
+  const std::chrono::sys_days fourth{std::chrono::year{year} / std::chrono::January / 4};
+  const std::chrono::sys_days monday =
+      fourth - (std::chrono::weekday{fourth} - std::chrono::Monday);
+  return std::chrono::sys_seconds{monday + std::chrono::weeks{week - 1}}.time_since_epoch().count();
+}
+
+/// The start of 1964M01, 1964Q1, Q1 1964 or 1964-W01.
+std::optional<std::int64_t> lettered_period(std::string_view text) {
+  Cursor cursor{text};
+  Cursor::Part year = cursor.number(4);
+  if (year.digits > 0) cursor.take("-: ");
+  const char unit = cursor.take("MmQqWw");
+  const bool quarter = unit == 'Q' || unit == 'q';
+  const int count = cursor.number(quarter ? 1 : 2).value;
+  if (quarter && year.digits == 0) {
+    cursor.take("-/ ");
+    year = cursor.number(4);
+  }
+  if (unit == 0 || count == 0 || !cursor.done() || !is_likely_year(year.value)) return std::nullopt;
+  if (unit == 'W' || unit == 'w') return start_of_week(year.value, count);
+  return midnight(year.value, quarter ? 3 * count - 2 : count, 1);
 }
 
 std::optional<Instant> take_time(Cursor& cursor) {
@@ -144,8 +175,9 @@ std::optional<Instant> parse_instant(std::string_view text, DateOrder order) {
   Cursor cursor{text};
   const auto day = take_date(cursor, order);
   if (!day) {
-    const auto month = whole_month(text);
-    return month ? std::optional{Instant{*month, 0}} : std::nullopt;
+    auto start = whole_month(text);
+    if (!start) start = lettered_period(text);
+    return start ? std::optional{Instant{*start, 0}} : std::nullopt;
   }
   if (cursor.done()) return Instant{*day, 0};
   if (cursor.take("Tt ") == 0) return std::nullopt;
