@@ -1,5 +1,6 @@
 """Hands Python's containers to the core: tables as Arrow streams, and arrays as views."""
 
+import json
 import os
 import sys
 import warnings
@@ -17,7 +18,10 @@ Array = NDArray[Any]
 
 def settings(options: dict[str, Any]) -> dict[str, str | list[str]]:
     """Keywords in the form that the core's tables of options take. None leaves the default."""
-    return {name: _setting(value) for name, value in options.items() if value is not None}
+    given = {name: _setting(value) for name, value in options.items() if value is not None}
+    if given.get("features") in ([], ""):
+        raise ValueError("features is empty; name a column, or leave it out to use them all")
+    return given
 
 
 def _setting(value: Any) -> str | list[str]:
@@ -47,7 +51,7 @@ def _feed(session: _core.Session, data: Any, intake: _core.Intake) -> None:
     elif session.kind == "eigs" and _is_array(data):
         _push_summand(intake, data)
     elif session.option("samples") == "columns" and (_is_table(data) or _is_array(data)):
-        _push_rows(intake, (data if _is_sparse(data) else _matrix(data)).T, [])
+        _push_rows(intake, _transposed(data), [])
     elif _is_table(data) or _is_array(data):
         _push_rows(intake, data, [])
     elif isinstance(data, Iterable) and not isinstance(data, bytes | dict):
@@ -74,6 +78,7 @@ def _is_table(data: Any) -> bool:
         hasattr(type(data), "__arrow_c_stream__")
         or _is_instance(data, "pandas", "DataFrame")
         or _is_instance(data, "polars", "LazyFrame")
+        or _is_instance(data, "duckdb", "DuckDBPyConnection")
     )
 
 
@@ -87,7 +92,21 @@ def _numbers(data: Any) -> Array:
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(float), np.nan)
     array = np.asarray(data)
+    if array.dtype.kind == "O" and _holds_time_objects(data):
+        array = _from_pandas_column(data).to_numpy(zero_copy_only=False)
+    if array.dtype.kind == "M":
+        array = array - np.datetime64(0, "s")
+    if array.dtype.kind == "m":
+        array = array / np.timedelta64(1, "s")
     return array.astype(float) if array.dtype.kind == "O" else array
+
+
+def _holds_time_objects(data: Any) -> bool:
+    """Whether it is a pandas column of dates, periods or zoned times, which NumPy lacks."""
+    if not (_is_instance(data, "pandas", "Series") or _is_instance(data, "pandas", "Index")):
+        return False
+    kind = sys.modules["pandas"].api.types.infer_dtype(data)
+    return kind in ("date", "datetime", "datetime64", "period", "timedelta")
 
 
 def _matrix(data: Any) -> Array:
@@ -97,26 +116,85 @@ def _matrix(data: Any) -> Array:
     return array
 
 
+def _transposed(data: Any) -> Any:
+    """The rows of a pandas frame become columns with the names in its index."""
+    if _is_sparse(data):
+        return data.T
+    matrix = _matrix(data)
+    if not _is_instance(data, "pandas", "DataFrame") or not _has_labels(data):
+        return matrix.T
+    import pyarrow as pa
+
+    names = list(map(str, data.index))
+    return pa.table(list(matrix), names=names) if len(set(names)) == len(names) else matrix.T
+
+
+def _has_labels(frame: Any) -> bool:
+    return not _is_instance(frame.index, "pandas", "RangeIndex")
+
+
 def _arrow_stream(table: Any) -> object:
     if _is_instance(table, "pandas", "DataFrame"):
         table = _from_pandas(table)
     elif _is_instance(table, "polars", "LazyFrame"):
         table = table.collect_batches() if hasattr(table, "collect_batches") else table.collect()
+    elif any(
+        _is_instance(table, "duckdb", f"DuckDBPy{kind}") for kind in ("Connection", "Relation")
+    ):
+        table = _from_duckdb(table)
     return table.__arrow_c_stream__()
 
 
-def _from_pandas(frame: Any) -> Any:
-    """Column by column, so that one that Arrow has no type for matters only if it is used."""
+def _from_duckdb(result: Any) -> Any:
+    """DuckDB does not tell Arrow that the values of an ENUM are in order."""
     import pyarrow as pa
 
-    def convert(column: Any) -> Any:
-        try:
-            return pa.array(column, from_pandas=True)
-        except (pa.ArrowException, TypeError):
-            return pa.nulls(len(column), pa.list_(pa.null()))
+    reader = (getattr(result, "to_arrow_reader", None) or result.fetch_record_batch)()
+    if not any(pa.types.is_dictionary(field.type) for field in reader.schema):
+        return reader
+    # The categories of a table from pandas are taken to be in order.
+    return pa.RecordBatchReader.from_batches(reader.schema.with_metadata({"pandas": "{}"}), reader)
 
-    columns = [convert(column) for _, column in frame.items()]
-    return pa.table(columns, names=list(map(str, frame.columns)), metadata={"pandas": "{}"})
+
+def _from_pandas(frame: Any) -> Any:
+    """Column by column, so that one that Arrow has no type for matters only if it is used.
+
+    The index is no data, but may label a row of totals or the rows of a square matrix.
+    """
+    import pyarrow as pa
+
+    levels = range(frame.index.nlevels if _has_labels(frame) else 0)
+    index = {f"__index_level_{at}__": frame.index.get_level_values(at) for at in levels}
+    columns = [*(column for _, column in frame.items()), *index.values()]
+    return pa.table(
+        [_from_pandas_column(column) for column in columns],
+        names=[*map(str, frame.columns), *index],
+        metadata={"pandas": json.dumps({"index_columns": list(index)})},
+    )
+
+
+def _from_pandas_column(column: Any) -> Any:
+    """With the values that the frame's CSV would have."""
+    import pandas as pd
+    import pyarrow as pa
+
+    if isinstance(column.dtype, pd.SparseDtype):
+        column = column.array.to_dense()
+    elif isinstance(column.dtype, pd.PeriodDtype):
+        periods = pd.Series(column.array).dt
+        yearly = periods.freq.name.startswith(("Y", "A"))
+        column = periods.year.mask(column.array.isna()) if yearly else periods.to_timestamp()
+    elif isinstance(column.dtype, pd.CategoricalDtype) and isinstance(
+        column.dtype.categories, pd.IntervalIndex | pd.PeriodIndex
+    ):
+        column = column.array.rename_categories(str)
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        if column.dtype != object or not all(map(pd.api.types.is_scalar, column)):
+            return pa.nulls(len(column), pa.list_(pa.null()))
+        # Numbers or dates among words, as where a row is labelled Total.
+        return pa.array([None if pd.isna(cell) else str(cell) for cell in column], pa.string())
 
 
 def _push_rows(intake: _core.Intake, data: Any, beside: list[tuple[Array, str]]) -> None:

@@ -101,7 +101,7 @@ class _PairSketch(Sketch, Generic[Pairs]):
 class EigenSketch(_PairSketch[Eigenpairs]):
     """A symmetric or Hermitian matrix, as the sum of all that it is given.
 
-    A table is an edge list.
+    A table is an edge list or a square matrix.
     """
 
     kind = "eigs"
