@@ -18,6 +18,12 @@ TEST_CASE("lists and tables of a graph give the value of its matrix") {
        {"\"a \"\"x\"\"\",b\nb,c\nc,\"a \"\"y\"\"\"\n", "--no-header", golden},
        {"1 2\n2 1\n2 3\n3 4\n", "--edges simple", golden},
        {",a,b,c\na,1,0.5,0\nb,0.5,1,0\nc,0,0,1\n", "", 1.5},
+       {"\"\",\"X19\",\"X20\",\"X21\"\n\"21\",0,0,1\n\"19\",1,.5,0\n\"20\",.5,1,0\n", "", 1.5},
+       {"\"\",\"V1\",\"V2\",\"V3\"\n\"1\",1,.5,0\n\"2\",.5,1,0\n\"3\",0,0,1\n", "", 1.5},
+       {"\"V1\" \"V2\" \"V3\"\n\"1\" 1 .5 0\n\"2\" .5 1 0\n\"3\" 0 0 1\n", "", 1.5},
+       {"2019,2020,2021\n1,.5,0\n.5,1,0\n0,0,1\n", "", 1.5},
+       {"% bip\nplant,pollinator\n1,1\n1,2\n2,1\n", "", golden},
+       {"plant,pollinator\n1,1\n1,2\n2,1\n", "--bipartite", golden},
        {"a,b,c\n1,0.5,0\n0.5,1,0\n0,0,1\n", "", 1.5},
        {"1,0.5,0\n0.5,1,0\n0,0,1\n", "", 1.5}}));
   const Folder folder;
@@ -60,14 +66,59 @@ TEST_CASE("the smallest eigenvalues are found beside penalty rows") {
 }
 
 TEST_CASE("a row of totals is not fitted in silence") {
+  const std::string label =
+      GENERATE(as<std::string>{}, "Total", "Total 2020", "Total (all)", "Total sales", "All");
   const Folder folder;
-  folder.write("a.csv", "site,x,y\na,1,4\na,2,7\nb,3,10\nb,5,16\nTotal,11,37\n");
+  folder.write("a.csv", "site,x,y\na,1,4\na,2,7\nb,3,10\nb,5,16\n" + label + ",11,37\n");
   const std::string fit = "weir regress a.csv --features x --json ";
   require_failure(folder, fit, 1, "--totals");
   const auto skipped = answer(folder, fit + "--totals skip");
   CHECK(headline(skipped) == near(3));
   CHECK(skipped["skipped_lines"] == 1);
   CHECK(answer(folder, fit + "--totals keep")["rows"] == 5);
+}
+
+TEST_CASE("a doubtful label is data where it recurs, or where its row has other text") {
+  const Folder folder;
+  folder.write("a.csv", "age,x,y\nAll,1,4\nTeen,2,7\nAll,3,10\n");
+  folder.write("b.csv", "film,kind,x,y\nUp,fun,1,4\nTotal Recall,action,2,7\nHeat,action,3,10\n");
+  for (const std::string name : {"a.csv", "b.csv"})
+    CHECK(answer(folder, "weir regress --features x --json " + name)["rows"] == 3);
+}
+
+TEST_CASE("predictions keep their lines beside empty and overflowing cells") {
+  const Folder folder;
+  folder.write("a.csv", "x,y\n1,2\n2,4\n4,8\n");
+  folder.output("weir regress a.csv --save s");
+  const auto predicted = [&](const std::string& text, const std::string& flags) {
+    folder.write("b.csv", text);
+    return folder.output("weir predict s b.csv " + flags);
+  };
+  const std::string aligned = predicted("x\n1\nNA\n3\n", "");
+  CHECK(predicted("x\n1\n\n3\n", "") == aligned);
+  CHECK(predicted("x\r\n1\r\n\r\n3\r\n", "") == aligned);
+  for (const char* const text : {"x,y\n1,0\n#####,0\n3,0\n", "x\n1\n#####\n3\n"}) {
+    CHECK(predicted(text, "--na '#####'") == aligned);
+    require_failure(folder, "weir predict s b.csv -o out.csv", 1, "'#####'");
+  }
+}
+
+TEST_CASE("floats keep their rounding in CSV") {
+  std::string text = "a,b,sum,y\n";
+  for (int row = 1; row <= 50; ++row) {
+    const auto a = static_cast<float>(std::sin(row));
+    const auto b = static_cast<float>(std::cos(3 * row));
+    text += fmt::format("{},{},{},{}\n", double{a}, double{b}, double{a + b}, row % 7);
+  }
+  const Folder folder;
+  folder.write("a.csv", text);
+  CHECK(answer(folder, "weir regress a.csv --json")["rank"] == 3);
+}
+
+TEST_CASE("a column that is not used cannot be taken as text") {
+  const Folder folder;
+  folder.write("a.csv", "a,b,y\n1,0,2\n2,1,4\n4,0,9\n");
+  require_failure(folder, "weir regress a.csv --features a --categorical b", 2, "no effect on 'b'");
 }
 
 TEST_CASE("late rows settle the decimal mark, and levels are the same in any Unicode form") {

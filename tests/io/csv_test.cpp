@@ -60,11 +60,38 @@ TEST_CASE("a bad or ambiguous table is refused with the cause") {
       {"[{\"x\": 1}]\n", {"JSON"}},
       {"day,y\n01/02/2024,1\n03/04/2024,2\n", {"`dates="}},
       {"x\ty\n1,234\t1\n5,678\t2\n", {"`decimal="}},
+      {"x,y\n1,2\n#####,3\n4,5\n", {"line 3", "holds '#####'"}},
+      {"x,y\n-,1\n-,2\n0,3\n-,4\n1,5\n", {"line 2", "holds '-'", "`na`"}},
+      {"x,y\n..,1\n..,2\n0,3\n..,4\n1,5\n", {"holds '..'"}},
+      {"x,y\nn.a.,1\nn.a.,2\n0,3\nn.a.,4\n1,5\n", {"holds 'n.a.'"}},
+      {"term,y\n2019-1,1\n2019-2,2\n2020-1,3\n", {"half a year", "`categorical`"}},
+      {"month,y\nJan-24,1\nFeb-24,2\n", {"'Jan-24'", "full date"}},
+      {"2000,2005,2010\n.5,1,2\n.5,1,2\n.5,1,2\n.5,1,2\n", {"`header="}},
+      {"400,402,404,406\n.1,.2,.3,.4\n.1,.2,.3,.4\n.1,.2,.3,.4\n.1,.2,.3,.4\n", {"`header="}},
       {"price,y\n$5,1\n$7.50,2\n", {"'$5'", "`categorical`"}},
   }));
   const std::string text = content;
   INFO(text);
   require_error([&] { records_of("a.csv", text); }, words);
+}
+
+TEST_CASE("years and dates may name the columns") {
+  CHECK(records_of("a", "2019,2020,2021\n1.5,2,3\n") == "2019|2020|2021\n1.5|2|3\n");
+  CHECK(records_of("a", "land,2019,2020\nx,5,6\n") == "land|2019|2020\n'x'|5|6\n");
+  CHECK(records_of("a", "land,2019Q1,2019Q2\nx,5,6\n") == "land|2019Q1|2019Q2\n'x'|5|6\n");
+  CHECK(records_of("a", "2019,2020\n2011,2015\n") == "x1|x2\n2019|2020\n2011|2015\n");
+}
+
+TEST_CASE("signs are levels, and rules of comments are no cells") {
+  CHECK(records_of("a", "strand,y\n-,1\n+,2\n-,3\n") == "strand|y\n'-'|1\n'+'|2\n'-'|3\n");
+  CHECK(records_of("a", "#####\n### 1, 2\nx,y\n1,2\n#####\n### 3, 4\n5,6\n") == "x|y\n1|2\n5|6\n");
+}
+
+TEST_CASE("the longest record limits each line, and not the header and a row together") {
+  const std::size_t length = MemoryPlan{}.longest_record * 2 / 3;
+  const std::string header = "x," + std::string(length, 'y') + '\n';
+  const std::string row = "1," + std::string(length, ' ') + "2\n";
+  CHECK(records_of("a.csv", header + row + row).ends_with("y\n1|2\n1|2\n"));
 }
 
 TEST_CASE("measurements with a unit are not taken for levels") {

@@ -111,11 +111,40 @@ TEST_CASE("numbers that could be an edge or something else are refused") {
       {"3 4\n1 2\n1 3\n2 3\n3 3\n", "size of the graph"},
       {"0,1,2\n1,2,.5\n1,3,.5\n2,3,.5\n3,3,.5\n", "pandas"},
       {"0,1,2,.5\n1,1,3,.5\n2,2,3,.5\n3,3,3,.5\n", "counts the lines"},
+      {"a,b,c\n1,2,1082040961\n2,3,1082155839\n", "'c' could be timestamps"},
+      {"from,to,when\n1,2,20240131\n2,3,20240201\n", "'when' could be timestamps"},
+      {"Calls in May 2004\n1 2 1082040961\n2 3 1082155839\n", "could be a timestamp"},
+      {"User-ID,ISBN\n1,1\n1,2\n3,2\n", "`bipartite=true`"},
+      {"uid,iid\n1,1\n1,2\n3,2\n", "`bipartite=true`"},
+      {"plant,pollinator\n1,1\n1,2\n3,2\n", "`bipartite=true`"},
+      {"vendor_idx,part_idx\n1,1\n1,2\n3,2\n", "`bipartite=true`"},
       {"from,to,calls,minutes\n1,2,3,4\n", "'calls' and 'minutes'"},
       {"%%MatrixMarket matrix coordinate real general\n1 1 1\n1 1 1,250\n", "has a comma"},
   }));
   const std::string text = content;
   require_error([&] { records_of("a", text, Records::entries); }, {word});
+}
+
+TEST_CASE("a header that names one set of vertices asks for no option") {
+  const std::string header =
+      GENERATE(as<std::string>{}, "a,b", "V1,V2", "id1,id2", "user_id,friend_id", "geneA,geneB",
+               "home_team,away_team", "PULocationID,DOLocationID", "exporter,importer", "row,col");
+  INFO(header);
+  CHECK(records_of("a", header + "\n1,2\n2,3\n4,1\n", Records::entries) == "1 2 1\n2 3 1\n4 1 1\n");
+}
+
+TEST_CASE("weights are found by their name") {
+  const auto weighed = [](const std::string& name) {
+    return records_of("a", "source,target," + name + "\n1,2,1082040961\n2,3,1082155839\n",
+                      Records::entries);
+  };
+  for (const char* const time : {"created_at", "datetime", "unix_time", "startDate"})
+    CHECK(weighed(time) == "1 2 1\n2 3 1\n");
+  CHECK(weighed("weight") == "1 2 1082040961\n2 3 1082155839\n");
+  CHECK(records_of("a",
+                   "1 2 {'d': {'weight': 7}, 'weight': 3}\n"
+                   "2 3 {'note': \"'weight': 9, \", 'path': [(1, 2)]}\n",
+                   Records::entries) == "1 2 3\n2 3 1\n");
 }
 
 TEST_CASE("vertices may be names, and a stray word among numbers is a fault") {

@@ -133,4 +133,16 @@ TEST_CASE("dates become seconds since 1970") {
     CHECK(!cell_value(bad, {}));
 }
 
+TEST_CASE("a month, a quarter or a week is its first day") {
+  constexpr double april = 1'711'929'600;  // A Monday in 2024.
+  for (const char* const period :
+       {"2024-04", "2024-4", "04-2024", "4-2024", "04/2024", "Apr 2024", "2024 Apr", "2024M04",
+        "2024m4", "2024Q2", "2024-Q2", "Q2 2024", "2024-W14"}) {
+    INFO(period);
+    CHECK(cell_value(period, {}) == april);
+  }
+  for (const char* const code : {"4711-2", "10-5000", "1/2000", "2024Q5", "2024M13", "1234M01"})
+    CHECK(!cell_value(code, {}));
+}
+
 }  // namespace weir::test

@@ -87,3 +87,130 @@ def test_a_keyword_without_effect_is_an_error():
         weir.regress(LINE, levels=2)
     with pytest.raises(ValueError, match="separator"):
         weir.regress(LINE, separator=";")
+
+
+@pytest.mark.parametrize("label", ["Total", "All"])
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda frame: frame,
+        lambda frame: frame.reset_index(drop=True).rename(index={4: frame.index[4]}),
+        lambda frame: pl.from_pandas(frame.reset_index()),
+        pa.Table.from_pandas,
+    ],
+)
+def test_a_row_of_totals_is_not_fitted_in_silence(label, convert):
+    frame = LINE.set_axis([*"abcd"])
+    frame.loc[label] = frame.sum()
+    with pytest.raises(ValueError, match=r'record 4.*totals="skip"'):
+        weir.regress(convert(frame), features=["x"])
+    fit = weir.regress(convert(frame), features=["x"], totals="skip")
+    assert (fit.estimates, fit.dropped_rows) == (pytest.approx([1, 3]), 1)
+    assert weir.regress(convert(frame), features=["x"], totals="keep").rows == 5
+
+
+def test_a_square_frame_is_a_matrix():
+    band = pd.DataFrame([[2, 1, 0], [1, 2, 1], [0, 1, 2]], index=[*"abc"], columns=[*"abc"])
+    for frame in (band, band.loc[[*"cab"]], pl.from_pandas(band.reset_index())):
+        pair = weir.eigs(frame, 1).pairs[0]
+        assert (pair.value, pair.indices[0]) == (pytest.approx(2 + 2**0.5), "b")
+    bare = pd.DataFrame(band.to_numpy())
+    with pytest.raises(ValueError, match='format="square"'):
+        weir.eigs(bare, 1)
+    assert weir.eigs(bare, 1, format="square").values == pytest.approx([2 + 2**0.5])
+    with pytest.raises(ValueError, match="3 columns and 2 rows"):
+        weir.eigs(band[:2], 1)
+
+
+@pytest.mark.parametrize("order", [2, 4, 400])
+def test_a_correlation_frame_is_a_matrix(order):
+    rows = pd.DataFrame(np.random.default_rng(0).standard_normal((50, order)))
+    largest = np.linalg.eigvalsh(rows.corr())[-1:]
+    named = rows.add_prefix("c")
+    for frame in (rows.corr(), named.corr(), pl.from_pandas(named).corr()):
+        assert weir.eigs(frame, 1, memory="64M").values == pytest.approx(largest)
+
+
+def test_times_are_no_weights():
+    triangle = pd.DataFrame({"source": [1, 2, 3], "target": [2, 3, 1]})
+    with pytest.warns(UserWarning, match="'seen' is not taken for weights"):
+        result = weir.eigs(triangle.assign(seen=pd.date_range("2020", periods=3)), 1)
+    assert result.values == pytest.approx([2])
+    with pytest.raises(ValueError, match="could be timestamps"):
+        weir.eigs(triangle.assign(seen=[1082040961, 1082155839, 1082414391]), 1)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pd.period_range("2020-01", periods=6, freq="M"),
+        pd.period_range("2020-01", periods=6, freq="Q"),
+        pd.period_range("2020", periods=6, freq="Y"),
+        pd.date_range("2020-01-01", periods=6).astype(str),
+        pd.date_range("2020-01-10", periods=6).strftime("%d/%m/%Y"),
+        ["a", "a ", "NA", "b", " b", ""],
+        pd.cut([1, 2, 3, 1, 2, 3], 3),
+        pd.arrays.SparseArray([0, 0, 1.5, 0, 2, 0], fill_value=0),
+    ],
+)
+def test_a_column_has_the_values_of_its_csv(column, tmp_path):
+    frame = pd.DataFrame({"x": column, "y": [1.0, 4, 9, 16, 25, 36]})
+    frame.to_csv(tmp_path / "a.csv", index=False)
+    assert estimates(weir.regress(frame)) == pytest.approx(
+        estimates(weir.regress(tmp_path / "a.csv"))
+    )
+
+
+def test_periods_that_only_pandas_can_read_are_refused():
+    frame = LINE.assign(x=pd.period_range("2020-01", periods=4, freq="M"))
+    with pytest.raises(ValueError, match="column 'x'"):
+        weir.regress(pa.Table.from_pandas(frame))
+
+
+def test_numbers_in_a_text_column_may_be_codes():
+    frame = LINE.astype({"x": str})
+    with pytest.raises(ValueError, match="convert it to numbers, or name it in categorical"):
+        weir.regress(frame)
+    assert len(weir.regress(frame, categorical="x").estimates) == 4
+    fitted = weir.RegressionSketch().update(LINE).predict(frame)
+    assert fitted == pytest.approx(LINE.y)
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        lambda waits: waits,
+        lambda waits: pd.Timestamp(0) + waits,
+        lambda waits: pd.Timestamp(0, tz="Asia/Tokyo") + waits,
+        lambda waits: pl.from_pandas(waits),
+    ],
+)
+def test_a_target_of_times_is_in_seconds(convert):
+    y = convert(pd.Series(pd.to_timedelta([4, 7, None, 16], "s")))
+    for features in (LINE[["x"]], LINE[["x"]].to_numpy()):
+        fit = weir.regress(features, y)
+        assert (fit.estimates, fit.dropped_rows) == (pytest.approx([1, 3]), 1)
+
+
+def test_the_index_names_the_features_where_samples_are_columns():
+    assert weir.pca(LINE.T, 1, samples="columns").pairs[0].indices == ["y", "x"]
+
+
+def test_integers_of_128_bits_are_numbers():
+    frame = pl.from_pandas(LINE).with_columns(-pl.col("x"))
+    assert weir.regress(frame.cast({"x": pl.Int128})).estimates == pytest.approx([1, -3])
+
+
+def test_duckdb_results_keep_the_order_of_an_enum():
+    connection = pytest.importorskip("duckdb").connect()
+    query = "select s::enum('c', 'b', 'a') s, y from (values ('a', 1), ('b', 2), ('c', 4)) t(s, y)"
+    for run in (connection.sql, connection.execute):
+        fit = weir.regress(run(query))
+        assert estimates(fit) == pytest.approx({"(intercept)": 4, "s=b": -2, "s=a": -3})
+
+
+def test_a_selection_must_have_an_effect():
+    with pytest.raises(ValueError, match="features is empty"):
+        weir.regress(LINE, features=[])
+    with pytest.raises(ValueError, match="no effect on 'z'"):
+        weir.regress(LINE.assign(z=1), target="y", features=["x"], categorical="z")
