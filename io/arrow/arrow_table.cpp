@@ -37,6 +37,7 @@ class ArrowTable final : public ArrowRecords {
         totals_{opening.options, opening.demand},
         dialects_(columns_.size()) {
     std::vector<Column> all;
+    all.reserve(columns_.size() + beside.size());
     for (const ArrowColumn& column : columns_) all.push_back({column.name});
     for (const SideColumn& column : beside) all.push_back({column.name});
     require_different_names(all);
