@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <weir/engine/memory.hpp>
+#include <weir/io/open.hpp>
 #include <weir/jobs/periodic.hpp>
 
 namespace weir::cli {

@@ -30,6 +30,7 @@ class ArrowColumn {
     return format.starts_with("td") || format.starts_with("ts");
   }
   [[nodiscard]] bool is_text() const { return form_ == Form::text || form_ == Form::text_views; }
+  [[nodiscard]] bool is_integer() const { return form_ == Form::number && type_.kind != 'f'; }
   [[nodiscard]] bool has_dictionary() const { return index_type_.has_value(); }
   [[nodiscard]] double rounding() const { return form_ == Form::number ? type_.rounding() : 0; }
 

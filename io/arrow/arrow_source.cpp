@@ -6,6 +6,8 @@
 
 #include <weir/engine/slices.hpp>
 #include <weir/io/arrow/arrow_records.hpp>
+#include <weir/io/formats/edge_roles.hpp>
+#include <weir/io/formats/matrix_sniff.hpp>
 
 namespace weir {
 namespace {
@@ -35,6 +37,21 @@ std::string_view metadata_value(const char* metadata, std::string_view key) {
     if (const std::string_view value = take_text(); wanted) return value;
   }
   return {};
+}
+
+bool is_edge_list(const ArrowOpening& opening) {
+  if (opening.options.format) return opening.options.format == FileFormat::edges;
+  std::vector<std::string_view> header;
+  std::vector<bool> holds_ids;
+  for (std::size_t at = 0; at < opening.columns.size(); ++at) {
+    if (!opening.is_data[at]) continue;
+    header.push_back(opening.columns[at].name);
+    holds_ids.push_back(opening.columns[at].is_text() || opening.columns[at].is_integer());
+  }
+  const auto [first, second] =
+      ends_by_name(header).value_or(std::pair<std::size_t, std::size_t>{0, 1});
+  return lists_entries(header, header.size(),
+                       header.size() > 1 && holds_ids[first] && holds_ids[second]);
 }
 
 class ArrowReader {
@@ -68,13 +85,15 @@ class ArrowReader {
   }
 
   void require_applicable(const Demand& demand) const {
-    const bool entries = demand.records == Records::entries;
-    const bool shape =
-        options_.format == FileFormat::edges || options_.format == FileFormat::square;
+    const bool any = demand.records == Records::matrix;
+    const bool entries = any || demand.records == Records::entries;
+    const bool table = demand.records != Records::entries;
+    const bool shape = options_.format == FileFormat::edges ||
+                       options_.format == (any ? FileFormat::csv : FileFormat::square);
     for (const std::string& name : options_.given) {
       const bool applies =
-          entries ? name == "unweighted" || (name == "format" && shape)
-                  : std::ranges::count(words("categorical", "na", "totals", "dates"), name) > 0;
+          (entries && (name == "unweighted" || (name == "format" && shape))) ||
+          (table && std::ranges::count(words("categorical", "na", "totals", "dates"), name) > 0);
       if (!applies) throw OptionError{fmt::format("`{}` has an effect only on files", name)};
     }
   }
@@ -105,6 +124,10 @@ class ArrowReader {
       if (metadata_value(field->metadata, "ARROW:extension:name") == "pandas.period")
         column.mark_unreadable();
       opening.is_data.push_back(std::find(index.begin(), index.end(), column.name) == index.end());
+    }
+    if (demand.records == Records::matrix && is_edge_list(opening)) {
+      records_ = arrow_edges(opening);
+      return;
     }
     if (demand.records != Records::entries) {
       records_ = arrow_table(opening, beside_);

@@ -149,7 +149,7 @@ TEST_CASE("scores are the centred rows times the components") {
   } scores;
   const Folder folder;
   Graph{}
-      .then(score_rows(principal_components(sketch, {.count = 1}).scores))
+      .then(projection(sketch, {.count = 1}).step)
       .into(scores)
       .run(open(folder.write("new", far_rows(sparse, 1010))));
   REQUIRE(scores.all.size() == 3);
