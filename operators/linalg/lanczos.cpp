@@ -17,6 +17,16 @@ Chunk borrow(const double* values, Index size) {
   return Chunk{std::as_writable_bytes(std::span{const_cast<double*>(values), to_size(size)})};
 }
 
+/// `all` has each eigenvalue once for each plane.
+void note_unlisted_twins(const Vector& all, Index planes, LongSpectrum& found) {
+  for (const double value : found.values) {
+    const auto count_equal = [&](const Vector& values) {
+      return ((values.array() - value).abs() <= found.resolution).count();
+    };
+    found.has_unlisted_twin.push_back(count_equal(all) > planes * count_equal(found.values));
+  }
+}
+
 LongSpectrum solve_dense(const LongHermitian& matrix, Index count, Which which) {
   const Index size = matrix.order * matrix.planes;
   const auto multiply = [&](const Vector& x, VectorOut y) {
@@ -29,7 +39,8 @@ LongSpectrum solve_dense(const LongHermitian& matrix, Index count, Which which) 
   Matrix vectors(size, count);
   Vector image(size);
   Index taken = 0;
-  for (const Index at : by_merit(diagonalize(dense), which)) {
+  const Vector all = diagonalize(dense);
+  for (const Index at : by_merit(all, which)) {
     if (taken == count) break;
     // A complex vector x comes a second time, as ix.
     Vector x = dense.col(at);
@@ -44,6 +55,8 @@ LongSpectrum solve_dense(const LongHermitian& matrix, Index count, Which which) 
     as_vector(found.vectors.back().as<double>()) = x;
     vectors.col(taken++) = x;
   }
+  found.resolution = least_resolution * all.lpNorm<Eigen::Infinity>();
+  note_unlisted_twins(all, matrix.planes, found);
   return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <vector>
 
 #include <weir/engine/random.hpp>
@@ -32,6 +33,8 @@ struct LongHermitian {
 };
 
 inline constexpr double usual_tolerance = 1e-11;
+/// Values and residuals below this share of the largest eigenvalue are rounding.
+inline constexpr double least_resolution = 32 * std::numeric_limits<double>::epsilon();
 
 constexpr Index least_basis(Index count) { return count + 10; }
 constexpr Index usual_basis(Index count) { return std::max(2 * count + 1, count + 14); }
@@ -84,6 +87,10 @@ struct LongSpectrum {
   bool converged = true;
   bool interrupted = false;
   std::vector<bool> precise{};
+  /// No value is known better than this, whatever its residual: it is the rounding of ‖A‖.
+  double resolution = 0;
+  /// For each pair, whether an eigenvalue that is not listed equals it. Only a dense solve tells.
+  std::vector<bool> has_unlisted_twin{};
 };
 
 Spectrum extreme_eigenpairs(const Hermitian& matrix, const LanczosOptions& options);

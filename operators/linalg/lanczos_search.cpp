@@ -11,8 +11,6 @@
 namespace weir {
 namespace {
 
-// Values and residuals below this share of the largest eigenvalue are rounding.
-constexpr double least_resolution = 32 * std::numeric_limits<double>::epsilon();
 // True residuals may exceed those of the recurrence by this share of it.
 constexpr double residual_drift = 1e-13;
 // For an estimate, tolerances are relative to no less than this share of it.
@@ -61,9 +59,12 @@ class Search {
     while (options_.find_repeats && !interrupted_ && add_repeat()) {
     }
     if (exact() && !interrupted_ && !measure_pairs()) return std::nullopt;
-    return LongSpectrum{krylov_.scale() * values_.head(count),
-                        krylov_.scale() * residuals_.head(count), std::move(basis_).release(count),
-                        converged_ && !interrupted_, interrupted_};
+    return LongSpectrum{.values = krylov_.scale() * values_.head(count),
+                        .residuals = krylov_.scale() * residuals_.head(count),
+                        .vectors = std::move(basis_).release(count),
+                        .converged = converged_ && !interrupted_,
+                        .interrupted = interrupted_,
+                        .resolution = least_resolution * krylov_.norm * krylov_.scale()};
   }
 
  private:

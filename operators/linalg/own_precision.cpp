@@ -1,35 +1,47 @@
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <optional>
 
 #include <weir/engine/error.hpp>
+#include <weir/operators/linalg/capped_matrix.hpp>
 #include <weir/operators/linalg/own_precision.hpp>
 
 // Let the diagonal D ≤ 1 scale each row that is heavier than a cap down to that cap. A - λ is
-// congruent to DAD - λD², so an eigenpair (μ, y) of DAD gives x = Dy and λ = μ / ‖x‖², with the
-// same rank and a relative error of at most 1 - ‖x‖². That loss falls as the cap rises, while the
-// rounding rises with it. For each swamped pair a cap is sought that keeps both small.
+// congruent to DAD - λD², so an eigenpair (μ, y) of DAD gives x = Dy and λ = μ / ‖x‖², with a
+// relative error of about 1 - ‖x‖². That loss falls as the cap rises, while the rounding rises with
+// it. For each swamped pair a cap is sought that keeps both small.
+//
+// This fails where heavy entries cancel, as those of a stiff spring do: D then draws an eigenvalue
+// of the heavy rows towards zero, past the others. So each value is confirmed with its rank.
 namespace weir {
 namespace {
 
-constexpr double solver_rounding = 32 * std::numeric_limits<double>::epsilon();
 constexpr double widest_precise_error = 1e-6;
-// As shares of the rows that a vector touches: the rounding of a zero, and the residual that
-// proves one.
+// Lanczos stops at its resolution, and may by then have passed over eigenvalues that lie closer
+// together than that. A value keeps its rank only if the resolution is below this share of it.
+constexpr double widest_ranked_resolution = 1e-3;
+// The rounding of a zero, as a share of the entries that its vector touches.
 constexpr double zero_rounding = 1e-13;
-constexpr double zero_residual = 1e-10;
-// The loss is about |λ| / cap and the rounding 10⁻¹⁴ cap / |λ|, which balance here.
+// The loss is at worst about |λ| / cap and the rounding 10⁻¹⁴ cap / |λ|, which balance here.
 constexpr double cap_over_value = 1e7;
 constexpr double least_useful_range = 100;
-constexpr int most_caps = 24;
-constexpr std::uint64_t probes_of_rows = 4;
-// Each step halves the exponent by which a row is too heavy.
-constexpr int most_scaling_steps = 14;
+// A cap this far above the rows that it spares leaves room for their eigenvalues.
+constexpr double cap_over_spared_rows = 8;
+constexpr double narrowest_bisection = 4;
+// The loss is known to first order only, so it gets a margin, and a large one is not relied on.
+constexpr double loss_margin = 2;
+constexpr double widest_scaled_error = 0.01;
+// With less of ‖y‖² than this left in Dy, the pair is one of the scaled rows.
+constexpr double least_kept = 0.5;
+constexpr int most_caps_without_gain = 24;
+constexpr int most_caps_for_a_pair = 12;
+constexpr std::uint64_t probes_of_entries = 2;
 constexpr std::size_t piece_values = 16384;
 
-/// About ‖(|A| |x|)‖, from the product with x under random signs.
-double size_of_touched_rows(const LongHermitian& matrix, const Chunk& x,
-                            const Workspace& workspace) {
+/// About |x|ᵀ |A| |x|, from products with x under random signs. A change of ε in each entry moves
+/// the eigenvalue of x by ε times that.
+double size_of_touched_entries(const LongHermitian& matrix, const Chunk& x,
+                               const Workspace& workspace) {
   Shelf shelf{workspace, 0};
   const auto make = [&] {
     return matrix.takes_scratch ? shelf.make(x.size()) : workspace.allocate(x.size());
@@ -37,128 +49,86 @@ double size_of_touched_rows(const LongHermitian& matrix, const Chunk& x,
   const Chunk scrambled = make();
   const Chunk image = make();
   const std::size_t size = x.size() / sizeof(double);
-  std::vector<double> piece;
-  for (std::size_t first = 0; first < size; first += piece_values) {
-    piece.resize(std::min(piece_values, size - first));
-    x.read(first, std::span{piece});
-    as_vector(std::span{piece}).array() *= random_vector(std::ssize(piece), Random{first}).array();
-    scrambled.write(first, std::span{piece});
+  const auto piece_of = [&](const Chunk& whole, std::size_t first) {
+    Vector piece(std::min(piece_values, size - first));
+    whole.read(first, std::span{piece.data(), to_size(piece.size())});
+    return piece;
+  };
+  double largest = 0;
+  for (std::uint64_t probe = 0; probe < probes_of_entries; ++probe) {
+    for (std::size_t first = 0; first < size; first += piece_values) {
+      Vector piece = piece_of(x, first);
+      piece.array() *= random_vector(piece.size(), Random{first + probe}).array();
+      scrambled.write(first, std::span{piece.data(), to_size(piece.size())});
+    }
+    matrix.multiply(scrambled, image);
+    double sum = 0;
+    for (std::size_t first = 0; first < size; first += piece_values)
+      sum += piece_of(x, first).cwiseAbs().dot(piece_of(image, first).cwiseAbs());
+    largest = std::max(largest, sum);
   }
-  matrix.multiply(scrambled, image);
-  double length = 0;
-  for (std::size_t first = 0; first < size; first += piece_values) {
-    piece.resize(std::min(piece_values, size - first));
-    image.read(first, std::span{piece});
-    length = std::hypot(length, as_vector(std::span{piece}).stableNorm());
-  }
-  return length;
+  return largest;
 }
 
-/// DAD, in memory.
-class CappedMatrix {
- public:
-  CappedMatrix(const LongHermitian& matrix, const Workspace& workspace)
-      : matrix_{matrix},
-        lease_{workspace.lease(temporaries * vector_bytes())},
-        x_{workspace.allocate(vector_bytes())},
-        y_{workspace.allocate(vector_bytes())},
-        scales_{Vector::Ones(matrix.order * matrix.planes)} {
-    measure_rows();
-  }
+/// A vector may touch no entry, as in a row of zeros or on one side of a bipartite graph. It is
+/// then judged by l² / h, which is what the lightest row keeps if the heaviest is eliminated.
+double least_entry_size(const CappedMatrix& capped) {
+  const double lightest = capped.lightest_row();
+  return lightest > 0 ? lightest * (lightest / capped.heaviest_row()) : 0;
+}
 
-  [[nodiscard]] double heaviest_row() const { return row_sizes_.maxCoeff(); }
+/// How far the eigenvalue of that rank may be from the value that was found for it.
+double solver_error(const LongSpectrum& found, Index at) {
+  const double size = std::abs(found.values(at));
+  const bool ranked = found.resolution <= widest_ranked_resolution * size;
+  return found.residuals(at) + found.resolution + (ranked ? 0 : size);
+}
 
-  /// Of those that are not zero.
-  [[nodiscard]] double lightest_row() const {
-    return (row_sizes_.array() > 0).select(row_sizes_, heaviest_row()).minCoeff();
-  }
-
-  /// Ruiz's equilibration, for the heavy rows only.
-  void set_cap(double cap) {
-    for (int step = 0; step < most_scaling_steps; ++step) {
-      const Vector before = scales_;
-      scales_ = (scales_.array() * (cap / row_sizes_.array()).sqrt()).min(1);
-      measure_rows();
-      if ((scales_.array() / before.array()).log().abs().maxCoeff() < std::log(1.2)) break;
-    }
-  }
-
-  [[nodiscard]] LongHermitian product() {
-    const auto multiply = [this](const Chunk& x, const Chunk& y) {
-      x.read(0, x_.as<double>());
-      multiply_held();
-      y.write(0, y_.as<double>());
-    };
-    return {matrix_.order, matrix_.planes, multiply, true};
-  }
-
-  /// Turns y into the unit vector along Dy, and returns ‖Dy‖².
-  double scale_back(const Chunk& vector) {
-    vector.read(0, x_.as<double>());
-    auto x = as_vector(x_.as<double>());
-    x.array() *= scales_.array();
-    const double length = x.stableNorm();
-    x /= length;
-    vector.write(0, x_.as<double>());
-    return square(length);
-  }
-
- private:
-  static constexpr std::size_t temporaries = 4;
-
-  [[nodiscard]] std::size_t vector_bytes() const {
-    return to_size(matrix_.order * matrix_.planes) * sizeof(double);
-  }
-
-  void multiply_held() {
-    as_vector(x_.as<double>()).array() *= scales_.array();
-    matrix_.multiply(x_, y_);
-    as_vector(y_.as<double>()).array() *= scales_.array();
-  }
-
-  /// For a random g, (Ag)ᵢ is about as large as row i is long.
-  void measure_rows() {
-    row_sizes_ = Vector::Zero(scales_.size());
-    for (std::uint64_t probe = 0; probe < probes_of_rows; ++probe) {
-      as_vector(x_.as<double>()) = random_vector(scales_.size(), Random{probe});
-      multiply_held();
-      row_sizes_ = row_sizes_.cwiseMax(as_vector(y_.as<double>()).cwiseAbs());
-    }
-    if (matrix_.planes == 1) return;
-    const Index order = matrix_.order;
-    row_sizes_.head(order) = row_sizes_.head(order).cwiseMax(row_sizes_.tail(order));
-    row_sizes_.tail(order) = row_sizes_.head(order);
-  }
-
-  const LongHermitian& matrix_;
-  Workspace::Lease lease_;
-  Chunk x_;
-  Chunk y_;
-  Vector scales_;
-  Vector row_sizes_;
+/// A pair of DAD, as one of A.
+struct ScaledBack {
+  double value;
+  double kept;  ///< ‖Dy‖²
+  double rounding;
+  double loss;
+  bool zero;
 };
 
 class PrecisionSearch {
  public:
   PrecisionSearch(const LongHermitian& matrix, const LanczosOptions& options,
                   const Workspace& workspace, LongSpectrum& found)
-      : matrix_{matrix}, options_{options}, workspace_{workspace}, first_{found}, best_{found} {
+      : matrix_{matrix}, options_{options}, workspace_{workspace}, best_{found} {
     options_.own_precision = false;
-    options_.basis = 0;
-    first_.vectors.clear();
-    best_.residuals.array() += solver_rounding * found.values.cwiseAbs().maxCoeff();
-    for (Index at = 0; at < count(); ++at)
+    best_.has_unlisted_twin.resize(to_size(count()));
+    for (Index at = 0; at < count(); ++at) {
+      best_.residuals(at) = solver_error(found, at);
       best_.precise.push_back(is_small(best_.residuals(at), best_.values(at)));
+    }
   }
 
   void run() {
     accept_zeros(0);
     if (std::ranges::count(best_.precise, false) == 0) return;
     CappedMatrix capped{matrix_, workspace_};
-    accept_zeros(capped.lightest_row());
+    accept_zeros(least_entry_size(capped));
     const double heaviest = capped.heaviest_row();
     if (heaviest <= least_useful_range * capped.lightest_row()) return;
+    fit_basis();
     for (Index at = 0; at < count(); ++at) seek_cap(capped, at, heaviest);
+  }
+
+  /// Callers rank the pairs by their values, so one that is not precise must not pass one that is.
+  void keep_order() {
+    for (Index at = 0; at < count(); ++at) {
+      if (best_.precise[to_size(at)]) continue;
+      for (Index other = 0; other < count(); ++other) {
+        const double lead = sort_key(best_.values(at), options_.which) -
+                            sort_key(best_.values(other), options_.which);
+        if (!best_.precise[to_size(other)] || (at < other ? lead >= 0 : lead <= 0)) continue;
+        best_.residuals(at) += std::abs(best_.values(at) - best_.values(other));
+        best_.values(at) = best_.values(other);
+      }
+    }
   }
 
  private:
@@ -169,80 +139,150 @@ class PrecisionSearch {
            error <= std::max(widest_precise_error, 4 * options_.tolerance) * std::abs(value);
   }
 
-  /// A vector that lies in rows of zeros is judged by the lightest of the others.
-  [[nodiscard]] bool is_zero(const LongHermitian& matrix, double value, double residual,
-                             const Chunk& vector, double lightest_row) const {
-    const double rows = std::max(lightest_row, size_of_touched_rows(matrix, vector, workspace_));
-    return std::abs(value) <= 2 * residual + zero_rounding * rows &&
-           residual <= zero_residual * rows;
+  [[nodiscard]] bool is_zero(const LongHermitian& matrix, double value, double error,
+                             const Chunk& vector, double least_size) const {
+    if (std::abs(value) > error) return false;
+    const double size = std::max(least_size, size_of_touched_entries(matrix, vector, workspace_));
+    return std::abs(value) <= zero_rounding * size && error <= widest_precise_error * size;
   }
 
-  void accept_zeros(double lightest_row) {
+  void accept_zeros(double least_size) {
     for (Index at = 0; at < count(); ++at) {
-      if (best_.precise[to_size(at)] || !is_zero(matrix_, first_.values(at), first_.residuals(at),
-                                                 best_.vectors[to_size(at)], lightest_row))
+      if (best_.precise[to_size(at)] || !is_zero(matrix_, best_.values(at), best_.residuals(at),
+                                                 best_.vectors[to_size(at)], least_size))
         continue;
-      best_.residuals(at) += std::abs(std::exchange(best_.values(at), 0));
+      best_.values(at) = 0;
       best_.precise[to_size(at)] = true;
     }
+  }
+
+  /// The pairs that were found have taken some of the room that the first basis had.
+  void fit_basis() {
+    const std::size_t bytes = to_size(options_.basis + 1) * best_.vectors.front().size();
+    if (bytes + options_.keep_free > workspace_.free()) options_.basis = 0;
   }
 
   /// Lowers the cap while rounding is the larger error, and bisects once the loss has been.
   void seek_cap(CappedMatrix& capped, Index at, double too_high) {
     double too_low = 0;
-    while (!best_.precise[to_size(at)] && too_high > 10 * too_low && ++caps_ <= most_caps) {
-      const double largest_value = std::abs(best_.values(at)) + best_.residuals(at);
-      const double cap =
-          too_low > 0 ? std::sqrt(too_low) * std::sqrt(too_high)
-                      : std::min(cap_over_value * largest_value, too_high / least_useful_range);
+    double largest_value = std::abs(best_.values(at)) + best_.residuals(at);
+    for (int caps = 0; caps < most_caps_for_a_pair; ++caps) {
+      if (best_.precise[to_size(at)] || too_high <= narrowest_bisection * too_low ||
+          ++caps_without_gain_ > most_caps_without_gain)
+        return;
+      const double cap = too_low > 0 ? std::sqrt(too_low) * std::sqrt(too_high)
+                                     : lower_cap(capped, largest_value, too_high);
       if (!(cap > 0)) return;
       capped.set_cap(cap);
-      if (try_cap(capped, at)) {
+      const std::optional<ScaledBack> pair = try_cap(capped, at);
+      const bool clear = pair && pair->rounding < std::abs(pair->value);
+      if (clear && (pair->loss > pair->rounding || is_small(pair->rounding, pair->value))) {
         too_low = cap;
       } else {
         too_high = cap;
       }
+      if (pair) largest_value = std::min(largest_value, std::abs(pair->value) + pair->rounding);
     }
   }
 
-  /// Keeps each pair that comes out better. Returns whether the loss outweighs the rounding in
-  /// the `watched` one.
-  bool try_cap(CappedMatrix& capped, Index watched) {
-    const LongHermitian product = capped.product();
-    const LongSpectrum scaled = extreme_eigenpairs(product, options_, workspace_);
-    if (scaled.interrupted) throw Interrupted{};
-    if (!scaled.converged) return false;
-    bool too_low = false;
-    for (Index at = watched; at < count(); ++at) {
-      if (best_.precise[to_size(at)]) continue;
-      const Chunk& vector = scaled.vectors[to_size(at)];
-      const bool zero =
-          is_zero(product, scaled.values(at), scaled.residuals(at), vector, capped.lightest_row());
-      const double kept = capped.scale_back(vector);
-      const double value = scaled.values(at) / kept;
-      const double rounding =
-          (scaled.residuals(at) + solver_rounding * capped.heaviest_row()) / kept;
-      const double loss = std::abs(value) * std::max(1 - kept, 0.0);
-      if (at == watched) too_low = loss > rounding || kept < 0.5;
+  /// Rows that are held by a penalty lose next to nothing under any cap. So the cap goes down to
+  /// the rows that it would spare anyway, where Lanczos converges as if there were no others.
+  static double lower_cap(const CappedMatrix& capped, double largest_value, double too_high) {
+    const double cap = std::min(cap_over_value * largest_value, too_high / least_useful_range);
+    const double spared = capped.heaviest_below(cap);
+    return spared > 0 ? std::min(cap, cap_over_spared_rows * spared) : cap;
+  }
 
-      // A zero keeps its rank under any congruence. Another pair must agree with what is known.
-      const double error = zero ? rounding + std::abs(value) : rounding + loss;
-      const bool agrees = std::abs(value - best_.values(at)) <= error + best_.residuals(at);
-      if (!agrees || !(zero || (kept >= 0.5 && error < best_.residuals(at)))) continue;
-      best_.values(at) = zero ? 0 : value;
+  [[nodiscard]] LongSpectrum solve(const LongHermitian& matrix, Index wanted, Which which) const {
+    LanczosOptions options = options_;
+    options.count = wanted;
+    options.which = which;
+    LongSpectrum found = extreme_eigenpairs(matrix, options, workspace_);
+    if (found.interrupted) throw Interrupted{};
+    return found;
+  }
+
+  /// Keeps each pair that comes out precise, and the `watched` one if it comes out better. Returns
+  /// that one, unless the solve has failed.
+  std::optional<ScaledBack> try_cap(CappedMatrix& capped, Index watched) {
+    const LongSpectrum scaled = solve(capped.product(), count(), options_.which);
+    if (!scaled.converged) return std::nullopt;
+    std::vector<ScaledBack> pairs;
+    for (Index at = 0; at < count(); ++at) {
+      const ScaledBack pair = pairs.emplace_back(scale_back(capped, scaled, at));
+      if (at < watched || best_.precise[to_size(at)]) continue;
+      const double error = pair.zero ? pair.rounding : pair.rounding + pair.loss;
+      const bool precise = pair.zero || is_small(error, pair.value);
+      const bool better =
+          at == watched &&
+          error < std::min(best_.residuals(at), widest_scaled_error * std::abs(pair.value));
+      const bool agrees = std::abs(pair.value - best_.values(at)) <= error + best_.residuals(at);
+      // A zero keeps its rank under any congruence.
+      if (!agrees || !(precise || better) || !(pair.zero || confirm_last(capped, pairs))) continue;
+      best_.values(at) = pair.zero ? 0 : pair.value;
       best_.residuals(at) = error;
-      best_.precise[to_size(at)] = zero || is_small(error, value);
-      vector.copy_to(best_.vectors[to_size(at)]);
+      best_.precise[to_size(at)] = precise;
+      best_.has_unlisted_twin[to_size(at)] =
+          !scaled.has_unlisted_twin.empty() && scaled.has_unlisted_twin[to_size(at)];
+      scaled.vectors[to_size(at)].copy_to(best_.vectors[to_size(at)]);
+      if (precise) caps_without_gain_ = 0;
     }
-    return too_low;
+    return pairs[to_size(watched)];
+  }
+
+  /// It turns the vector too.
+  [[nodiscard]] ScaledBack scale_back(CappedMatrix& capped, const LongSpectrum& scaled,
+                                      Index at) const {
+    const Chunk& vector = scaled.vectors[to_size(at)];
+    const double error = solver_error(scaled, at);
+    const bool zero =
+        is_zero(capped.product(), scaled.values(at), error, vector, least_entry_size(capped));
+    const double kept = capped.scale_back(vector);
+    const double value = scaled.values(at) / kept;
+    const double loss = loss_margin * std::abs(value) * std::max(1 - kept, 0.0);
+    return {value, kept, error / kept, loss, zero};
+  }
+
+  /// Whether the last of the pairs has its value and its rank in A.
+  bool confirm_last(CappedMatrix& capped, const std::vector<ScaledBack>& pairs) const {
+    const ScaledBack& last = pairs.back();
+    if (last.kept < least_kept) return false;
+    const bool positive = last.value > 0;
+    const Which outwards = positive ? Which::largest : Which::smallest;
+    const Which inwards = positive ? Which::smallest : Which::largest;
+    if (options_.which == inwards) {
+      // D moves no eigenvalue away from zero, so any that has passed this one is listed before it.
+      const auto is_unmoved = [](const ScaledBack& pair) {
+        return 1 - pair.kept <= widest_precise_error;
+      };
+      if (std::ranges::all_of(pairs, is_unmoved)) return true;
+    }
+    if (options_.which != Which::magnitude)
+      return is_root(capped, last, std::ssize(pairs), options_.which);
+
+    const Index alike = std::ranges::count_if(
+        pairs, [&](const ScaledBack& pair) { return (pair.value > 0) == positive; });
+    const Index next_unlike = std::ssize(pairs) - alike + 1;
+    if (!is_root(capped, last, alike, outwards)) return false;
+    // No more eigenvalues may lie beyond -λ than are listed.
+    const LongSpectrum beyond = solve(capped.product(-last.value), next_unlike, inwards);
+    const Index at = next_unlike - 1;
+    return beyond.converged && sort_key(beyond.values(at), inwards) <= last.rounding + last.loss;
+  }
+
+  /// By Sylvester's law of inertia, λ has that rank in A just if 0 has it in D (A - λ) D.
+  bool is_root(CappedMatrix& capped, const ScaledBack& pair, Index rank, Which which) const {
+    const LongSpectrum shifted = solve(capped.product(pair.value), rank, which);
+    const Index at = rank - 1;
+    return shifted.converged && std::abs(shifted.values(at)) <= pair.rounding + pair.loss &&
+           capped.scale_back(shifted.vectors[to_size(at)]) >= least_kept;
   }
 
   const LongHermitian& matrix_;
   LanczosOptions options_;
   const Workspace& workspace_;
-  LongSpectrum first_;  // As Lanczos gave it, without the vectors.
   LongSpectrum& best_;
-  int caps_ = 0;
+  int caps_without_gain_ = 0;
 };
 
 }  // namespace
@@ -256,6 +296,7 @@ void bring_to_own_precision(const LongHermitian& matrix, const LanczosOptions& o
   } catch (const BudgetError&) {  // The pairs that are not precise yet stay so.
   } catch (const Interrupted&) {  // Likewise.
   }
+  search.keep_order();
 }
 
 }  // namespace weir

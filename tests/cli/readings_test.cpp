@@ -41,22 +41,30 @@ TEST_CASE("a repeated eigenvalue is pointed out") {
   const auto result = answer(folder, R"(printf '1 2\n2 3\n1 3\n' | weir eigs - -k 3 --json)");
   CHECK(!result["pairs"][0].contains("repeated"));
   CHECK(result["pairs"][1]["repeated"] == true);
+  const auto cut = answer(folder, R"(printf '1 2\n2 3\n1 3\n' | weir eigs - -k 2 --json)");
+  CHECK(!cut["pairs"][0].contains("repeated"));
+  CHECK(cut["pairs"][1]["repeated"] == true);
 }
 
 TEST_CASE("the smallest eigenvalues are found beside penalty rows") {
-  constexpr int order = 400;
+  const int order = GENERATE(400, 600);
+  const double penalty = GENERATE(1e12, 1e16);
   // The rows between two penalties are a path, with the values 2 - 2 cos(kπ / (order - 1)).
   std::string text = fmt::format("%%MatrixMarket matrix coordinate real symmetric\n{0} {0} {1}\n",
                                  order, 2 * order - 1);
   for (int row = 1; row <= order; ++row) {
-    text += fmt::format("{0} {0} {1}\n", row, row == 1 || row == order ? 1e16 : 2);
+    text += fmt::format("{0} {0} {1}\n", row, row == 1 || row == order ? penalty : 2);
     if (row > 1) text += fmt::format("{} {} -1\n", row, row - 1);
   }
   const Folder folder;
   folder.write("a.mtx", text);
-  const auto result = answer(folder, "weir eigs a.mtx -k 2 --which smallest --json");
-  CHECK(result["pairs"][0]["status"] == "exact");
-  CHECK(headline(result) / (2 - 2 * std::cos(std::numbers::pi / (order - 1))) == near(1, 1e-8));
+  const auto pairs = answer(folder, "weir eigs a.mtx -k 3 --which smallest --json")["pairs"];
+  for (int rank = 1; rank <= 3; ++rank) {
+    const auto& pair = pairs.at(static_cast<std::size_t>(rank - 1));
+    REQUIRE(pair["status"] == "exact");
+    CHECK(pair["value"].get<double>() / (2 - 2 * std::cos(rank * std::numbers::pi / (order - 1))) ==
+          near(1, 1e-8));
+  }
 }
 
 TEST_CASE("a row of totals is not fitted in silence") {

@@ -1,8 +1,59 @@
+#include <weir/operators/linalg/graded.hpp>
 #include <weir/operators/linalg/lanczos.hpp>
 
 #include "support.hpp"
 
 namespace weir::test {
+namespace {
+
+Spectrum to_own_precision(const Matrix& dense, Index count, Which which) {
+  const Hermitian matrix{dense.rows(), 1, [&](const VectorIn& x, VectorOut y) { y = dense * x; }};
+  return extreme_eigenpairs(matrix, {.count = count, .which = which, .own_precision = true});
+}
+
+}  // namespace
+
+TEST_CASE("each eigenvalue of a graded matrix is found to its own precision") {
+  constexpr Index order = 4;
+  const Which which = GENERATE(Which::largest, Which::smallest);
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    const Vector scales = Vector::NullaryExpr(order, [&](Index at) {
+      return std::pow(10, std::floor(20 * Random{seed}.uniform(to_size(at))) - 9);
+    });
+    const Matrix alike = (Matrix::Identity(order, order) + Matrix::Ones(order, order)) / 2;
+    const Matrix dense = scales.asDiagonal() * alike * scales.asDiagonal();
+    Vector expected = graded_eigenpairs(dense).values;
+    if (which == Which::smallest) expected.reverseInPlace();
+    const Spectrum found = to_own_precision(dense, order, which);
+    INFO("scales " << scales.transpose());
+    for (Index at = 0; at < order; ++at) {
+      CHECK(found.precise.at(to_size(at)));
+      CHECK(found.values(at) / expected(at) == near(1, 1e-6));
+    }
+  }
+}
+
+TEST_CASE("a stiff spring does not put a value in the place of another") {
+  // The spring joins the first two rows, which leaves [2, -√2; -√2, 2] beside its own value.
+  Matrix dense(3, 3);
+  const double spring = GENERATE(1e8, 1e12, 1e15);
+  dense << spring + 2, -spring, -1, -spring, spring + 2, -1, -1, -1, 2;
+  const Spectrum found = to_own_precision(dense, 3, Which::largest);
+  CHECK(std::abs(found.values(1) - (2 + std::sqrt(2))) <= found.residuals(1));
+  CHECK(std::abs(found.values(2) - (2 - std::sqrt(2))) <= found.residuals(2));
+}
+
+TEST_CASE("a light vertex beside a stiff graph moves the whole of it") {
+  // The Laplacian of a path. Its first four vertices move as one, which gives 36 (1 + 1/4).
+  const Vector weights = Vector{{0x1p43, 0x1p36, 0x1p29, 36}};
+  Matrix dense = Matrix::Zero(5, 5);
+  for (Index at = 0; at < 4; ++at)
+    dense.block(at, at, 2, 2) += weights(at) * Matrix{{1, -1}, {-1, 1}};
+  const Which which = GENERATE(Which::largest, Which::smallest, Which::magnitude);
+  const Spectrum found = to_own_precision(dense, 4, which);
+  const Index at = which == Which::smallest ? 1 : 3;
+  CHECK(std::abs(found.values(at) - 45) <= found.residuals(at));
+}
 
 TEST_CASE("Lanczos finds every copy of the extreme eigenvalues, at any scale") {
   constexpr Index order = 3000;

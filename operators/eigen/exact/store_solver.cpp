@@ -151,6 +151,8 @@ class StoreSolver {
         pairs.push_back(
             judge_precision(spectrum.values(at), errors(at), spectrum.precise[to_size(at)]));
       }
+      if (pairs.back().status == Status::exact && !spectrum.has_unlisted_twin.empty())
+        pairs.back().repeated = spectrum.has_unlisted_twin[to_size(at)];
       columns.push_back(
           {pairs.back().status == Status::unresolved ? Chunk{} : spectrum.vectors[to_size(at)]});
     }
@@ -160,6 +162,7 @@ class StoreSolver {
       pairs.push_back({.status = spectrum.converged ? Status::exact : Status::resolved});
       columns.push_back({.unit = id});
     }
+    mark_repeats(pairs);  // While the twins of the last pair are still there.
     std::vector<std::size_t> order(pairs.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) {

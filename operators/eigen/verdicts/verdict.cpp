@@ -73,7 +73,7 @@ double withdraw_swamped(Pairs& pairs) {
 
 void mark_repeats(Pairs& pairs) {
   for (Eigenpair& pair : pairs) {
-    pair.repeated = std::ranges::any_of(pairs, [&](const Eigenpair& other) {
+    pair.repeated |= std::ranges::any_of(pairs, [&](const Eigenpair& other) {
       return &other != &pair && pair.status == Status::exact && other.status == Status::exact &&
              std::abs(pair.value - other.value) <= pair.value_error + other.value_error;
     });
