@@ -89,8 +89,15 @@ void require_mergeable(const EigenState& state, const Snapshot& other) {
   // Stores add up whatever their budgets, and summaries if their shapes agree.
   require_same_options(EigenSketch::kind, state.options, other);
   if (other.fact("planes") == 0) return;
-  if (state.started && state.complex != (other.fact("planes") == 2))
-    throw InputError{"the states differ in their field: one is real and one complex"};
+  // Real entries are complex ones too, but a real sketch has tables of other sizes.
+  const bool other_complex = other.fact("planes") == 2;
+  const bool real_is_sketched =
+      other_complex ? state.summary != nullptr : !EntryStore::saved_in(other);
+  if (state.started && state.complex != other_complex && real_is_sketched) {
+    throw InputError{
+        "one state is complex and the other a sketch of real data; read that data with `resume` "
+        "on the complex state"};
+  }
   Snapshot::expect(other.fact("planes") == 2 || !state.options.times_i, "planes");
   Snapshot::expect(
       other.fact("largest id") <= largest_scanned_id || state.options.locator != Locator::scan,
@@ -247,7 +254,7 @@ void EigenSketch::combine(const Snapshot& other, double factor) {
   const ListingSize listing = ListingSize::load(other);
 
   // The entries go first, since nothing else can fail for want of room.
-  state.complex = other.fact("planes") == 2;
+  if (other.fact("planes") == 2) state.make_complex();
   if (EntryStore::saved_in(other)) {
     if (other.fact("dense") != 0 && state.entries == 0)
       state.expect_dense(other.fact("first id"), other.fact("order"));

@@ -83,6 +83,13 @@ void EigenState::expect_dense(std::uint64_t first, std::uint64_t size) {
   }
 }
 
+void EigenState::make_complex() {
+  if (complex.exchange(true)) return;
+  // The store has all that these two hold, and its blocks need no imaginary parts.
+  dense_sum.reset();
+  if (store) keep_proposer(nullptr);
+}
+
 void EigenState::add_to_store(const Block& block) {
   if (dense_sum && dense_sum->add(block)) return;
   dense_sum.reset();

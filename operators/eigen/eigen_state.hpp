@@ -42,6 +42,9 @@ struct EigenState {
   /// Readies an empty store for a dense matrix with those ids.
   void expect_dense(std::uint64_t first, std::uint64_t size);
 
+  /// For a state that has no summary, or is complex already.
+  void make_complex();
+
   void add_to_store(const Block& block);
 
   /// Moves all that the store has into a summary of that shape.
