@@ -6,6 +6,7 @@
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/state_file.hpp>
 
+#include "earlier_outputs.hpp"
 #include "vectors_file.hpp"
 
 namespace weir::cli {
@@ -25,6 +26,24 @@ void require_spares(const std::string& output, const std::vector<std::string>& i
       throw OptionError{(output == "-" ? "standard output" : output) +
                         " is an input, and would be overwritten"};
     }
+  }
+}
+
+/// Whether the command writes to standard output beside the outputs that it names.
+bool prints(const Arguments& arguments) {
+  if (arguments.command == "merge") return arguments.json;
+  return arguments.output == "-";
+}
+
+/// Standard output may be redirected to the file of another output, and a state shares no stream.
+void require_apart_from_printing(const Arguments& arguments, std::vector<std::string> outputs) {
+  if (arguments.output == "-") outputs.erase(std::ranges::find(outputs, "-"));
+  if (!prints(arguments)) return;
+  for (const std::string& output : outputs) {
+    const bool is_state = output == arguments.save || output == arguments.setting("save");
+    const bool names_it = output == "-" || output == "/dev/stdout";
+    if ((is_state && names_it) || overwrites("-", names_it ? "/dev/stdout" : output))
+      throw OptionError{output + " is named for two outputs, of which one is standard output"};
   }
 }
 
@@ -56,6 +75,8 @@ void check_outputs(const Arguments& arguments) {
       throw OptionError{output + " is named for two outputs"};
     require_writable(output);
   }
+  require_apart_from_printing(arguments, outputs);
+  require_earlier_outputs(arguments);
 }
 
 }  // namespace weir::cli
