@@ -3,31 +3,42 @@
 #include <string>
 #include <string_view>
 
-#include <weir/io/bytes/digest.hpp>
 #include <weir/io/ledger.hpp>
 
 namespace weir {
 
-/// The first records of an input. They tell whether an earlier pass has seen it, under any name,
-/// compressed or not, and whether or not it has grown since.
+/// The first records of an input. They tell whether an earlier pass may have seen it, under any
+/// name, compressed or not, and whether it was shorter or longer then.
 class FileHead {
  public:
   static constexpr std::size_t most_bytes = 16384;
 
-  /// `header` is the digest of the `header_bytes` before `text`. Both must outlive this.
-  FileHead(const Digest& header, std::uint64_t header_bytes, std::string_view text);
+  /// `header` is the fingerprint of the `header_bytes` before `text`. Both must outlive this.
+  FileHead(const Fingerprint& header, std::uint64_t header_bytes, std::string_view text);
 
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   [[nodiscard]] LineMarks marks() const;
 
-  /// Whether a file of that name that starts like this holds what `earlier` has taken.
-  [[nodiscard]] bool continues(const InputRecord& earlier, const std::string& name) const;
+  /// A hash that all stages of a log have in common.
+  [[nodiscard]] std::uint64_t first_line() const;
+
+  /// Whether an input that starts like this holds what `earlier` has taken, as far as that shows.
+  [[nodiscard]] bool continues(const InputRecord& earlier) const;
+
+  /// The same, or whether it is a stage from before `earlier`.
+  [[nodiscard]] bool overlaps(const InputRecord& earlier) const;
+
+  /// Whether the two have so few bytes in common that they may overlap by chance.
+  [[nodiscard]] bool may_be_chance(const InputRecord& earlier) const;
 
   /// Whether it may be that data after an edit, and so is no fresh file.
   [[nodiscard]] bool resembles(const InputRecord& earlier) const;
 
  private:
-  const Digest& header_;
+  [[nodiscard]] bool starts_unlike(const InputRecord& earlier) const;
+  [[nodiscard]] Milestones milestones() const;
+
+  const Fingerprint& header_;
   std::uint64_t header_bytes_;
   std::string_view text_;
   std::uint64_t digest_;

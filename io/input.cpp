@@ -1,8 +1,7 @@
 #include <filesystem>
 
-#include <fmt/format.h>
-
 #include <weir/io/input.hpp>
+#include <weir/io/open.hpp>
 #include <weir/io/socket.hpp>
 
 namespace weir {
@@ -22,22 +21,14 @@ bool is_file(const std::string& path) {
   return path != "-" && std::filesystem::is_regular_file(path, ignored);
 }
 
-/// The options that change what the same bytes mean.
-std::string way_of_reading(const ReadOptions& options) {
-  const auto shown = [](const auto& option) { return option ? static_cast<int>(*option) : -1; };
-  return fmt::format("unweighted {}, names {}, header {}, separator {}, decimal {}, dates {}",
-                     options.unweighted, shown(options.named_vertices), shown(options.header),
-                     shown(options.separator), shown(options.decimal_point),
-                     static_cast<int>(options.dates));
-}
-
 }  // namespace
 
 Input::Input(const std::string& path, std::size_t position, const ReadOptions& options,
              Outlet& outlet)
     : path_{&path}, options_{&options}, outlet_{&outlet}, place_{position}, file_{is_file(path)} {
   if (options.ledger == nullptr) return;
-  const InputRecord record{.name = name_in_ledger(), .file = file_};
+  counts_apart_ = !options.ledger->resumes();
+  const InputRecord record{.name = name_in_ledger(), .file = file_, .counts_apart = counts_apart_};
   place_.reset();
   if (!file_ || !options.ledger->had(record.name)) place_ = options.ledger->add(record);
 }
@@ -54,7 +45,7 @@ void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowan
   Ledger* const ledger = options_->ledger;
   if (!place_) {
     place_ = ledger->claim(name_in_ledger(), [&](const InputRecord& earlier) {
-      return earlier.finished && earlier.file_size == descriptor->size() &&
+      return earlier.finished && earlier.parts == 1 && earlier.file_size == descriptor->size() &&
              earlier.modified == descriptor->modified();
     });
     unchanged_ = place_.has_value();
@@ -73,11 +64,20 @@ void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowan
   opened->modified = descriptor->modified();
   ReadOptions options = *options_;
   options.notice = [&](const std::string& notice) { opened->notices.push_back(notice); };
-  opened->reader.emplace(name(), descriptor, options, demand, allowance);
+  opened->demand = &demand;
+  opened->allowance = allowance;
+  try {
+    opened->reader.emplace(name(), descriptor, options, demand, allowance);
+  } catch (const InputError&) {
+    // A log is empty just after it was rotated.
+    const bool resumes = file_ && ledger != nullptr && ledger->resumes();
+    if (!resumes || (descriptor->size() > 0 && !is_blank_file(*path_))) throw;
+  }
   opened_ = std::move(opened);
 }
 
 bool Input::start() {
+  late_ = std::exchange(postponed_, false);
   if (!opened_) return false;
   Ledger* const ledger = options_->ledger;
   std::optional<InputRecord> record = InputRecord{};
@@ -102,68 +102,15 @@ bool Input::start() {
     record->file_size = share.file_size;
     delivery.hold_last_line = false;
   } else if (share.part > 0) {
-    if (ledger != nullptr) ledger->set(place, {});
+    if (ledger != nullptr) strike_off();
     return false;
   }
   reader()->begin(*std::move(record), std::move(delivery));
   return true;
 }
 
-std::optional<std::size_t> Input::find_earlier(const FileHead& head) {
-  Ledger& ledger = *options_->ledger;
-  const std::string own_name = name_in_ledger();
-  const auto continued = [&](const InputRecord& earlier) {
-    return head.continues(earlier, own_name);
-  };
-  const auto resembled = [&](const InputRecord& earlier) { return head.resembles(earlier); };
-  const bool second_turn = std::exchange(postponed_, false);
-  if (!place_) place_ = ledger.claim(own_name, &InputRecord::is_empty);
-  if (const auto place = ledger.claim(own_name, continued)) return place;
-  if (const auto place = ledger.claim_any(continued)) return place;
-  if (place_) return std::nullopt;
-  if (!second_turn) {
-    postponed_ = true;
-    return std::nullopt;
-  }
-  if (const auto place = ledger.claim(own_name, resembled)) return place;
-  opened_->notices.push_back(
-      name() + " does not hold what the state has under that name, so it is added as a new file");
-  return std::nullopt;
-}
-
-/// Gives nothing if the input is postponed.
-std::optional<InputRecord> Input::take_up_record() {
-  Ledger& ledger = *options_->ledger;
-  const FileHead head = reader()->head();
-  const std::optional<std::size_t> earlier = file_ ? find_earlier(head) : std::nullopt;
-  if (postponed_) return std::nullopt;
-
-  InputRecord record = earlier ? ledger.at(*earlier) : InputRecord{};
-  record.name = name_in_ledger();
-  record.file = file_;
-  record.file_size = opened_->size;
-  record.modified = opened_->modified;
-  record.head_digest = head.digest();
-  record.line_marks = head.marks();
-  record.last_line.reset();
-  // Most inputs have no options, and there may be very many of them.
-  const std::string usual = way_of_reading({});
-  const std::string reading = way_of_reading(*options_);
-  if (!earlier) {
-    if (reading != usual) record.reading = reading;
-    if (!place_) place_ = ledger.add(record);
-    return record;
-  }
-
-  if (record.torn)
-    throw InputError{"the state holds a part of it from which the pass cannot go on"};
-  const std::string& before = record.reading.empty() ? usual : record.reading;
-  if (before != reading)
-    throw InputError{"it was begun with other options for reading it: " + before};
-  if (place_) ledger.set(*place_, {});
-  place_ = earlier;
-  reader()->pass_over(record);
-  return record;
+void Input::strike_off() {
+  if (place_) options_->ledger->set(*place_, {});
 }
 
 }  // namespace weir

@@ -127,12 +127,14 @@ void InputDecoder::commit(Parcel& parcel) {
   record_.entries += taken.entries;
   const std::uint64_t lines_before =
       std::exchange(record_.lines, record_.lines + parcel.parsed.lines);
-  if (setup_.digest) {
-    setup_.digest->add(text_of(parcel).substr(0, parcel.parsed.bytes));
-    record_.digest = setup_.digest->value();
+  if (setup_.fingerprint) {
+    setup_.fingerprint->add(text_of(parcel).substr(0, parcel.parsed.bytes));
+    record_.digest = setup_.fingerprint->digest().value();
+    if (record_.part == 0) record_.milestones = setup_.fingerprint->milestones();
   }
   if (parcel.last && last_line_ && !parcel.failure) {
-    if (setup_.digest) last_line_->digest = setup_.digest->value_after(text_of(parcel));
+    if (setup_.fingerprint)
+      last_line_->digest = setup_.fingerprint->digest().value_after(text_of(parcel));
     record_.last_line = last_line_;
   }
   record_.skipped_lines += parcel.parsed.skipped_lines;

@@ -6,7 +6,7 @@
 #include <string>
 
 #include <weir/engine/source.hpp>
-#include <weir/io/bytes/digest.hpp>
+#include <weir/io/bytes/fingerprint.hpp>
 #include <weir/io/formats/format.hpp>
 #include <weir/io/ledger.hpp>
 
@@ -27,7 +27,7 @@ class InputDecoder final : public Decoder {
     InputObserver observer{};
     bool holds_last_line = false;
     /// Of the bytes before the first parcel. Without it, none is kept.
-    std::optional<Digest> digest{};
+    std::optional<Fingerprint> fingerprint{};
     /// If set, parcels may be ranges of it, and text may be cut at any line, even inside a record.
     std::shared_ptr<const Descriptor> file{};
     std::size_t longest_record = no_limit;

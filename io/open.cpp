@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include <sys/stat.h>
@@ -18,6 +19,14 @@ constexpr std::size_t bytes_per_file = 12_MiB;
 constexpr std::size_t most_files_at_once = 8;
 
 constexpr std::size_t most_held_lines = 100;
+constexpr std::size_t longest_blank_file = 4_KiB;
+
+std::unique_ptr<Window> open_window(const std::string& path) {
+  auto window = std::make_unique<Window>(std::make_shared<Descriptor>(Descriptor::open(path)),
+                                         std::make_shared<Allowance>(MemoryPlan{}), false);
+  look_through_compression(*window);
+  return window;
+}
 
 /// ".csv.gz"
 std::string ending_of(const std::filesystem::path& path) {
@@ -35,7 +44,7 @@ class Inputs {
       if (path != "-" && !is_address(path) && ::access(path.c_str(), R_OK) != 0)
         throw_errno(path + ": cannot open it");
     }
-    note_repeats(paths);
+    if (options_.ledger == nullptr || !options_.ledger->resumes()) note_repeats(paths);
     // An option that only some of the formats have a use for is no mistake.
     const auto is_alike = [&](const std::string& path) {
       return ending_of(path) == ending_of(paths.front());
@@ -63,7 +72,7 @@ class Inputs {
         }
       }
       for (Input& input : inputs) {
-        if (input.postponed()) read_in_turn({&input, 1});
+        while (input.postponed() && !outlet_.stopping()) read_in_turn({&input, 1});
       }
     } catch (const Stopped&) {  // The ledger shows what is unfinished.
     }
@@ -80,7 +89,8 @@ class Inputs {
     }
   }
 
-  /// Gives the sinks an empty batch of a table that another process reads.
+  /// Gives the sinks an empty batch of an input that another process reads, if its columns or its
+  /// being complex hold for the inputs after it.
   void announce_columns(const std::string& path) {
     ReadOptions options = options_;
     options.ledger = nullptr;
@@ -89,7 +99,7 @@ class Inputs {
     input.open(demand_, std::make_shared<Allowance>(outlet_.plan()));
     remember_columns(input);
     const std::shared_ptr<const Schema> schema = input.reader()->format().schema;
-    if (schema->layout == Layout::table)
+    if (schema->layout == Layout::table || schema->complex)
       outlet_.send(0, [&](Parcel& parcel) { parcel.batch.schema = schema; });
   }
 
@@ -181,29 +191,55 @@ class Inputs {
 
 }  // namespace
 
-bool is_listed(const std::string& path, const std::vector<InputRecord>& earlier,
-               const ReadOptions& options, const Demand& demand) {
-  if (earlier.empty()) return false;
-  const std::string name = std::filesystem::weakly_canonical(path);
-  if (std::ranges::count(earlier, name, &InputRecord::name) > 0) return true;
+std::vector<bool> may_be_known(const std::vector<std::string>& paths,
+                               const std::vector<InputRecord>& earlier, const ReadOptions& options,
+                               const Demand& demand) {
+  std::vector<bool> known(paths.size());
+  if (earlier.empty()) return known;
   ReadOptions quiet = options;
   quiet.notice = [](const std::string&) {};
   quiet.given.clear();
-  Reader reader{path, std::make_shared<Descriptor>(Descriptor::open(path)), quiet, demand,
-                std::make_shared<Allowance>(MemoryPlan{})};
-  const FileHead head = reader.head();
-  return std::ranges::any_of(earlier, [&](const InputRecord& record) {
-    return record.file && head.continues(record, name);
-  });
+  std::map<std::uint64_t, std::size_t> by_first_line;
+  for (std::size_t at = 0; at < paths.size(); ++at) {
+    std::error_code ignored;
+    if (paths[at] == "-" || !std::filesystem::is_regular_file(paths[at], ignored)) continue;
+    try {
+      Reader reader{paths[at], std::make_shared<Descriptor>(Descriptor::open(paths[at])), quiet,
+                    demand, std::make_shared<Allowance>(MemoryPlan{})};
+      const FileHead head = reader.head();
+      const std::string name = std::filesystem::weakly_canonical(paths[at]);
+      known[at] = std::ranges::any_of(earlier, [&](const InputRecord& record) {
+        return record.name == name || head.overlaps(record);
+      });
+      const auto [first, is_first] = by_first_line.emplace(head.first_line(), at);
+      if (!is_first) known[first->second] = known[at] = true;
+    } catch (const InputError&) {
+      known[at] = true;  // Its turn will show whether it is empty or faulty.
+    }
+  }
+  return known;
+}
+
+std::string start_of_file(const std::string& path, std::size_t size) {
+  const auto window = open_window(path);
+  window->require(size);
+  return std::string{window->text().substr(0, size)};
+}
+
+bool is_blank_file(const std::string& path) {
+  try {
+    const std::string start = start_of_file(path, longest_blank_file);
+    return start.size() < longest_blank_file && trim(start).empty();
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
   try {
-    Window window{std::make_shared<Descriptor>(Descriptor::open(path)),
-                  std::make_shared<Allowance>(MemoryPlan{}), false};
-    look_through_compression(window);
+    const auto window = open_window(path);
     std::size_t empty_lines = 0;
-    for (auto line = window.peek_line(); line; line = window.peek_line()) {
+    for (auto line = window->peek_line(); line; line = window->peek_line()) {
       const std::string_view text =
           trim(line->substr(line->starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
       if (text.empty()) {
@@ -212,7 +248,7 @@ void each_line(const std::string& path, const std::function<void(std::string_vie
         for (; empty_lines > 0; --empty_lines) visit({});
         visit(text);
       }
-      window.skip(line->size());
+      window->skip(line->size());
     }
   } catch (const Error&) {
     rethrow_at(std::current_exception(), path);

@@ -18,9 +18,17 @@ inline Source open(std::string input, ReadOptions options = {}) {
 
 struct InputRecord;
 
-/// Whether `earlier` has a file of that name, or has begun its data under another.
-bool is_listed(const std::string& path, const std::vector<InputRecord>& earlier,
-               const ReadOptions& options, const Demand& demand);
+/// For each path, whether a pass that goes on from `earlier` has to compare it with those records,
+/// or with another of the paths.
+std::vector<bool> may_be_known(const std::vector<std::string>& paths,
+                               const std::vector<InputRecord>& earlier, const ReadOptions& options,
+                               const Demand& demand);
+
+/// Up to `size` of the first bytes of a file, compressed or not.
+std::string start_of_file(const std::string& path, std::size_t size);
+
+/// Whether a file, compressed or not, has nothing but a few blanks and line breaks.
+bool is_blank_file(const std::string& path);
 
 /// The trimmed lines of a file, compressed or not, without the empty ones at its end.
 void each_line(const std::string& path, const std::function<void(std::string_view)>& visit);

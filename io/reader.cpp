@@ -23,6 +23,7 @@ Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const R
     if (descriptor_->regular() && !compressed_) opening.file = descriptor_;
     format_ = open_format(opening);
     header_bytes_ = window_.skipped.bytes;
+    window_.fingerprint.end_header();
     const bool wants_rows =
         demand.records == Records::rows || demand.records == Records::rows_or_entries;
     if (wants_rows && format_->schema->layout != Layout::table && format_->schema->rows > 0)
@@ -35,7 +36,8 @@ Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const R
 
 FileHead Reader::head() {
   if (!window_.live()) window_.fill(FileHead::most_bytes);
-  return {window_.digest, window_.skipped.bytes, window_.text().substr(0, FileHead::most_bytes)};
+  return {window_.fingerprint, window_.skipped.bytes,
+          window_.text().substr(0, FileHead::most_bytes)};
 }
 
 void Reader::mark_types_as_guessed() {
@@ -49,24 +51,38 @@ bool Reader::is_plain_file() const {
          !window_.converts_carriage_returns();
 }
 
-void Reader::pass_over(const InputRecord& record) {
-  const std::size_t chunk = window_.allowance()->plan.chunk;
-  bool inside_line = false;
-  while (window_.skipped.bytes < record.bytes && window_.require(1)) {
-    window_.fill(chunk);
-    const std::string_view taken = window_.text().substr(0, record.bytes - window_.skipped.bytes);
-    inside_line = format_->text && !taken.ends_with('\n');
+bool Reader::skip_to(std::uint64_t end, Digest* also) {
+  while (window_.skipped.bytes < end && window_.require(1)) {
+    window_.fill(window_.allowance()->plan.chunk);
+    const std::string_view taken = window_.text().substr(0, end - window_.skipped.bytes);
+    if (also != nullptr) also->add(taken);
+    inside_line_ = format_->text && !taken.ends_with('\n');
     window_.skip(taken.size());
   }
-  if (window_.skipped.bytes != record.bytes || window_.digest.value() != record.digest) {
-    throw InputError{
-        "it has changed since the state was saved, so the pass cannot go on from there"};
+  return window_.skipped.bytes == end;
+}
+
+Reader::Match Reader::pass_over(const InputRecord& record) {
+  const Digest header = window_.fingerprint.digest().copy();
+  for (const InputRecord::Share& share : record.shares) {
+    Digest own = header.copy();
+    if (skip_to(share.end, &own) && own.value() != share.digest) return Match::differs;
   }
-  if (inside_line && !trim(window_.peek_line().value_or("")).empty()) {
-    throw InputError{
-        "its last line was only half written when the state was saved, and is counted there as it "
-        "was; read it anew, or resume from an earlier state"};
-  }
+  if (!skip_to(record.bytes, nullptr))
+    return window_.skipped.bytes < record.bytes ? Match::ends_sooner : Match::differs;
+  const bool same = !record.shares.empty() || passed().digest == record.digest;
+  return same ? Match::holds_it : Match::differs;
+}
+
+InputRecord Reader::passed() const {
+  return {
+      .name = {}, .bytes = window_.skipped.bytes, .digest = window_.fingerprint.digest().value()};
+}
+
+bool Reader::has_more(std::size_t bytes) { return window_.require(bytes); }
+
+bool Reader::inside_record() {
+  return inside_line_ && !trim(window_.peek_line().value_or("")).empty();
 }
 
 bool Reader::divide(const ReadOptions::Share& own) {
@@ -108,7 +124,7 @@ void Reader::begin(InputRecord record, Delivery delivery) {
   InputDecoder::Setup setup{.input = delivery_.input,
                             .observer = delivery_.observer,
                             .holds_last_line = delivery_.hold_last_line};
-  if (delivery_.digest) setup.digest = std::move(window_.digest);
+  if (delivery_.digest) setup.fingerprint = std::move(window_.fingerprint);
   if (by_ranges_) setup.file = descriptor_;
   setup.longest_record = window_.allowance()->plan.longest_record;
   decoder_ = std::make_shared<InputDecoder>(format_, std::move(record), std::move(setup));

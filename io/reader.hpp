@@ -37,8 +37,19 @@ class Reader {
 
   void mark_types_as_guessed();
 
-  /// Passes over what `record` says was taken before, and throws if those bytes have changed.
-  void pass_over(const InputRecord& record);
+  enum class Match : std::uint8_t { holds_it, ends_sooner, differs };
+
+  /// Passes from the header over what `record` says was taken before, and compares those bytes.
+  [[nodiscard]] Match pass_over(const InputRecord& record);
+
+  /// The count and the digest of the bytes that were passed over.
+  [[nodiscard]] InputRecord passed() const;
+
+  /// Whether that many bytes follow them.
+  [[nodiscard]] bool has_more(std::size_t bytes);
+
+  /// Whether they end in a line that goes on.
+  [[nodiscard]] bool inside_record();
 
   /// Keeps to one share of a plain text file. Returns false if the input cannot be divided.
   bool divide(const ReadOptions::Share& share);
@@ -81,6 +92,7 @@ class Reader {
   [[nodiscard]] bool is_plain_file() const;
   [[nodiscard]] std::size_t cut(std::string_view text) const;
   [[nodiscard]] std::size_t next_range() const;
+  bool skip_to(std::uint64_t end, Digest* also);
   bool send_range(Outlet& outlet);
   bool send_whole_records(Outlet& outlet);
   void send_rest(Outlet& outlet);
@@ -92,6 +104,7 @@ class Reader {
   std::shared_ptr<Format> format_;
   std::shared_ptr<InputDecoder> decoder_;
   Delivery delivery_;
+  bool inside_line_ = false;     // After skip_to().
   bool by_ranges_ = false;       // Workers fetch the bytes, and the window stands still.
   bool cuts_at_lines_ = false;   // Without regard to quotes, which the decoder then sees to.
   std::uint64_t announced_ = 0;  // The system has been told of the reads up to here.

@@ -13,6 +13,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, categorical, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, input, layout, symmetry, named, labelled, first_id,
                                    columns, bipartite, first_id_known)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, row, column, value)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputRecord::Share, end, digest)
 // As formats 1 to 3 have it.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(InputRecord, name, file, reading, file_size, modified,
                                    head_digest, part, parts, bytes, digest, lines, records, entries,
@@ -93,7 +94,8 @@ auto listed_fields(Record& record) {
                   record.head_digest, record.part, record.parts, record.bytes, record.digest,
                   record.lines, record.records, record.entries, record.declared_entries,
                   record.finished, record.torn, record.cut_off, record.skipped_lines,
-                  record.line_marks, record.triangle);
+                  record.line_marks, record.triangle, record.milestones, record.shares,
+                  record.counts_apart);
 }
 
 /// Each record is packed on its own, since a tree of very many would not fit the budget.

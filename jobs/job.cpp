@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <filesystem>
 #include <random>
 
 #include <fmt/format.h>
@@ -10,9 +11,34 @@ namespace weir {
 namespace {
 
 constexpr unsigned before_solving = Recipe::all & ~unsigned{Recipe::solving};
+constexpr int most_partial_names = 100;
 
 std::string path_of(const std::string& path, std::size_t analysis) {
   return analysis == 0 ? path : fmt::format("{}.{}", path, analysis + 1);
+}
+
+void require_replaceable_by_states(const std::string& path, std::size_t analyses) {
+  for (std::size_t at = 0; at < analyses; ++at) require_replaceable_by_state(path_of(path, at));
+}
+
+/// Claims the first of SAVE.partial, SAVE.partial-2 and so on that `save` itself could replace.
+std::string claim_partial(const std::string& save, std::size_t analyses,
+                          std::optional<PathClaim>& claim) {
+  std::exception_ptr first_refusal;
+  for (int number = 1; number <= most_partial_names; ++number) {
+    const std::string path = save + (number == 1 ? ".partial" : fmt::format(".partial-{}", number));
+    std::error_code ignored;
+    if (std::filesystem::is_other(path, ignored)) continue;
+    try {
+      claim.emplace(path);
+      require_replaceable_by_states(path, analyses);
+      return path;
+    } catch (const Error&) {
+      if (!first_refusal) first_refusal = std::current_exception();
+    }
+  }
+  if (first_refusal) std::rethrow_exception(first_refusal);
+  throw IoError{"there is no free name for " + save + ".partial"};
 }
 
 std::uint64_t random_identity() {
@@ -103,7 +129,7 @@ void Job::Parts::begin(std::vector<State> earlier) {
   if (!options.save.empty()) {
     if (cluster.rank > 0) options.save += fmt::format(".{}", cluster.rank);
     claim.emplace(options.save);
-    require_replaceable_by_state(options.save);
+    require_replaceable_by_states(options.save, recipe.analyses.size());
     for (std::size_t at = 0; at < recipe.analyses.size(); ++at)
       writers.push_back(std::make_unique<StateWriter>(path_of(options.save, at)));
   }
@@ -164,8 +190,9 @@ void Job::Parts::keep_partial() const {
     return input.bytes > 0 || input.records > 0;
   };
   if (pass().save.empty() || std::ranges::none_of(inputs, has_data)) return;
-  const std::string path = pass().save + ".partial";
   try {
+    std::optional<PathClaim> own;
+    const std::string path = claim_partial(pass().save, sketches.size(), own);
     for (std::size_t at = 0; at < sketches.size(); ++at)
       save_state(path_of(path, at), state_of(at, inputs));
     hooks.notice("what was read is saved in " + path);
@@ -246,7 +273,7 @@ State Job::state(std::size_t analysis) const { return parts_->state_of(analysis,
 
 void Job::save(const std::string& path) const {
   const PathClaim claim{path};
-  require_replaceable_by_state(path);
+  require_replaceable_by_states(path, parts_->sketches.size());
   for (std::size_t at = 0; at < parts_->sketches.size(); ++at)
     save_state(path_of(path, at), state(at));
 }

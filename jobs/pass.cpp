@@ -99,6 +99,17 @@ Demand demand_of(const Job::Parts& job) {
   return demand;
 }
 
+/// These options speak of one sort of input. Throws if the pass has no other input than this.
+void require_effect(const std::vector<std::string>& given, const Schema& schema) {
+  const auto is_given = [&](std::string_view name) { return std::ranges::count(given, name) > 0; };
+  // The rows and columns of a general matrix may be read as the two sides of a graph.
+  if (is_given("edges") && !is_given("bipartite") && !schema.bipartite &&
+      schema.symmetry != Symmetry::edge_list)
+    throw OptionError{"`edges` has an effect only on an edge list"};
+  if (is_given("combine") && schema.layout == Layout::table)
+    throw OptionError{"`combine` has an effect only on files of entries"};
+}
+
 /// Whatever happens, `job.inputs` then tells what the sketches hold.
 void run_pass(Job::Parts& job, Source source, Sink* account) {
   const PassOptions& pass = job.pass();
@@ -109,6 +120,9 @@ void run_pass(Job::Parts& job, Source source, Sink* account) {
     graph.then(
         [&names](Batch& batch) { names->require_width(Numbering::of(*batch.schema).width); });
   }
+  // A state may meet inputs of other sorts later, and has to agree with them in its options.
+  if (!job.only_input.empty() && pass.save.empty() && !job.hooks.may_save)
+    graph.then([&job](Batch& batch) { require_effect(job.recipe.given, *batch.schema); });
   for (const auto& sketch : job.sketches) graph.into(*sketch);
   if (account != nullptr) graph.into(*account);
   try {
@@ -125,8 +139,9 @@ void run_pass(Job::Parts& job, Source source, Sink* account) {
 Source source_of(Job::Parts& job, const std::vector<std::string>& inputs, ReadOptions read) {
   const PassOptions& pass = job.pass();
   read.ledger = &job.ledger;
-  read.digests = job.hooks.may_save || !pass.save.empty();
-  read.hold_last_lines = read.digests && !pass.half_life && job.cluster.rank == 0;
+  const bool may_save = job.hooks.may_save || !pass.save.empty();
+  read.digests = may_save || !job.inputs.empty();
+  read.hold_last_lines = may_save && !pass.half_life && job.cluster.rank == 0;
   read.live = pass.every || pass.checkpoint_every || pass.half_life;
   read.interleave = !pass.half_life;
   if (job.cluster.size > 1) {

@@ -26,7 +26,7 @@ struct SizedInput {
 /// Ranks that each looked for themselves could see a growing file at different sizes.
 std::vector<SizedInput> agree_on_sizes(const Cluster& cluster,
                                        const std::vector<std::string>& inputs,
-                                       const std::function<bool(const std::string&)>& is_begun) {
+                                       const std::vector<bool>& known) {
   if (cluster.rank > 0) {
     const State told = receive_state(cluster, 0);
     const auto sized = told.sketch.array<SizedInput>("inputs", inputs.size());
@@ -36,7 +36,7 @@ std::vector<SizedInput> agree_on_sizes(const Cluster& cluster,
   for (const std::string& input : inputs) {
     std::error_code stream;
     const std::uint64_t size = std::filesystem::file_size(input, stream);
-    sized.push_back({stream ? 0 : size, input == "-" || (!stream && is_begun(input))});
+    sized.push_back({stream ? 0 : size, input == "-" || known[sized.size()]});
   }
   State told;
   told.sketch.own("inputs", sized);
@@ -49,9 +49,8 @@ std::vector<SizedInput> agree_on_sizes(const Cluster& cluster,
 std::vector<std::string> take_share(const Cluster& cluster, const std::vector<std::string>& inputs,
                                     const std::vector<InputRecord>& earlier, const Demand& demand,
                                     ReadOptions& read) {
-  const std::vector<SizedInput> sized = agree_on_sizes(
-      cluster, inputs,
-      [&](const std::string& path) { return is_listed(path, earlier, read, demand); });
+  const std::vector<SizedInput> sized =
+      agree_on_sizes(cluster, inputs, may_be_known(inputs, earlier, read, demand));
   if (inputs.size() == 1 && sized.front().size > 0 && sized.front().stays_on_first_rank == 0) {
     read.share = {cluster.rank, cluster.size, sized.front().size};
     return inputs;
@@ -63,12 +62,17 @@ std::vector<std::string> take_share(const Cluster& cluster, const std::vector<st
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) { return sized[at].size; });
   std::vector<std::uint64_t> loads(cluster.size);
-  std::vector<std::string> own;
+  std::vector<bool> is_own(inputs.size());
   for (const std::size_t at : order) {
     const auto lightest =
         sized[at].stays_on_first_rank != 0 ? loads.begin() : std::ranges::min_element(loads);
     *lightest += sized[at].size + 1;
-    if (lightest - loads.begin() == cluster.rank) own.push_back(inputs[at]);
+    is_own[at] = lightest - loads.begin() == cluster.rank;
+  }
+  // In the order in which one process would read them.
+  std::vector<std::string> own;
+  for (std::size_t at = 0; at < inputs.size(); ++at) {
+    if (is_own[at]) own.push_back(inputs[at]);
   }
   return own;
 }

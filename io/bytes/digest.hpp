@@ -20,10 +20,15 @@ class Digest {
   void add(std::string_view bytes) { XXH3_64bits_update(state_.get(), bytes.data(), bytes.size()); }
   [[nodiscard]] std::uint64_t value() const { return XXH3_64bits_digest(state_.get()); }
 
+  [[nodiscard]] Digest copy() const {
+    Digest same;
+    XXH3_copyState(same.state_.get(), state_.get());
+    return same;
+  }
+
   /// What value() would be after adding `more`.
   [[nodiscard]] std::uint64_t value_after(std::string_view more) const {
-    Digest longer;
-    XXH3_copyState(longer.state_.get(), state_.get());
+    Digest longer = copy();
     longer.add(more);
     return longer.value();
   }

@@ -93,7 +93,7 @@ std::string_view Window::sample(std::size_t lines) {
 
 void Window::skip(std::size_t size) {
   const std::string_view passed = text().substr(0, size);
-  digest.add(passed);
+  fingerprint.add(passed);
   skipped.bytes += passed.size();
   skipped.lines += static_cast<std::size_t>(std::ranges::count(passed, '\n'));
   begin_ += passed.size();

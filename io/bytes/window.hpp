@@ -8,7 +8,7 @@
 #include <weir/engine/source.hpp>
 #include <weir/io/bytes/allowance.hpp>
 #include <weir/io/bytes/byte_stream.hpp>
-#include <weir/io/bytes/digest.hpp>
+#include <weir/io/bytes/fingerprint.hpp>
 
 namespace weir {
 
@@ -59,7 +59,7 @@ class Window {
   [[nodiscard]] const std::shared_ptr<ByteStream>& stream() const { return stream_; }
 
   Extent skipped;
-  Digest digest;  ///< Of the skipped bytes.
+  Fingerprint fingerprint;  ///< Of the skipped bytes.
 
  private:
   std::shared_ptr<ByteStream> stream_;

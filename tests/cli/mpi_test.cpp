@@ -35,6 +35,31 @@ TEST_CASE("MPI ranks share out files, or one file, and agree with a single proce
   CHECK(answer(folder, on_ranks(2, call + " --resume state"))[count] == alone[count]);
 }
 
+TEST_CASE("a file that MPI ranks have divided may be touched, copied and added to") {
+  const Folder folder;
+  folder.output("weir generate regression --rows 9000 -o all.csv; head -6001 all.csv > a.csv");
+  folder.output(on_ranks(3, "regress a.csv --save s"));
+  CHECK(answer(folder, "touch a.csv; cp a.csv b; weir regress a.csv b --resume s --json")["rows"] ==
+        6000);
+  const auto grown = answer(folder, on_ranks(2, "regress all.csv --resume s --json"));
+  CHECK(grown["rows"] == 9000);
+  CHECK(headline(grown) == near(headline(answer(folder, "weir regress all.csv --json"))));
+  require_failure(folder, "weir regress all.csv --save t > /dev/null; weir merge s t --save u", 1,
+                  "counted twice");
+  require_failure(folder, "sed -i '5000y/123/231/' a.csv; weir regress a.csv --resume s", 1,
+                  "has changed");
+}
+
+TEST_CASE("MPI ranks add real matrices to a complex one") {
+  const Folder folder;
+  folder.write("c.mtx", "%%MatrixMarket matrix coordinate complex hermitian\n2 2 1\n2 1 0 4\n");
+  folder.write("r.mtx",
+               "%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 3.000000000\n");
+  const std::string method = GENERATE(as<std::string>{}, "auto", "sketch");
+  CHECK(headline(answer(folder, on_ranks(2, "eigs c.mtx r.mtx -k 1 --json --memory 64M --method " +
+                                                method))) == near(5, 1e-6));
+}
+
 TEST_CASE("MPI ranks can be the partitions") {
   const Folder folder;
   folder.output("weir generate regression --rows 30000 --partitions 3 --unlike 1 -o a.csv");

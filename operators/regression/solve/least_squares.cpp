@@ -143,8 +143,7 @@ Fit least_squares(const RegressionSketch& sketch, const FitOptions& options) {
     note_like_levels(fit, state.design);
   } catch (const InputError& error) {
     if (!options.partial) throw;
-    if (state.rows + state.dropped_rows > 0)
-      fit.note = std::string{"there are no estimates yet: "} + error.what();
+    fit.note = std::string{"there are no estimates yet: "} + error.what();
   }
   return fit;
 }
