@@ -208,7 +208,10 @@ std::vector<std::string> pair_footnotes(const Eigenpairs& result) {
   for (const Eigenpair& pair : result.pairs) {
     if (pair.repeated) repeated.push_back(pair.rank);
   }
-  if (!repeated.empty())
+  if (repeated.size() == 1)
+    lines.push_back(fmt::format(
+        "Pair {} has a repeated value, so its vector is one choice among many.", repeated.front()));
+  if (repeated.size() > 1)
     lines.push_back(fmt::format(
         "Pairs {} have repeated eigenvalues, so their vectors are one choice among many.",
         fmt::join(repeated, ", ")));

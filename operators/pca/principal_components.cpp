@@ -107,8 +107,7 @@ Components principal_components(const PcaSketch& sketch, const PairOptions& chos
       throw InputError{"the rows have no weight left"};
   } catch (const InputError& error) {
     if (!options.partial) throw;
-    if (state.rows + state.dropped_rows > 0)
-      result.note = std::string{"there are no components yet: "} + error.what();
+    result.note = std::string{"there are no components yet: "} + error.what();
     return result;
   }
 

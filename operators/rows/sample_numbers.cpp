@@ -38,6 +38,11 @@ std::uint64_t SampleNumbers::offset_of(const Batch& batch) const {
   return size_ == 0 ? 0 : first_id_ + size_ - schema.first_id;
 }
 
+bool SampleNumbers::may_split(const Batch& batch) const {
+  const std::size_t at = find(batch);
+  return at < open_.size() ? open_[at].joined_late == 0 : batch.first_record == 0;
+}
+
 bool SampleNumbers::add(const Batch& batch) {
   const Schema& schema = *batch.schema;
   if (!has_row_ids(schema)) {
@@ -55,7 +60,8 @@ bool SampleNumbers::add(const Batch& batch) {
     };
     for (const OpenInput& input : open_) unlisted_ += is_over(input) ? input.unlisted_rows() : 0;
     std::erase_if(open_, is_over);
-    open_.push_back({schema.identity, offset_of(batch), schema.rows, 0, 0, batch.input});
+    open_.push_back({schema.identity, offset_of(batch), schema.rows, 0, 0, batch.first_record > 0,
+                     batch.input});
     if (size_ == 0) first_id_ = schema.first_id;
     size_ += schema.rows;
     at = open_.size() - 1;
@@ -64,7 +70,10 @@ bool SampleNumbers::add(const Batch& batch) {
   input.place = batch.input;
   input.listed_rows += batch.records() + batch.empty_rows;
   if (schema.layout == Layout::entries || batch.first_split_row) input.split = 1;
-  if (batch.last) open_.erase(open_.begin() + static_cast<std::ptrdiff_t>(at));
+  if (batch.last) {
+    unlisted_ += input.unlisted_rows();
+    open_.erase(open_.begin() + static_cast<std::ptrdiff_t>(at));
+  }
   return begins;
 }
 

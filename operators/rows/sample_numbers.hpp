@@ -23,6 +23,9 @@ class SampleNumbers {
   /// Throws an InputError if there would be too many.
   [[nodiscard]] std::uint64_t offset_of(const Batch& batch) const;
 
+  /// Whether a row of the batch's input may come in parts.
+  [[nodiscard]] bool may_split(const Batch& batch) const;
+
   /// Returns whether the batch begins an input.
   bool add(const Batch& batch);
 
@@ -57,8 +60,9 @@ class SampleNumbers {
     std::uint64_t offset;
     std::uint64_t declared_rows;
     std::uint64_t listed_rows;
-    std::uint32_t split;
-    std::uint32_t place;  // As Batch::input, or `earlier_pass`.
+    std::uint16_t split;
+    std::uint16_t joined_late;  // Its first rows went elsewhere, so it must not split any.
+    std::uint32_t place;        // As Batch::input, or `earlier_pass`.
   };
 
   [[nodiscard]] std::size_t find(const Batch& batch) const;

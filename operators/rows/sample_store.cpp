@@ -77,6 +77,7 @@ void SampleStore::admit(const Batch& batch) const {
   if (schema.layout == Layout::entries &&
       (schema.rows == 0 || schema.symmetry != Symmetry::general || schema.complex))
     throw InputError{"entries make rows only in a real, general matrix of a declared size"};
+  if (!weir::has_whole_rows(batch) && !numbers_.may_split(batch)) throw_ungrouped(batch);
   static_cast<void>(numbers_.offset_of(batch));
 }
 

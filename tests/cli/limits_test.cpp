@@ -29,7 +29,7 @@ TEST_CASE("each stated limit holds at its edge, and is refused just past it") {
       {"printf '1,2\\n2,1\\n3,5\\n' | weir regress - --method stacked --sketch-nonzeros $n", "64",
        "65", "1 to 64"},
       {"printf '%%%%MatrixMarket matrix coordinate real general\\n99999999 1 3\\n%s 1 1\\n%s 1 "
-       "2\\n%s 1 3\\n' $n $((n + 2)) $((n + 1)) | weir pca -",
+       "2\\n%s 1 3\\n' $n $((n + 2)) $((n + 1)) | weir pca - --method sketch",
        "67108863", "67108864", "comes back"},
   }));
   const Folder folder;

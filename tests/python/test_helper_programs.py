@@ -89,7 +89,9 @@ def test_other_inputs_load_no_hdf5():
 def test_ctrl_c_gives_an_incomplete_answer(tmp_path, path):
     # More than a pipe holds, so weir has taken cells by the time that the script stalls.
     stalled = tmp_path / "stalled"
-    script = f'"{HELPER}" "$@" | head -c 1900000; echo $$ > "{stalled}"; exec sleep 600'
+    script = f"""
+        mkdir "{tmp_path}/first" 2> /dev/null || exec "{HELPER}" "$@"  # The cells' names.
+        "{HELPER}" "$@" | head -c 1900000; echo $$ > "{stalled}"; exec sleep 600"""
     with subprocess.Popen(
         [WEIR, "pca", path, "--json"],
         env=stand_in(tmp_path, script),

@@ -100,6 +100,7 @@ class StoreSolver {
       pairs.push_back({.status = spectrum.converged ? Status::exact : Status::resolved});
       columns.push_back({.unit = id});
     }
+    mark_repeats(pairs);  // While the twins of the last pair are still there.
     std::vector<std::size_t> order(pairs.size());
     std::iota(order.begin(), order.end(), 0);
     std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) {

@@ -88,6 +88,8 @@ Pairs judge_spectrum(const LongSpectrum& spectrum, Status status) {
         spectrum.precise.empty()
             ? judge_residual(spectrum.values, errors(at), at, status, spectrum.converged, 0, widest)
             : judge_precision(spectrum.values(at), errors(at), spectrum.precise[to_size(at)]));
+    if (pairs.back().status == Status::exact && !spectrum.has_unlisted_twin.empty())
+      pairs.back().repeated = spectrum.has_unlisted_twin[to_size(at)];
   }
   return pairs;
 }
@@ -104,7 +106,7 @@ double withdraw_swamped(Pairs& pairs) {
 
 void mark_repeats(Pairs& pairs) {
   for (Eigenpair& pair : pairs) {
-    pair.repeated = std::ranges::any_of(pairs, [&](const Eigenpair& other) {
+    pair.repeated |= std::ranges::any_of(pairs, [&](const Eigenpair& other) {
       return &other != &pair && pair.status == Status::exact && other.status == Status::exact &&
              std::abs(pair.value - other.value) <= pair.value_error + other.value_error;
     });
