@@ -27,9 +27,11 @@ struct State {
 void write_state(const State& state, const std::function<void(std::string_view)>& write);
 
 /// The inverse: `read` fills its argument and returns how much, which is less only at the end.
-/// Throws an InputError for any damage, and a BudgetError if the arrays exceed `most_bytes`.
+/// Throws an InputError for any damage, and a BudgetError if the arrays exceed `most_bytes`. A long
+/// log goes to `scratch`.
 State read_state(const std::function<std::size_t(std::span<char>)>& read,
-                 std::size_t most_bytes = physical_memory());
+                 std::size_t most_bytes = physical_memory(),
+                 const ScratchOptions& scratch = {ScratchOptions::none});
 
 /// Replaces the file atomically and syncs it. On a failure an older file stays as it was.
 void save_state(const std::string& path, const State& state);

@@ -21,6 +21,7 @@ constexpr std::size_t longest_description = 1_GiB;
 constexpr std::size_t longest_segment = 64_MiB;
 
 constexpr std::size_t least_array_in_file = 4_MiB;
+constexpr std::size_t longest_log_in_memory = 16_MiB;
 
 void unpack(std::span<const char> frame, std::span<std::byte> piece) {
   if (ZSTD_decompress(piece.data(), piece.size(), frame.data(), frame.size()) != piece.size())
@@ -179,8 +180,10 @@ StateReader::Keep keep_in(const Workspace& workspace) {
 
 }  // namespace
 
-State read_state(const ReadBytes& read, std::size_t most_bytes) {
-  return StateReader{read, most_bytes, keep_in(Workspace{most_bytes}), false}.run();
+State read_state(const ReadBytes& read, std::size_t most_bytes, const ScratchOptions& scratch) {
+  const std::shared_ptr<Scratch> space = Scratch::open(scratch);
+  const Workspace room{space ? longest_log_in_memory : most_bytes, space};
+  return StateReader{read, most_bytes, keep_in(room), false}.run();
 }
 
 State load_state(const std::string& path, std::size_t most_bytes, const ScratchOptions& scratch) {

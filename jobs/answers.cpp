@@ -151,7 +151,7 @@ std::vector<Answer> Job::finish() {
   // A solve may find faults in the data, and those make the state a partial one. The state goes
   // first only where a solve may take long, or would put last lines into it.
   try {
-    if (!gather(job.cluster, job.sketches, job.inputs)) return {};
+    if (!gather(job.cluster, job.sketches, job.inputs, job.pass().scratch)) return {};
     const bool is_long = solves_long();
     if (is_long && !job.has_last_lines()) {
       for (std::size_t at = 0; at < job.sketches.size(); ++at)

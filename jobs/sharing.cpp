@@ -14,8 +14,10 @@ void send_state(const Cluster& cluster, std::uint32_t to, const State& state) {
   cluster.send(to, {});
 }
 
-State receive_state(const Cluster& cluster, std::uint32_t from) {
-  return read_state([&](std::span<char> into) { return cluster.receive(from, into); });
+State receive_state(const Cluster& cluster, std::uint32_t from,
+                    const ScratchOptions& scratch = {ScratchOptions::none}) {
+  return read_state([&](std::span<char> into) { return cluster.receive(from, into); },
+                    physical_memory(), scratch);
 }
 
 struct SizedInput {
@@ -78,7 +80,7 @@ std::vector<std::string> take_share(const Cluster& cluster, const std::vector<st
 }
 
 bool gather(const Cluster& cluster, std::span<const std::unique_ptr<Sketch>> sketches,
-            std::vector<InputRecord>& inputs) {
+            std::vector<InputRecord>& inputs, const ScratchOptions& scratch) {
   for (std::uint32_t step = 1; step < cluster.size; step *= 2) {
     if ((cluster.rank & step) != 0) {
       // In parts, since a store need not fit in the memory of the rank that takes it. A state
@@ -94,8 +96,8 @@ bool gather(const Cluster& cluster, std::span<const std::unique_ptr<Sketch>> ske
     const std::uint32_t sender = cluster.rank + step;
     if (sender >= cluster.size) continue;
     for (const auto& sketch : sketches) {
-      for (State part = receive_state(cluster, sender); !part.sketch.kind.empty();
-           part = receive_state(cluster, sender))
+      for (State part = receive_state(cluster, sender, scratch); !part.sketch.kind.empty();
+           part = receive_state(cluster, sender, scratch))
         sketch->merge(std::exchange(part.sketch, {}));
     }
     std::ranges::move(receive_state(cluster, sender).inputs, std::back_inserter(inputs));

@@ -15,6 +15,6 @@ std::vector<std::string> take_share(const Cluster& cluster, const std::vector<st
 
 /// Merges all ranks' sketches and records up a binary tree. Returns true on the rank that has all.
 bool gather(const Cluster& cluster, std::span<const std::unique_ptr<Sketch>> sketches,
-            std::vector<InputRecord>& inputs);
+            std::vector<InputRecord>& inputs, const ScratchOptions& scratch);
 
 }  // namespace weir

@@ -159,23 +159,40 @@ TEST_CASE("an old core merges with a new one of the same budget") {
   CHECK(top.indices.at(0) == "hub");
 }
 
-TEST_CASE("regress states of version 1 load, update and merge") {
-  const std::string name = GENERATE(as<std::string>{}, "regress", "regress-cluster",
-                                    "regress-stacked", "regress-multilevel");
-  const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv"));
+TEST_CASE("released regress states load, update and merge") {
+  const auto [name, version] = GENERATE(table<std::string, std::string>({{"regress", "v1"},
+{"regress-cluster", "v1"},{"regress-stacked", "v1"},{"regress-multilevel", "v1"},{"regress", "v3"},
+{"regress-cluster", "v3"},{"regress-stacked", "v3"}}));
+  const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv", version));
   CHECK(fit.rows == 3 * 6);
   CHECK(fit.coefficients.at(1).estimate == near(2));
   CHECK(fit.coefficients.at(2).name == "site=west");
   CHECK(fit.coefficients.at(2).estimate == near(5));
 }
 
-TEST_CASE("pca states of version 1 load, update and merge") {
+TEST_CASE("released pca states load, update and merge") {
+  const std::string version = GENERATE(as<std::string>{}, "v1", "v3");
   const auto [name, input] = GENERATE(table<std::string, std::string>(
       {{"pca", "points.csv"}, {"pca-sketch", "points.csv"}, {"pca-rows", "points.svm"}}));
-  const Components components = principal_components(tripled<PcaSketch>(name, input), {.count = 1});
+  const Components components = principal_components(tripled<PcaSketch>(name, input, version), {.count = 1});
   CHECK(components.rows == 3 * 3);
   CHECK(components.pairs.at(0).value == near(3 * 50.0 / 8));
   CHECK(components.pairs.at(0).weights.at(0) == near(0.8));
+}
+
+TEST_CASE("a pca state of version 3 goes on normalizing as it did") {
+  PcaSketch sketch = PcaSketch::restore(fixture("pca-counts", "v3"));
+  CHECK(principal_components(sketch, {.count = 1}).pairs.at(0).value == near(35.13470770752119));
+  run(open(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/v3/counts.mtx"), sketch);
+  // Twice the squares of 4 rows, over 7 degrees of freedom for 3.
+  const Components twice = principal_components(sketch, {.count = 1});
+  CHECK(twice.pairs.at(0).value == near(35.13470770752119 * 6 / 7));
+  CHECK(twice.total_variance == near(62.396448725913025 * 6 / 7));
+}
+
+TEST_CASE("an eigs state of version 3 loads, updates and merges") {
+  const auto sketch = tripled<EigenSketch>("eigs", "matrix.mtx", "v3");
+  CHECK(top_eigenpairs(sketch, {.count = 1}).pairs.at(0).value == near(3 * 5));
 }
 
 TEST_CASE("a state whose fields contradict each other is refused") {

@@ -95,14 +95,15 @@ TEST_CASE("the answer stays when the rows give way to the covariance or to a ske
       *file);
   file->finish();
   PcaSketch roomy;
-  PcaSketch tight{{.memory = 56_MiB}};
+  const PcaOptions little{.memory = 56_MiB, .scratch = {ScratchOptions::none}};
+  PcaSketch tight{little};
   run(open(folder.path("corpus.mtx")), roomy, tight);
   const Components exact = principal_components(roomy, {.count = 2, .sparsity = 600});
   const Components found =
       principal_components(PcaSketch::restore(tight.snapshot()), {.count = 2, .sparsity = 40});
   CHECK(exact.method == "exact");
   CHECK(found.method == (words == 600 ? "exact" : "sketch"));
-  CHECK(!tight.snapshot().arrays.contains("row ends"));
+  CHECK(!tight.snapshot().arrays.contains("store tail"));
   CHECK(found.total_variance == near(exact.total_variance, 1e-3));
   for (std::size_t at = 0; at < 2; ++at) {
     const Eigenpair& pair = found.pairs.at(at);

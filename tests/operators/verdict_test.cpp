@@ -255,7 +255,7 @@ TEST_CASE("sketched components of sparse rows with unequal variances are covered
   Coverage coverage;
   for (const std::uint64_t seed : {10U, 20U}) {
     PcaSketch roomy;
-    PcaSketch tight{{.memory = small, .seed = seed}};
+    PcaSketch tight{{.memory = small, .seed = seed, .scratch = no_scratch}};
     add_rows(roomy, seed);
     add_rows(tight, seed);
     const Components found = principal_components(tight, {.count = 4});
@@ -302,7 +302,7 @@ TEST_CASE("MAM* names the budget at which it recovers the matrix, if there is on
 
 TEST_CASE("the budget that pca names gives the answer, and half does not") {
   const auto at = [](std::size_t memory) {
-    PcaSketch sketch{{.memory = memory}};
+    PcaSketch sketch{{.memory = memory, .scratch = no_scratch}};
     add_rows(sketch, 10);
     return principal_components(sketch, {.count = 2, .tolerance = 1e-6});
   };
