@@ -14,9 +14,12 @@
 #include <vector>
 
 #include <weir/engine/batch.hpp>
-#include <weir/io/bytes/fingerprint.hpp>
 
 namespace weir {
+
+/// The digests that an input has had at places that follow from its content alone. So those of a
+/// log begin with those of each of its earlier stages.
+using Milestones = std::vector<std::uint32_t>;
 
 /// Short hashes of some of an input's first lines, or 0.
 using LineMarks = std::array<std::uint16_t, 8>;

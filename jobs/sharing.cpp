@@ -59,22 +59,21 @@ std::vector<std::string> take_share(const Cluster& cluster, const std::vector<st
   }
   if (inputs.size() > 1 && earlier.empty()) read.share.first_input = inputs.front();
 
-  // The largest file goes to the rank that has least so far.
-  std::vector<std::size_t> order(inputs.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t at) { return sized[at].size; });
-  std::vector<std::uint64_t> loads(cluster.size);
-  std::vector<bool> is_own(inputs.size());
-  for (const std::size_t at : order) {
-    const auto lightest =
-        sized[at].stays_on_first_rank != 0 ? loads.begin() : std::ranges::min_element(loads);
-    *lightest += sized[at].size + 1;
-    is_own[at] = lightest - loads.begin() == cluster.rank;
+  // Each rank takes a run of inputs, so that their rows merge in the order of one process. An input
+  // goes to the rank in whose share of the bytes its middle lies.
+  double total = 0;
+  std::size_t kept = 0;
+  for (std::size_t at = 0; at < sized.size(); ++at) {
+    total += static_cast<double>(sized[at].size + 1);
+    if (sized[at].stays_on_first_rank != 0) kept = at + 1;
   }
-  // In the order in which one process would read them.
   std::vector<std::string> own;
-  for (std::size_t at = 0; at < inputs.size(); ++at) {
-    if (is_own[at]) own.push_back(inputs[at]);
+  double before = 0;
+  for (std::size_t at = 0; at < sized.size(); ++at) {
+    const auto size = static_cast<double>(sized[at].size + 1);
+    const auto rank = static_cast<std::uint32_t>((before + size / 2) / total * cluster.size);
+    if ((at < kept ? 0 : rank) == cluster.rank) own.push_back(inputs[at]);
+    before += size;
   }
   return own;
 }

@@ -4,12 +4,9 @@
 #include <vector>
 
 #include <weir/io/bytes/digest.hpp>
+#include <weir/io/ledger.hpp>
 
 namespace weir {
-
-/// The digests that an input has had at places that follow from its content alone. So those of a
-/// log begin with those of each of its earlier stages.
-using Milestones = std::vector<std::uint32_t>;
 
 /// Whether both have some, and those of one begin with all of the other's.
 inline bool share_a_start(const Milestones& a, const Milestones& b) {

@@ -103,7 +103,7 @@ class GeneEntries final : public Format {
     std::erase_if(entries, [](const Entry& entry) { return entry.row == not_a_gene; });
   }
 
-  /// How many entries of any feature come before the one that follows `kept` entries of genes.
+  /// How many entries of any feature it takes to get `kept` entries of genes.
   [[nodiscard]] std::size_t listed_before(std::string_view text, std::size_t kept) const {
     Batch batch;
     Extent done;
@@ -113,7 +113,8 @@ class GeneEntries final : public Format {
       batch.entries.resize(error.record());
     }
     for (std::size_t at = 0; at < batch.entries.size(); ++at) {
-      if (gene_ids_[batch.entries[at].row - 1] != not_a_gene && kept-- == 0) return at;
+      if (kept == 0) return at;
+      if (gene_ids_[batch.entries[at].row - 1] != not_a_gene) --kept;
     }
     return batch.entries.size();
   }

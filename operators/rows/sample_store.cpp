@@ -178,8 +178,8 @@ void SampleStore::throw_full(const std::string& cause) const {
 
 void throw_ungrouped(const Batch& batch) {
   const std::string advice =
-      "and the rows so far are summed already; sort the entries by sample, or allow `scratch` and "
-      "`method=auto`";
+      "and the rows so far are summed already; sort the entries by sample, or let the rows be "
+      "kept, with `scratch`, `method=auto` and no `half_life`";
   if (!batch.first_split_row) throw InputError{"the entries come in no order, " + advice};
   const std::size_t record = *batch.first_split_row;
   throw RecordError{record, fmt::format("sample {} comes back, so the entries are not grouped, {}",

@@ -16,14 +16,16 @@ constexpr std::size_t least_store_bytes = 3_MiB;
 constexpr std::size_t bytes_per_rewriting_lane = 10_MiB;
 constexpr std::size_t usual_bytes_per_entry = 6;
 
-/// A store in the making, which has all the free memory but `keep_free` bytes until it is done.
+/// A store in the making. With scratch it has all the free memory but `keep_free` bytes until it is
+/// done. Without, it takes memory as it grows, since others have nowhere else to go.
 class NewStore {
  public:
   NewStore(const Workspace& workspace, std::size_t keep_free) : workspace_{workspace} {
     const std::size_t free = workspace.free();
     const std::size_t kept = workspace.scratch() ? std::min(free, keep_free) : 0;
     const std::size_t bytes = std::max(free - kept, least_store_bytes);
-    held_ = std::make_shared<Held>(EntryStore{bytes, workspace.scratch()}, workspace.lease(bytes));
+    held_ = std::make_shared<Held>(EntryStore{bytes, workspace.scratch()},
+                                   workspace.lease(workspace.scratch() ? bytes : 0));
     held_->first.keep_in_memory(bytes);
   }
 
@@ -31,6 +33,10 @@ class NewStore {
     EntryStore& store = held_->first;
     each_block(blocks, [&](const Block& block) { store.append(block); });
     blocks.clear();
+    if (!workspace_.scratch()) {
+      held_->second.reset();
+      held_->second = workspace_.lease(store.resident_bytes());
+    }
     if (!store.full()) return;
     if (workspace_.scratch()) throw ScratchError{store.scratch_failure()};
     throw BudgetError{"the exact answer does not fit the memory budget"};
@@ -78,6 +84,7 @@ class RowSort {
           sorter.add(lane, records);
         });
     place = nullptr;
+    sorter.flush();
 
     NewStore rows{workspace, keep_free - std::min(keep_free, sorter.buffer_bytes())};
     // The first and the last row of a slot may go on in its neighbours, so they are written in

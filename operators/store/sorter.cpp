@@ -143,11 +143,16 @@ std::vector<Chunk> Sorter<Record>::slices(const Group& group) const {
 }
 
 template <typename Record>
-void Sorter<Record>::drain(const Work& work, const Commit& commit) && {
+void Sorter<Record>::flush() {
   parallel_for(lanes_.size(), [&](std::size_t lane) {
     put_away(lanes_[lane]);
     lanes_[lane].waiting = Buffer<Record>{};
   });
+}
+
+template <typename Record>
+void Sorter<Record>::drain(const Work& work, const Commit& commit) && {
+  flush();
   const std::vector<Group> all = groups();
   // A round shares the buffers. One large group may have them to itself.
   const std::size_t capacity = buffer_bytes_ / (2 * sizeof(Record));

@@ -48,6 +48,9 @@ class Sorter {
   /// Each of the workspace's lanes may be used by one thread at a time.
   void add(std::size_t lane, std::span<const Record> records);
 
+  /// Puts away the records that still wait in buffers, which takes room. drain() does so too.
+  void flush();
+
   /// Equal keys come in one piece, unless they alone are too many. The caller may use as much
   /// memory for a slot as its records take.
   void drain(const Work& work, const Commit& commit) &&;

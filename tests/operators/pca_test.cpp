@@ -89,9 +89,9 @@ TEST_CASE("transforms, scaling and text columns") {
 TEST_CASE("the answer stays when the rows give way to the covariance or to a sketch") {
   const std::uint64_t words = GENERATE(600U, 20'000U);
   const Folder folder;
-  const auto file = create_writer(folder.path("corpus.mtx"), {.records = 25'000 * 50});
+  const auto file = create_writer(folder.path("corpus.mtx"), {.records = 100'000 * 50});
   run(topic_corpus(
-          {.documents = 25'000, .words = words, .length = 50, .topics = 4, .topic_words = 30}),
+          {.documents = 100'000, .words = words, .length = 50, .topics = 4, .topic_words = 30}),
       *file);
   file->finish();
   PcaSketch roomy;

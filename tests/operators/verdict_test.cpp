@@ -131,7 +131,7 @@ Eigenpairs truth_of(const std::vector<Entry>& entries, std::size_t count,
 void add_rows(PcaSketch& sketch, std::uint64_t seed) {
   constexpr std::uint64_t features = 20'000;
   std::string text;
-  for (std::uint64_t row = 0; row < 25'000; ++row) {
+  for (std::uint64_t row = 0; row < 32'000; ++row) {
     text += '0';
     for (std::uint64_t part = 0; part < 30; ++part) {
       const std::uint64_t at = 30 * row + part;

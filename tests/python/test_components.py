@@ -275,3 +275,16 @@ def test_a_report_names_its_input_and_plots_the_first_scores(kind, tmp_path):
     assert f"weir {kind} -k 3" in page
     assert "Scree plot" in page
     assert page.count('class="dot"') == 50
+
+
+@pytest.mark.parametrize(
+    "words", ["pca --scale", "regress", "svd --method exact", "eigs --operator pagerank"]
+)
+def test_a_small_matrix_is_sorted_in_memory(words, tmp_path):
+    path = write_entries(tmp_path / "a.mtx", counts(3, 12, 12, 1) + 1)
+    kind, *options = words.split()
+    with_scratch = answer(kind, path, *options)
+    without = answer(kind, path, *options, "--scratch", "none")
+    assert with_scratch.get("scratch_bytes", 0) == 0
+    results = "coefficients" if kind == "regress" else "pairs"
+    assert without[results] == with_scratch[results]
