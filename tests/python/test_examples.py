@@ -1,16 +1,35 @@
+import os
 import re
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+import weir
+from cell_files import needs_hdf5
 
 ROOT = Path(__file__).resolve().parents[2]
 
 
-@pytest.mark.parametrize("name", ["parquet_batches.py", "dask_cluster.py"])
+def run_python(*words, folder):
+    # A relative PYTHONPATH would not find the package from another folder.
+    path = [str(Path(weir.__file__).resolve().parents[1]), os.environ.get("PYTHONPATH")]
+    environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, path))}
+    subprocess.run([sys.executable, "-B", *words], cwd=folder, env=environment, check=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "parquet_batches.py",
+        "dask_cluster.py",
+        "recommender.py",
+        "network.py",
+        pytest.param("single_cell.py", marks=needs_hdf5),
+    ],
+)
 def test_example_checks_its_own_result(name, tmp_path):
-    subprocess.run([sys.executable, "-B", ROOT / "examples" / name], cwd=tmp_path, check=True)
+    run_python(ROOT / "examples" / name, folder=tmp_path)
 
 
 def test_the_python_in_the_docs_runs(tmp_path):
@@ -20,4 +39,4 @@ def test_the_python_in_the_docs_runs(tmp_path):
     ]
     assert any(programs)
     for program in filter(None, programs):
-        subprocess.run([sys.executable, "-B", "-c", program], cwd=tmp_path, check=True)
+        run_python("-c", program, folder=tmp_path)
