@@ -16,10 +16,17 @@ import scipy.io
 import scipy.sparse as sp
 import weir
 
-SKETCHES = {"eigs": weir.EigenSketch, "pca": weir.PcaSketch, "regress": weir.RegressionSketch}
+SKETCHES = {
+    "eigs": weir.EigenSketch,
+    "pca": weir.PcaSketch,
+    "regress": weir.RegressionSketch,
+    "svd": weir.SvdSketch,
+}
 SOLVING = {"k", "which", "sparsity", "ridge"}
 # These describe the input or the rounding, and not the data.
 INCIDENTAL = {"entries", "edges", "reciprocal_pairs", "self_loops", "value_error", "target"}
+# Only some formats declare a width.
+INCIDENTAL |= {"columns"}
 
 
 def command(*words):
@@ -47,12 +54,15 @@ def as_json(answer, like):
     return None if like is None and (answer is None or not np.isfinite(answer)) else answer
 
 
-def by_position(answer, names):
-    """Formats name the same column differently."""
+def by_position(answer, names, label):
+    """Formats name the same column differently, and Matrix Market counts rows from 1."""
     answer = {name: part for name, part in answer.items() if name not in INCIDENTAL}
     for pair in answer.get("pairs", []):
         pair.pop("value_error")
-        pair["indices"] = [names.index(index) for index in pair["indices"]]
+        for listed in filter(None, [pair.get("right", pair), pair.get("sparse")]):
+            listed["indices"] = [names.index(index) for index in listed["indices"]]
+        if left := pair.get("left"):
+            left["indices"] = [int(index) - label.endswith(".mtx") for index in left["indices"]]
     for row in answer.get("coefficients", []):
         row["name"] = -1 if row["name"] == "(intercept)" else names.index(row["name"])
     return answer
@@ -83,7 +93,9 @@ def check_all(kind, options, forms, folder, random):
         sketching = {name: value for name, value in named.items() if name not in SOLVING}
         data = make(whole, folder / f"whole-{label}")
         parts = [make(part, folder / f"{at}-{label}") for at, part in enumerate(cut)]
-        parts = [parts[at] for at in random.permutation(len(parts))]
+        # Left vectors follow the order of the rows.
+        if kind != "svd":
+            parts = [parts[at] for at in random.permutation(len(parts))]
         answers = {}
         if isinstance(data, os.PathLike):
             answers["command"] = command(kind, data, "--json", *flags(named))
@@ -99,13 +111,13 @@ def check_all(kind, options, forms, folder, random):
         if expected is None:
             like = json.loads(json.dumps(answers["command"]))
             like = {name: part for name, part in like.items() if name not in INCIDENTAL}
-            expected = by_position(json.loads(json.dumps(like)), names)
+            expected = by_position(json.loads(json.dumps(like)), names, label)
         sketches = [SKETCHES[kind](**sketching).update(part) for part in parts]
         merged = reduce(lambda a, b: a.merge(pickle.loads(pickle.dumps(b))), sketches)
         answers["function"] = as_json(getattr(weir, kind)(data, **named), like)
         answers["sketches"] = as_json(merged.solve(**solving), like)
         for way, answer in answers.items():
-            assert_same(by_position(answer, names), expected, f"{label} by {way}:")
+            assert_same(by_position(answer, names, label), expected, f"{label} by {way}:")
 
 
 def written(write):
@@ -158,7 +170,12 @@ def row_forms(kind, rows, random):
         "arrow": (header, lambda x, _: pa.Table.from_pandas(as_frame(x))),
     }
     cut = np.split(rows, [random.integers(20, 100), random.integers(150, 250)])
-    return {label: (*form, rows, cut) for label, form in forms.items()}
+    cuts = dict.fromkeys(forms, cut)
+    if kind == "svd":
+        # Its files of entries add up, where those of the other kinds are stacked.
+        share = random.integers(0, 3, rows.shape)
+        cuts["a.mtx"] = [rows * (share == part) for part in range(3)]
+    return {label: (*form, rows, cuts[label]) for label, form in forms.items()}
 
 
 @pytest.mark.parametrize(
@@ -171,6 +188,7 @@ def row_forms(kind, rows, random):
         (5, "regress", {}),
         (6, "regress", {"features": [1, 2, 4], "intercept": False}),
         (7, "regress", {"ridge": 30}),
+        (8, "svd", {"k": 3, "sparsity": 4}),
     ],
 )
 def test_rows(seed, kind, options, tmp_path):
