@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include <weir/io/bytes/fingerprint.hpp>
 #include <weir/io/ledger.hpp>
 
 namespace weir {

@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include <weir/io/bytes/fingerprint.hpp>
 #include <weir/engine/error.hpp>
+#include <weir/io/bytes/fingerprint.hpp>
 #include <weir/io/file_head.hpp>
 #include <weir/io/ledger.hpp>
 

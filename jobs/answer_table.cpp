@@ -152,16 +152,14 @@ void add_what_may_be_missing(const Eigenpairs& result, std::vector<std::string>&
   if (result.noise_floor == 0) return;
   const std::string floor = figure(result.noise_floor, 3);
   if (std::isinf(result.noise_floor)) {
-    lines.emplace_back(
-        "The solve has not converged, so any value may be missing from this list.");
+    lines.emplace_back("The solve has not converged, so any value may be missing from this list.");
   } else if (result.lacks_ranks()) {
     lines.push_back(
         fmt::format("Values of size up to {} may be missing from this list, but no larger one "
                     "that belongs in it.",
                     floor));
   } else {
-    lines.push_back(
-        fmt::format("No value is missing before these. The noise floor is {}.", floor));
+    lines.push_back(fmt::format("No value is missing before these. The noise floor is {}.", floor));
   }
   const auto is_unranked = [](const Eigenpair& pair) {
     return pair.status != Status::unresolved && pair.rank == 0;

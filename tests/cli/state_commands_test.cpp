@@ -5,8 +5,9 @@
 namespace weir::test {
 
 TEST_CASE("a pca state of version 3 scores rows by the totals of its own features") {
-  const std::string scores = Folder{}.output(fmt::format(
-      "weir transform {0}/pca-shares.state {0}/shares.csv -k 1", WEIR_SOURCE_DIR "/tests/fixtures/v3"));
+  const std::string scores =
+      Folder{}.output(fmt::format("weir transform {0}/pca-shares.state {0}/shares.csv -k 1",
+                                  WEIR_SOURCE_DIR "/tests/fixtures/v3"));
   CHECK(std::stod(scores.substr(scores.find('\n'))) == near(1894.0360210353954));
 }
 

@@ -160,9 +160,14 @@ TEST_CASE("an old core merges with a new one of the same budget") {
 }
 
 TEST_CASE("released regress states load, update and merge") {
-  const auto [name, version] = GENERATE(table<std::string, std::string>({{"regress", "v1"},
-{"regress-cluster", "v1"},{"regress-stacked", "v1"},{"regress-multilevel", "v1"},{"regress", "v3"},
-{"regress-cluster", "v3"},{"regress-stacked", "v3"}}));
+  const auto [name, version] =
+      GENERATE(table<std::string, std::string>({{"regress", "v1"},
+                                                {"regress-cluster", "v1"},
+                                                {"regress-stacked", "v1"},
+                                                {"regress-multilevel", "v1"},
+                                                {"regress", "v3"},
+                                                {"regress-cluster", "v3"},
+                                                {"regress-stacked", "v3"}}));
   const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv", version));
   CHECK(fit.rows == 3 * 6);
   CHECK(fit.coefficients.at(1).estimate == near(2));
@@ -174,7 +179,8 @@ TEST_CASE("released pca states load, update and merge") {
   const std::string version = GENERATE(as<std::string>{}, "v1", "v3");
   const auto [name, input] = GENERATE(table<std::string, std::string>(
       {{"pca", "points.csv"}, {"pca-sketch", "points.csv"}, {"pca-rows", "points.svm"}}));
-  const Components components = principal_components(tripled<PcaSketch>(name, input, version), {.count = 1});
+  const Components components =
+      principal_components(tripled<PcaSketch>(name, input, version), {.count = 1});
   CHECK(components.rows == 3 * 3);
   CHECK(components.pairs.at(0).value == near(3 * 50.0 / 8));
   CHECK(components.pairs.at(0).weights.at(0) == near(0.8));

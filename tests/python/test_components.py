@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import weir
 from factor_support import (
     answer,
     assert_same_but_for_signs,
@@ -16,8 +17,6 @@ from factor_support import (
     write_entries,
 )
 from scipy.sparse.linalg import LinearOperator, eigsh
-
-import weir
 from weir.estimators import SparsePCA
 
 
@@ -166,7 +165,7 @@ def test_cells_keep_their_names_and_genes_are_matched_by_theirs(tmp_path):
     some = weir.pca(cells, 1, features=["gene3", "gene7"])
     np.testing.assert_allclose(some.values, reference(prepared(matrix[:, [3, 7]]), 1)[0])
     command("svd", *files, "--left", tmp_path / "u.npy", "--right", tmp_path / "v.npy")
-    (left, rows), (right, columns) = (load_rows(tmp_path / name) for name in ("u.npy", "v.npy"))
+    (_, rows), (right, columns) = (load_rows(tmp_path / name) for name in ("u.npy", "v.npy"))
     assert (rows, columns) == (list(cells.obs_names), list(cells.var_names))
     assert_same_but_for_signs(right, np.linalg.svd(matrix)[2][:6].T)
 

@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parents[2]
 
 def run_python(*words, folder):
     # A relative PYTHONPATH would not find the package from another folder.
-    path = [str(Path(weir.__file__).resolve().parents[1]), os.environ.get("PYTHONPATH")]
+    path = [str(Path(weir.__file__).absolute().parents[1]), os.environ.get("PYTHONPATH")]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, path))}
     subprocess.run([sys.executable, "-B", *words], cwd=folder, env=environment, check=True)
 

@@ -2,9 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from factor_support import answer, command, load_rows, values, write_entries
-
 import weir
+from factor_support import answer, command, load_rows, values, write_entries
 
 
 def links(seed, size=400, count=1500):

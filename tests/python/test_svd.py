@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
+import weir
 from factor_support import answer, command, counts, load_rows, values, write_entries
 from scipy.sparse.linalg import svds
-
-import weir
 
 
 def assert_triplets(matrix, sigma, left, right, want=None):
