@@ -25,7 +25,8 @@ struct Demand {
   std::vector<std::string> categorical{};
   /// The columns of earlier data, which lend their types to those of the same name.
   std::vector<Column> known_columns{};
-  /// All fields of an earlier table in their order, for a later one that has no header.
+  /// All fields of an earlier table in their order, for a later one that has no header. Of an edge
+  /// list, the names of its two ends.
   std::vector<std::string> field_names{};
   /// A row of empty cells is a record too, so that output lines up with the input.
   bool every_row = false;

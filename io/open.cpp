@@ -177,8 +177,8 @@ class Inputs {
     const Schema& schema = *reader->format().schema;
     const bool typed = schema.typing != Schema::Typing::unknown;
     settled_ |= typed;
-    if (schema.columns.empty()) return;
     if (demand_.field_names.empty()) demand_.field_names = reader->format().field_names;
+    if (schema.columns.empty()) return;
     if (demand_.known_columns.empty() && typed) demand_.known_columns = schema.columns;
     if (std::exchange(demand_.last_column, false) && !demand_.columns.empty())
       demand_.columns.push_back(schema.columns.back().name);

@@ -4,6 +4,7 @@
 #include <weir/io/input_decoder.hpp>
 #include <weir/io/open.hpp>
 #include <weir/jobs/job_parts.hpp>
+#include <weir/jobs/named_scores.hpp>
 #include <weir/jobs/sharing.hpp>
 
 namespace weir {
@@ -202,7 +203,8 @@ void Job::score(const Scoring& scoring, const std::vector<std::string>& inputs, 
 void Job::score(const Scoring& scoring, Source source, Sink& into) {
   Parts& job = *parts_;
   Graph graph{{.memory = job.pass().memory, .threads = job.pass().threads}};
-  graph.reading(scoring.demand).then(scoring.step).into(into);
+  NamedScores named{scoring.step, into};
+  graph.reading(scoring.demand).then(named.step()).into(named);
   job.run(graph, std::move(source));
 }
 

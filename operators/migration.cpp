@@ -207,6 +207,7 @@ void pca_from_format_3(Snapshot& snapshot) {
   using Names = std::vector<std::string>;
   snapshot.arrays["roundings"] = {};
   snapshot.facts.insert({{"feature names", Names{}},
+                         {"totalled columns", std::uint64_t{0}},
                          {"has missing", std::uint64_t{0}},
                          {"earlier dropped rows", snapshot.fact("dropped rows")}});
   numbering_of_format_3(snapshot).save(snapshot);

@@ -148,10 +148,16 @@ ReadOptions Scores::read_options() {
 
 void Scores::update(const Batch& batch) {
   if (batch.records() == 0) return;
-  if (!values.empty() && width != batch.schema->columns.size())
+  const std::size_t columns = batch.schema->columns.size();
+  // Rows with names all come, and in their order.
+  const std::size_t names = batch.schema->columns.front().categorical ? 1 : 0;
+  if (!values.empty() && width != columns - names)
     throw InputError{"rows with and without ids cannot be mixed"};
-  width = batch.schema->columns.size();
-  values.insert(values.end(), batch.table().begin(), batch.table().end());
+  width = columns - names;
+  for (std::size_t record = 0; record < batch.records(); ++record) {
+    const std::span row = batch.table().subspan(record * columns + names, width);
+    values.insert(values.end(), row.begin(), row.end());
+  }
 }
 
 }  // namespace weir::python

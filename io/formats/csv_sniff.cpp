@@ -284,6 +284,13 @@ void name_columns(TableShape& shape, const std::vector<Cell>& header) {
   }
 }
 
+/// "userId,1,2,3"
+bool is_pivot_table(std::span<const Column> columns) {
+  const auto is_numbered = [](const Column& column) { return parse_id(column.name).has_value(); };
+  return columns.size() > 2 && lowercase(columns.front().name).ends_with("id") &&
+         std::ranges::all_of(columns.subspan(1), is_numbered);
+}
+
 /// Row labels and the empty cell after a trailing separator are no columns.
 void choose_columns(TableShape& shape, std::span<const Row> rows, bool header,
                     const Opening& opening) {
@@ -302,10 +309,17 @@ void choose_columns(TableShape& shape, std::span<const Row> rows, bool header,
       shape.used[column] = false;
     } else if (name.empty() && column == 0) {
       shape.used[column] = false;
-      options.notice(opening.name + ": the first column has no name and is taken for row labels");
+      options.notice(opening.name +
+                     ": the first column has no name, and is left out as row labels");
     } else if (name.empty()) {
       name = numbered_column(column);
     }
+  }
+  if (is_pivot_table(shape.columns)) {
+    shape.used.front() = false;
+    if (opening.demand.columns.empty())
+      options.notice(fmt::format("{}: the column {} is left out as row labels", opening.name,
+                                 quote(shape.columns.front().name)));
   }
   if (opening.demand.columns.empty()) return;
   std::vector<bool> wanted(width);

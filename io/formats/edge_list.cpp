@@ -48,6 +48,7 @@ class EdgeList final : public EntryLines {
     schema->named = shape_.named;
     schema->bipartite = shape_.roles.bipartite;
     kind = FileFormat::edges;
+    field_names = shape_.roles.end_names;
     header_lines = shape_.header_line.empty() ? 0 : 1;
     syntax_ = shape_.syntax;
     field_separator_ = shape_.separator;

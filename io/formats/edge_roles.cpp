@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -196,7 +197,7 @@ std::optional<std::pair<std::size_t, std::size_t>> ends_by_name(Header header) {
   if (source && target) return std::pair{*source, *target};
   const auto owner = find_role(header, owner_words);
   const auto thing = find_role(header, thing_words);
-  if (owner && thing) return std::pair{std::min(*owner, *thing), std::max(*owner, *thing)};
+  if (owner && thing) return std::pair{*owner, *thing};
   return std::nullopt;
 }
 
@@ -220,6 +221,16 @@ EdgeRoles edge_roles(Header header, FieldRows rows, const std::string& input,
     roles.target = 2;
   }
   if (header.size() < 2) throw InputError{"an edge list needs two columns of vertices"};
+  roles.end_names = {std::string{header[roles.source]}, std::string{header[roles.target]}};
+  if (roles.end_names.front() != roles.end_names.back() &&
+      std::ranges::equal(roles.end_names | std::views::reverse, demand.field_names)) {
+    std::swap(roles.source, roles.target);
+    roles.end_names = demand.field_names;
+  }
+  if (demand.records == Records::matrix && roles.source > roles.target) {
+    options.notice(fmt::format("{}: the column {} gives the rows, and {} the columns", input,
+                               quote(header[roles.source]), quote(header[roles.target])));
+  }
   roles.bipartite =
       demand.bipartite ? *demand.bipartite : has_two_sides(header, rows, roles, demand.records);
   if (!options.unweighted) roles.weight = find_weight(header, rows, roles, input, options);

@@ -16,13 +16,14 @@ struct EdgeRoles {
   std::size_t target = 1;
   std::optional<std::size_t> weight{};
   bool bipartite = false;
+  std::vector<std::string> end_names{};  ///< A later list that has these is read alike.
 };
 
 using Header = std::span<const std::string_view>;
 /// The fields of the first rows.
 using FieldRows = std::span<const std::vector<std::string_view>>;
 
-/// The columns with names such as "source" and "target", if there are both.
+/// The columns with names such as "source" and "target", or "user" and "item", in that order.
 std::optional<std::pair<std::size_t, std::size_t>> ends_by_name(Header header);
 
 /// Whether a column could be nothing but timestamps, or days such as 20240131.

@@ -21,7 +21,7 @@ std::vector<SniffedRow> split_sample(Opening& opening) {
   for (std::string_view rest = opening.window.sample(2);
        !rest.empty() && lines.size() < most_sniffed_lines;) {
     const std::string_view line = trim(take_line(rest));
-    if (!line.empty() && !is_comment(line)) lines.push_back(line);
+    if (line.find_first_not_of(",;|\" \t") != npos && !is_comment(line)) lines.push_back(line);
   }
   std::vector<SniffedRow> rows;
   if (lines.empty()) return rows;
@@ -42,9 +42,9 @@ bool is_numeric(std::string_view field) { return parse_number(field) || parse_nu
 
 bool lists_entries(std::span<const std::string_view> header, std::size_t width,
                    bool begins_with_ids, bool ends_in_timestamps) {
-  if (!begins_with_ids || width < 2) return false;
-  if (ends_by_name(header)) return true;
-  if (width > widest_list) return false;
+  const bool names_ends = ends_by_name(header).has_value();
+  if (names_ends && begins_with_ids) return true;
+  if (!names_ends && (!begins_with_ids || width < 2 || width > widest_list)) return false;
   if (header.empty() && (width < widest_list || ends_in_timestamps)) return true;
   throw InputError{
       "it could be a table, or a list of rows, columns and values; use `format=csv` or "
@@ -53,7 +53,7 @@ bool lists_entries(std::span<const std::string_view> header, std::size_t width,
 
 bool lists_entries(Opening& opening) {
   const std::vector<SniffedRow> all = split_sample(opening);
-  if (all.empty()) return true;
+  if (all.empty() || all.front().empty()) return true;
   const SniffedRow& top = all.front();
   const bool has_header = opening.options.header.value_or(
       ends_by_name(top) ||
@@ -61,15 +61,22 @@ bool lists_entries(Opening& opening) {
   const auto rows = std::span{all}.subspan(has_header ? 1 : 0);
   const auto ends = has_header ? ends_by_name(top) : std::nullopt;
   const auto [first, second] = ends.value_or(std::pair<std::size_t, std::size_t>{0, 1});
-  const auto has_ids = [first = first, second = second](const SniffedRow& row) {
-    const auto is_id = [](std::string_view field) { return parse_id(field) || !is_numeric(field); };
-    return row.size() > 1 && is_id(row[first]) && is_id(row[second]);
+  // A title such as "11.22" among names, or a stray -1 below a header of ends, makes no table.
+  const auto holds_ids = [&](std::size_t column) {
+    std::size_t names = 0;
+    std::size_t ids = 0;
+    for (const SniffedRow& row : rows) {
+      names += is_numeric(row[column]) ? 0 : 1;
+      ids += parse_id(row[column]) ? 1 : 0;
+    }
+    return names + ids == rows.size() || 2 * (ends ? names + ids : names) > rows.size();
   };
   const auto has_time = [](const SniffedRow& row) {
     return parse_id(row.back()) >= earliest_timestamp;
   };
   return lists_entries(has_header ? top : SniffedRow{}, top.size(),
-                       std::ranges::all_of(rows, has_ids), std::ranges::all_of(rows, has_time));
+                       top.size() > 1 && holds_ids(first) && holds_ids(second),
+                       std::ranges::all_of(rows, has_time));
 }
 
 }  // namespace weir

@@ -56,24 +56,25 @@ void start_over(PcaState& state, const Schema& schema) {
   state.faded_rows = 0;
   state.shifts.clear();
   state.first_rows.reset();
+  state.totalled_columns = 0;
 }
 
 const Batch& table_of(const Batch& batch, const PreparedSamples& prepared) {
   return prepared.transformed.schema ? prepared.transformed : batch;
 }
 
-void transform_table(const PcaOptions& options, const RowBinding& binding, const Batch& batch,
+void transform_table(const PcaState& state, const RowBinding& binding, const Batch& batch,
                      PreparedSamples& prepared) {
   prepared.transformed.clear();
-  if (!options.preprocessing.changes_values()) return;
+  const Preprocessing steps = state.table_steps();
+  if (!steps.changes_values()) return;
   prepared.transformed = batch;
-  options.preprocessing.apply(prepared.transformed,
-                              [&](std::uint64_t column) { return binding.uses(column); });
+  steps.apply(prepared.transformed, [&](std::uint64_t column) { return binding.uses(column); });
 }
 
 void prepare_table(const PcaState& state, const RowBinding& binding, const Batch& batch,
                    PreparedSamples& prepared) {
-  transform_table(state.options, binding, batch, prepared);
+  transform_table(state, binding, batch, prepared);
   const Batch& table = table_of(batch, prepared);
   binding.screen(table, prepared.screening);
   prepared.products.reset();
@@ -94,6 +95,8 @@ void prepare_table(const PcaState& state, const RowBinding& binding, const Batch
 /// Until there is a row, each batch may choose the shifts.
 std::shared_ptr<const RowBinding> bind_table(PcaState& state, const Batch& batch,
                                              PreparedSamples& prepared) {
+  if (state.table_steps().totals_all_columns())
+    state.include_totalled_columns(numeric_columns(*batch.schema));
   std::vector<Variable> variables;
   variables.reserve(state.columns.size());
   const Resolution known = state.resolution();
@@ -104,7 +107,7 @@ std::shared_ptr<const RowBinding> bind_table(PcaState& state, const Batch& batch
       state.rows == 0 && state.options.center && state.options.variable == 0;
   const RowBinding unshifted{batch.schema, {.numbers = variables}};
   if (chooses_shifts) {
-    transform_table(state.options, unshifted, batch, prepared);
+    transform_table(state, unshifted, batch, prepared);
     unshifted.choose_shifts(table_of(batch, prepared), variables);
   }
   unshifted.note_rounding(variables);

@@ -63,6 +63,7 @@ std::uint64_t line_up_features(PcaState& state, const Snapshot& other) {
                                    NameSet(columns.begin(), columns.end()) !=
                                        NameSet(state.columns.begin(), state.columns.end())))
     throw InputError{"the states differ in their columns"};
+  state.include_totalled_columns(other.fact("totalled columns"));
   if (!columns.empty()) return 0;
   const Numbering numbering = Numbering::load(other);
   if (state.numbering.width > 0 && numbering.width > 0 && state.numbering.width != numbering.width)
@@ -72,6 +73,7 @@ std::uint64_t line_up_features(PcaState& state, const Snapshot& other) {
     throw InputError{"the states differ in the names or the order of their features"};
   const std::uint64_t offset = state.numbering.offset_from(numbering);
   state.numbering.include(numbering, offset);
+  if (state.feature_names.empty()) state.feature_names = names;
   return offset;
 }
 
@@ -234,6 +236,7 @@ Snapshot PcaSketch::snapshot() const {
   snapshot.facts = {{"columns", state.columns},
                     {"ignored columns", state.ignored_columns},
                     {"feature names", state.feature_names},
+                    {"totalled columns", std::uint64_t{state.totalled_columns}},
                     {"has missing", std::uint64_t{state.has_missing}},
                     {"earlier dropped rows", state.earlier_dropped_rows},
                     {"rows", state.rows},

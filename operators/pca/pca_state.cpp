@@ -67,6 +67,17 @@ Resolution PcaState::resolution() const {
   return {look_up(shifts, 0), look_up(roundings, std::numeric_limits<double>::epsilon())};
 }
 
+Preprocessing PcaState::table_steps() const {
+  Preprocessing steps = options.preprocessing;
+  steps.totals_of_features |= steps.normalize && options.features.empty();
+  return steps;
+}
+
+void PcaState::include_totalled_columns(std::size_t count) {
+  require_same_totals(totalled_columns, count);
+  totalled_columns = std::max(totalled_columns, count);
+}
+
 void PcaState::keep_rows() {
   kept.emplace(store_bytes(plan), scratch);
   keeps_rows = true;
@@ -142,6 +153,18 @@ void add_offsets(std::vector<Feature>& row, const Shifts& offsets, double sign) 
       row.push_back({key, sign * offset});
     }
   }
+}
+
+std::size_t numeric_columns(const Schema& schema) {
+  return to_size(std::ranges::count(schema.columns, false, &Column::categorical));
+}
+
+void require_same_totals(std::size_t earlier, std::size_t count) {
+  if (earlier == 0 || count == 0 || earlier == count) return;
+  throw InputError{fmt::format(
+      "it has {} numeric columns, where earlier rows were normalised over {}; give the same "
+      "columns, or fit with `normalize_over=features`",
+      count, earlier)};
 }
 
 void require_two_rows(std::uint64_t rows) {

@@ -44,6 +44,12 @@ struct PcaState {
   [[nodiscard]] SampleSteps sample_steps() const;  ///< For sparse rows.
   [[nodiscard]] Resolution resolution() const;
 
+  /// What is done to the rows of a table. Without chosen features, its first columns make the
+  /// totals.
+  [[nodiscard]] Preprocessing table_steps() const;
+  /// Throws an InputError if earlier rows had their totals from another number of columns.
+  void include_totalled_columns(std::size_t count);
+
   void keep_rows();
 
   /// Whether the covariance of all features fits, as far as they are known.
@@ -79,6 +85,8 @@ struct PcaState {
   std::vector<std::string> ignored_columns;
   std::vector<std::uint64_t> column_keys;
   std::vector<std::string> feature_names;  ///< Of sparse rows, if they have any.
+  /// How many columns of a table make a row's total, if those are more than the features.
+  std::size_t totalled_columns = 0;
   Numbering numbering;
   bool guessed = false;  ///< The types of the columns are one producer's.
   /// Taken off each value, so that a large mean costs no digits.
@@ -99,6 +107,10 @@ struct PcaState {
 
 /// Adds a vector of offsets to a sparse row.
 void add_offsets(std::vector<Feature>& row, const Shifts& offsets, double sign);
+
+std::size_t numeric_columns(const Schema& schema);
+/// Throws an InputError if both counts are known, and differ.
+void require_same_totals(std::size_t earlier, std::size_t count);
 
 void require_two_rows(std::uint64_t rows);
 

@@ -13,6 +13,8 @@ namespace weir {
 namespace {
 
 constexpr double no_score = std::numeric_limits<double>::quiet_NaN();
+// Its term, and what the reader and the binding hold of it.
+constexpr std::size_t bytes_per_column = 320;
 
 /// The features that some direction has, with their weights. A sample's score is the constant
 /// plus Σ weight · Scaling::before_offset(value).
@@ -23,6 +25,10 @@ struct Loadings {
   Vector constants;
   double clip;
 };
+
+Preprocessing steps_of(const PcaState& state) {
+  return state.columns.empty() ? state.options.preprocessing : state.table_steps();
+}
 
 Loadings loadings_of(const SolvedAxes& solved, std::size_t bytes) {
   const Axes& axes = solved.axes;
@@ -38,10 +44,13 @@ Loadings loadings_of(const SolvedAxes& solved, std::size_t bytes) {
     });
   }
   // A row's total is then over the features that have a term.
-  if (solved.state().options.preprocessing.totals_of_features) used.assign(used.size(), true);
+  const bool from_table = !solved.state().columns.empty();
+  if (steps_of(solved.state()).totals_of_features) used.assign(used.size(), true);
   const std::size_t count = own.ids.size() + to_size(std::ranges::count(used, true));
+  const std::size_t weight_bytes = directions.size() * sizeof(double);
+  const std::size_t term_bytes = from_table ? bytes_per_column + 2 * weight_bytes : 0;
   const std::size_t needed =
-      count * (sizeof(std::uint64_t) + sizeof(Scaling) + directions.size() * sizeof(double));
+      count * (sizeof(std::uint64_t) + sizeof(Scaling) + weight_bytes + term_bytes);
   if (needed > bytes) {
     throw BudgetError{
         fmt::format("the whole components take {}; use `memory={}`, or sparse ones with `sparsity`",
@@ -101,11 +110,10 @@ class Projection {
   Projection(const PcaState& state, Loadings loadings, const std::vector<std::string>& names)
       : loadings_{std::move(loadings)},
         table_{names},
-        model_{.names = names,
-               .numbering = state.numbering,
-               .preprocessing = state.options.preprocessing},
+        model_{.names = names, .numbering = state.numbering, .preprocessing = steps_of(state)},
         from_table_{!state.columns.empty()},
         feature_names_{from_table_ ? state.columns : state.feature_names},
+        totalled_columns_{state.totalled_columns},
         first_id_{state.feature_ids().first},
         steps_{from_table_ ? SampleSteps{} : state.sample_steps()},
         of_zeros_{loadings_.constants} {
@@ -118,6 +126,7 @@ class Projection {
 
   void apply(Batch& batch) {
     if (from_table_ || batch.schema->layout != Layout::sparse_rows) {
+      require_same_totals(totalled_columns_, numeric_columns(*batch.schema));
       std::call_once(once_, [&] { by_name_ = score_rows(with_terms()); });
       by_name_(batch);
       return;
@@ -156,8 +165,9 @@ class Projection {
     std::shared_ptr<const FeatureBinding> binding = binding_.for_rows(*batch.schema);
     if (!binding) {
       Numbering numbering = model_.numbering;
-      binding_.set(binding = std::make_shared<const FeatureBinding>(batch.schema, numbering,
-                                                                    feature_names_));
+      std::vector<std::string> names = feature_names_;
+      binding_.set(binding =
+                       std::make_shared<const FeatureBinding>(batch.schema, numbering, names));
     }
     RowList rows = numbered_rows(batch, *binding);
     Buffer<std::uint64_t> dropped;
@@ -184,6 +194,7 @@ class Projection {
   LinearScores model_;  // Without its terms.
   bool from_table_;
   std::vector<std::string> feature_names_;
+  std::size_t totalled_columns_;
   std::uint64_t first_id_;
   SampleSteps steps_;
   Vector of_zeros_;  // The scores of a row without entries.

@@ -89,6 +89,7 @@ std::unique_ptr<PcaState> summed_copy(const PcaState& state, std::size_t bytes,
   auto copy = std::make_unique<PcaState>(state.options);
   copy->name_columns(state.columns);
   copy->feature_names = state.feature_names;
+  copy->totalled_columns = state.totalled_columns;
   copy->numbering = state.numbering;
   copy->shifts = state.shifts;
   copy->roundings = state.roundings;

@@ -9,7 +9,7 @@
 namespace weir {
 
 FeatureBinding::FeatureBinding(std::shared_ptr<const Schema> schema, Numbering& numbering,
-                               std::span<const std::string> names)
+                               std::vector<std::string>& names)
     : schema_{std::move(schema)} {
   if (numbering.width > 0 && schema_->width > 0 && numbering.width != schema_->width) {
     throw InputError{fmt::format("it has {} features where the data before it has {}",
@@ -30,6 +30,7 @@ FeatureBinding::FeatureBinding(std::shared_ptr<const Schema> schema, Numbering& 
   }
   offset_ = numbering.offset_from(Numbering::of(*schema_));
   numbering.include(Numbering::of(*schema_), offset_);
+  if (labels != nullptr && names.empty()) names = labels->columns;
 }
 
 }  // namespace weir

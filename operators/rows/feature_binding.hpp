@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -13,9 +12,10 @@ namespace weir {
 /// both have names, and otherwise by position. It never changes, so any thread may use it.
 class FeatureBinding {
  public:
-  /// Throws an InputError if the features differ. `numbering` learns what the schema says of them.
+  /// Throws an InputError if the features differ. `numbering` and `names` learn what the schema
+  /// says of them.
   FeatureBinding(std::shared_ptr<const Schema> schema, Numbering& numbering,
-                 std::span<const std::string> names);
+                 std::vector<std::string>& names);
 
   [[nodiscard]] const Schema& schema() const { return *schema_; }
   [[nodiscard]] bool keeps_ids() const { return offset_ == 0 && by_name_.empty(); }

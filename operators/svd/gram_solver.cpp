@@ -146,7 +146,8 @@ class GramSolver {
     Chunk left = image_of(right);
     const bool precise = error <= std::max(widest_exact_error, 4 * tolerance_) * value;
     const std::span others{found_.over_rows.data(), precise ? earlier_pairs : pairs().size()};
-    if (orthonormalize(others, left) == 0)
+    // The image of a null vector is rounding, which may lie wholly among the others.
+    if (orthonormalize(others, left) == 0 || (!precise && orthonormalize(others, left) < 0.5))
       left = orthogonal_vector(found_.over_rows, rows(), workspace_);
     pairs().push_back(judge_precision(value, error, precise && converged_));
     if (!precise && converged_ && is_zero(value, right))

@@ -184,6 +184,21 @@ def sparse_rows(n: int, random: np.random.Generator, to: Path) -> None:
     rows.write_csv(to, separator=" ", include_header=False)
 
 
+@maker("h5ad")
+def cells(n: int, random: np.random.Generator, to: Path) -> None:
+    """Raw counts of 20,000 genes, from 1,000 reads of each cell of twelve types."""
+    import anndata
+
+    genes, reads = 20_000, 1000
+    rates = random.lognormal(0, 1.5, genes) * random.lognormal(0, 0.7, (12, genes))
+    parts = []
+    for own, count in zip(rates, np.diff(np.linspace(0, n, 13).astype(int)), strict=True):
+        columns = random.choice(genes, count * reads, p=own / own.sum())
+        places = (np.repeat(np.arange(count), reads), columns)
+        parts.append(sp.csr_matrix((np.ones(len(columns), np.float32), places), (count, genes)))
+    anndata.AnnData(sp.vstack(parts, "csr")[random.permutation(n)]).write_h5ad(to)
+
+
 def small_files(n: int, suffix: str = "") -> Path:
     """A pattern for `n` files of 200 rows."""
 

@@ -56,18 +56,43 @@ def polars_eigsh(path: str) -> np.ndarray:
     return top_values(half + half.T)
 
 
-@peer
-def polars_eigsh_exact(path: str) -> np.ndarray:
+def read_edges(path: str) -> Any:
     import polars as pl
     import scipy.sparse as sp
-    from scipy.sparse.linalg import eigsh
 
     types = {"i": pl.Int32, "j": pl.Int32, "weight": pl.Int8}
     edges = pl.read_csv(path, separator=" ", has_header=False, schema=types)
     ends = (edges["i"].to_numpy(), edges["j"].to_numpy())
     order = int(max(end.max() for end in ends)) + 1
-    half = sp.csr_array((np.ones(len(edges)), ends), (order, order))
+    return sp.csr_array((np.ones(len(edges)), ends), (order, order))
+
+
+@peer
+def polars_eigsh_exact(path: str) -> np.ndarray:
+    from scipy.sparse.linalg import eigsh
+
+    half = read_edges(path)
     return np.sort(eigsh(half + half.T, 10, which="LA", tol=1e-8, return_eigenvectors=False))[::-1]
+
+
+@peer
+def polars_svds(path: str) -> np.ndarray:
+    from scipy.sparse.linalg import svds
+
+    return np.sort(svds(read_edges(path), 20)[1])[::-1]
+
+
+@peer
+def scanpy_pca(path: str) -> np.ndarray:
+    import scanpy as sc
+
+    cells = sc.read_h5ad(path)
+    sc.pp.normalize_total(cells, target_sum=1e4)
+    sc.pp.log1p(cells)
+    sc.pp.highly_variable_genes(cells, n_top_genes=2000, subset=True)
+    sc.pp.scale(cells, max_value=10)
+    sc.pp.pca(cells, 50, svd_solver="covariance_eigh")
+    return np.asarray(cells.uns["pca"]["variance"])
 
 
 @peer

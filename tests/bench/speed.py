@@ -15,6 +15,7 @@ import numpy as np
 import polars as pl
 from common import (
     WEIR,
+    WORK,
     Run,
     generated,
     made,
@@ -155,6 +156,29 @@ def pca() -> None:
         )
 
 
+def factors() -> None:
+    print_header(*COLUMNS)
+    pairs = generated("graph500-small.txt", "graph", "--scale", 20, "--edges", 32_000_000)
+    sides = ["--left", WORK / "u.npy", "--right", WORK / "v.npy"]
+    recipe = ["--normalize", "--log1p", "--variable", 2000, "--scale", "--clip", 10]
+    scores = ["--scores", WORK / "s.npy"]
+    jobs = [
+        ("SVD of 32 M pairs", "polars_svds", pairs, ["svd", "-k", 20, *sides], 1e-9),
+        (
+            "200 k cells",
+            "scanpy_pca",
+            inputs.cells(200_000),
+            ["pca", "-k", 50, *recipe, *scores],
+            1e-4,
+        ),
+    ]
+    for label, peer, path, words, tolerance in jobs:
+        ours, theirs = compare(label, peer, path, *words)
+        np.testing.assert_allclose(
+            [pair["value"] for pair in ours.answer["pairs"]], theirs.answer, tolerance
+        )
+
+
 def streams() -> None:
     few = table(20_000)
     binary = inputs.converted(matrix())
@@ -211,7 +235,7 @@ def python() -> None:
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (eigs, regress, pca, streams, python)}
+    groups = {group.__name__: group for group in (eigs, regress, pca, factors, streams, python)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=TURNS)
     parser.add_argument("groups", nargs="+", choices=groups)

@@ -84,6 +84,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     weir::AnySketch sketch = weir::restore_sketch(snapshot);
     if (data[0] >= 128) sketch_of(sketch).merge(sound);
     if (const auto* const matrix = std::get_if<weir::EigenSketch>(&sketch)) top_eigenpairs(*matrix);
+    if (const auto* const sides = std::get_if<weir::SvdSketch>(&sketch)) top_triplets(*sides);
     if (const auto* const rows = std::get_if<weir::PcaSketch>(&sketch)) principal_components(*rows);
     if (const auto* const problem = std::get_if<weir::RegressionSketch>(&sketch))
       least_squares(*problem);

@@ -2,6 +2,7 @@ import pickle
 import re
 
 import anndata
+import cell_files
 import numpy as np
 import pandas as pd
 import pytest
@@ -287,3 +288,33 @@ def test_a_small_matrix_is_sorted_in_memory(words, tmp_path):
     assert with_scratch.get("scratch_bytes", 0) == 0
     results = "coefficients" if kind == "regress" else "pairs"
     assert without[results] == with_scratch[results]
+
+
+def test_transform_gives_every_cell_its_scores_and_its_name(tmp_path):
+    matrix = cell_files.counts()
+    folder = cell_files.write_folder(tmp_path / "cells", matrix, cell_files.names("g", 40))
+    state = tmp_path / "state"
+    command("pca", folder, "--log1p", "-k", 2, "--save", state, "--scores", tmp_path / "own.csv")
+    command("transform", state, folder, folder, "-k", 2, "-o", tmp_path / "new.csv")
+    own, new = (pd.read_csv(tmp_path / name, index_col=0) for name in ("own.csv", "new.csv"))
+    pd.testing.assert_frame_equal(new, pd.concat([own, own]))
+    np.testing.assert_allclose(weir.load(state).transform(folder, k=2), own)
+
+
+def test_genes_are_matched_by_name_after_an_input_without_names():
+    matrix = counts(5, 40, 12, 1)
+    named = cell_files.annotated(sp.csr_matrix(matrix))
+    pieces = [sp.csr_array(matrix), named, named[:, ::-1].copy()]
+    want = reference(prepared(np.vstack([matrix] * 3)))[0]
+    np.testing.assert_allclose(weir.pca(pieces, k=4).values, want)
+
+
+def test_totals_are_over_the_columns_of_the_fit():
+    frame = pd.DataFrame(counts(6, 20, 4, 1) + 1, columns=list("abcd"))
+    wider = frame.assign(batch=100.0)
+    whole = weir.PcaSketch(normalize=True).update(frame)
+    np.testing.assert_allclose(whole.transform(wider, k=1), whole.transform(frame, k=1))
+    some = weir.PcaSketch(normalize=True, features=["a", "b"]).update(frame)
+    for other in (wider, frame[["a", "b"]]):
+        with pytest.raises(ValueError, match="normalised over 4"):
+            some.transform(other, k=1)

@@ -66,3 +66,9 @@ def test_what_the_operators_cannot_do_is_refused(operator):
     call = ["eigs", "-", "--operator", operator]
     assert "negative" in command(*call, input="1 2 1\n2 3 -1\n", status=1).stderr
     assert "entries are kept" in command(*call, "--method", "sketch", input="", status=2).stderr
+
+
+def test_a_degree_without_an_inverse_is_refused(tmp_path):
+    (tmp_path / "links.txt").write_text("1 2 1e-310\n2 3 1\n3 1 1\n")
+    done = command("eigs", tmp_path / "links.txt", "--operator", "pagerank", status=1)
+    assert "rescale" in done.stderr

@@ -180,3 +180,46 @@ def test_states_resume_and_merge(tmp_path):
     assert_triplets(matrix, *from_files("solve", tmp_path / "c.state", folder=tmp_path))
     resumed = from_files("svd", a, b, "--resume", tmp_path / "a.state", folder=tmp_path)
     assert_triplets(matrix, *resumed)
+
+
+RATINGS = np.array([[4.0, 5, 0], [3, 0, 2], [0, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "user,item,rating\n1,1,4\n1,2,5\n2,1,3\n2,3,2\n3,2,1\n,,\n",
+        "user,movie,rating\na,Heat,4\na,Up,5\nb,Heat,3\nb,11.22,2\nc,Up,1\n",
+        "a,Heat,4\na,Up,5\nb,Heat,3\nb,12E45,2\nc,Up,1\n",
+        "userId,1,2,3,4\n101,4,5,0,0\n102,3,0,2,0\n103,0,1,0,0\n",
+    ],
+)
+def test_ratings_as_people_save_them(text, tmp_path):
+    (tmp_path / "r.csv").write_text(text)
+    found = values(answer("svd", tmp_path / "r.csv", "-k", 3))
+    np.testing.assert_allclose(found, np.linalg.svd(RATINGS)[1])
+
+
+@pytest.mark.parametrize("text", ["1,1,4\n2,1,3\n-1,2,1\n", "0.5,1.5,4\n2.5,1,3\n1.5,2.5,1\n"])
+def test_a_header_of_two_ends_never_makes_a_table(text, tmp_path):
+    (tmp_path / "r.csv").write_text("user,item,rating\n" + text)
+    assert command("svd", tmp_path / "r.csv", status=1).stderr
+
+
+@pytest.mark.parametrize(("row", "column"), [("user", "item"), ("plant", "site")])
+def test_lists_are_matched_by_the_names_of_their_columns(row, column, tmp_path):
+    (tmp_path / "1.csv").write_text(f"{row},{column},value\n1,1,4\n1,2,5\n")
+    (tmp_path / "2.csv").write_text(f"{column},{row},value\n1,2,3\n3,2,2\n2,3,1\n")
+    found = answer("svd", tmp_path / "1.csv", tmp_path / "2.csv", "--format", "edges")
+    np.testing.assert_allclose(values(found), np.linalg.svd(RATINGS)[1])
+
+
+def test_vectors_are_orthonormal_whatever_the_rank():
+    for seed in range(200):
+        random = np.random.default_rng(seed)
+        matrix = (random.random(random.integers(2, 6, 2)) < 0.4).astype(float)
+        matrix[0, 0] = 1
+        found = weir.svd(matrix, k=min(matrix.shape), vectors=True)
+        for side in (found.left, found.right):
+            np.testing.assert_allclose(side.T @ side, np.eye(side.shape[1]), atol=1e-9)
+        np.testing.assert_allclose(found.left * found.values @ found.right.T, matrix, atol=1e-9)

@@ -31,6 +31,7 @@ void invert_degrees(const Chunk& degrees, const Of& of) {
     for (double& value : values) {
       if (!std::isfinite(value)) throw InputError{"the degrees overflow; rescale the weights"};
       value = value > 0 ? of(value) : 0;
+      if (!std::isfinite(value)) throw InputError{"a degree is too small; rescale the weights"};
     }
   });
 }

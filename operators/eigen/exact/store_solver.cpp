@@ -92,6 +92,7 @@ class StoreSolver {
     const LongSpectrum& spectrum = found.spectrum;
     Pairs pairs = judge_spectrum(spectrum, status);
     std::vector<WholeVectors::Column> columns;
+    columns.reserve(pairs.size());
     for (std::size_t at = 0; at < pairs.size(); ++at)
       columns.push_back({pairs[at].status == Status::unresolved ? Chunk{} : spectrum.vectors[at]});
     // A declared row without entries is an eigenvector of eigenvalue zero.
