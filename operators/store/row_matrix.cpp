@@ -14,6 +14,26 @@ constexpr std::size_t least_entries_per_summed_cell = 8;
 constexpr std::size_t least_lanes = 2;
 constexpr std::size_t least_stripe = 16384;
 
+/// The columns of a row, where vectors are too long for a core's own cache. Those of later rows
+/// follow them in the block, and tell what to fetch ahead.
+struct FarColumns {
+  // Only one entry in five or so misses the cache, so the lead has to be long.
+  static constexpr std::size_t lead = 384;
+  static constexpr std::uint64_t least_range = 1U << 17U;
+
+  std::size_t operator[](std::size_t at) const { return columns[at]; }
+
+  const std::uint32_t* columns;
+  std::size_t last;  ///< The place of the block's last entry.
+};
+
+template <typename Columns>
+void fetch_ahead(const Columns& /*columns*/, std::size_t /*at*/, const double* /*vector*/) {}
+
+void fetch_ahead(const FarColumns& columns, std::size_t at, const double* vector) {
+  __builtin_prefetch(vector + columns[std::min(at + FarColumns::lead, columns.last)], 0, 2);
+}
+
 // Several sums hide the latency of the additions, and let a dense row be vectorised.
 template <typename Columns, typename Values>
 double row_times(std::size_t count, Columns columns, Values values, const double* x) {
@@ -21,11 +41,16 @@ double row_times(std::size_t count, Columns columns, Values values, const double
   std::array<double, ways> sums{};
   std::size_t at = 0;
   for (; at + ways <= count; at += ways) {
-    for (std::size_t way = 0; way < ways; ++way)
+    for (std::size_t way = 0; way < ways; ++way) {
+      fetch_ahead(columns, at + way, x);
       sums[way] += values[at + way] * x[columns[at + way]];
+    }
   }
   double sum = 0;
-  for (; at < count; ++at) sum += values[at] * x[columns[at]];
+  for (; at < count; ++at) {
+    fetch_ahead(columns, at, x);
+    sum += values[at] * x[columns[at]];
+  }
   for (const double part : sums) sum += part;
   return sum;
 }
@@ -34,7 +59,10 @@ template <typename Columns, typename Values>
 void add_row(std::size_t count, Columns columns, Values values, double factor,
              double* __restrict y) {
 #pragma GCC unroll 4
-  for (std::size_t at = 0; at < count; ++at) y[columns[at]] += factor * values[at];
+  for (std::size_t at = 0; at < count; ++at) {
+    fetch_ahead(columns, at, y);
+    y[columns[at]] += factor * values[at];
+  }
 }
 
 /// Calls `visit(row, count, columns, values, offset)` for the part of each row that lies in the
@@ -45,7 +73,15 @@ void each_row_in(const Block& block, IdRange stripe, const Visit& visit) {
   const BlockHeader& header = rows.header;
   if (header.lowest_column >= stripe.first && header.highest_column - stripe.first < stripe.size) {
     run_widest([&, offset = header.lowest_column - stripe.first] {
+      const bool far = header.highest_column - header.lowest_column >= FarColumns::least_range;
+      std::size_t left = header.count;
       rows.each_row([&](std::size_t row, std::size_t count, auto columns, auto values) {
+        if constexpr (std::is_same_v<decltype(columns), const std::uint32_t*>) {
+          if (far) {
+            visit(row, count, FarColumns{columns, std::exchange(left, left - count) - 1}, values, offset);
+            return;
+          }
+        }
         visit(row, count, columns, values, offset);
       });
     });

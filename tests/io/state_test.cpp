@@ -142,7 +142,7 @@ TEST_CASE("states of version 2 load, update and merge") {
 }
 
 TEST_CASE("sketches keep their diagonal, whether it was saved inside them or apart") {
-  const std::string version = GENERATE(as<std::string>{}, "v2", "v3");
+  const std::string version = GENERATE(as<std::string>{}, "v2", "v3", "v4");
   const auto eigs = tripled<EigenSketch>("eigs-diagonal", "matrix.mtx", version);
   CHECK(top_eigenpairs(eigs, {.count = 1}).pairs.at(0).value == near(3 * 5));
   const auto pca = tripled<PcaSketch>("pca-sketch", "points.csv", version);
@@ -167,7 +167,7 @@ TEST_CASE("released regress states load, update and merge") {
                                                 {"regress-multilevel", "v1"},
                                                 {"regress", "v3"},
                                                 {"regress-cluster", "v3"},
-                                                {"regress-stacked", "v3"}}));
+                                                {"regress-stacked", "v3"}, {"regress", "v4"}, {"regress-cluster", "v4"}, {"regress-stacked", "v4"}}));
   const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv", version));
   CHECK(fit.rows == 3 * 6);
   CHECK(fit.coefficients.at(1).estimate == near(2));
@@ -176,7 +176,7 @@ TEST_CASE("released regress states load, update and merge") {
 }
 
 TEST_CASE("released pca states load, update and merge") {
-  const std::string version = GENERATE(as<std::string>{}, "v1", "v3");
+  const std::string version = GENERATE(as<std::string>{}, "v1", "v3", "v4");
   const auto [name, input] = GENERATE(table<std::string, std::string>(
       {{"pca", "points.csv"}, {"pca-sketch", "points.csv"}, {"pca-rows", "points.svm"}}));
   const Components components =
@@ -196,9 +196,23 @@ TEST_CASE("a pca state of version 3 goes on normalizing as it did") {
   CHECK(twice.total_variance == near(62.396448725913025 * 6 / 7));
 }
 
-TEST_CASE("an eigs state of version 3 loads, updates and merges") {
-  const auto sketch = tripled<EigenSketch>("eigs", "matrix.mtx", "v3");
+TEST_CASE("eigs states of versions 3 and 4 load, update and merge") {
+  const auto sketch = tripled<EigenSketch>("eigs", "matrix.mtx", GENERATE(as<std::string>{}, "v3", "v4"));
   CHECK(top_eigenpairs(sketch, {.count = 1}).pairs.at(0).value == near(3 * 5));
+}
+
+TEST_CASE("states of svd, and of pca with its rows, load, update and merge") {
+  const auto added = tripled<SvdSketch>("svd", "matrix.mtx", "v4");
+  CHECK(top_triplets(added, {.count = 1}).pairs.at(0).value == near(3 * 5));
+
+  const double once = top_triplets(SvdSketch::restore(fixture("svd-table", "v4"))).pairs.at(0).value;
+  const auto stacked = tripled<SvdSketch>("svd-table", "points.csv", "v4");
+  CHECK(top_triplets(stacked, {.count = 1}).pairs.at(0).value == near(std::sqrt(3) * once));
+
+  const auto kept = tripled<PcaSketch>("pca-kept", "points.csv", "v4");
+  const Components components = principal_components(kept, {.count = 1, .scores = true});
+  CHECK(components.pairs.at(0).value == near(3 * 50.0 / 8));
+  CHECK(components.scores->rows() == 3 * 3);
 }
 
 TEST_CASE("a state whose fields contradict each other is refused") {
