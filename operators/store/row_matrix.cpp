@@ -78,7 +78,8 @@ void each_row_in(const Block& block, IdRange stripe, const Visit& visit) {
       rows.each_row([&](std::size_t row, std::size_t count, auto columns, auto values) {
         if constexpr (std::is_same_v<decltype(columns), const std::uint32_t*>) {
           if (far) {
-            visit(row, count, FarColumns{columns, std::exchange(left, left - count) - 1}, values, offset);
+            visit(row, count, FarColumns{columns, std::exchange(left, left - count) - 1}, values,
+                  offset);
             return;
           }
         }

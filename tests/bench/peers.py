@@ -172,16 +172,6 @@ def sklearn_svmlight(path: str) -> np.ndarray:
 
 
 @peer
-def gensim_lsi(path: str) -> np.ndarray:
-    from gensim.corpora import MmCorpus
-    from gensim.models import LsiModel
-
-    corpus = MmCorpus(path)
-    words = {word: str(word) for word in range(corpus.num_terms)}
-    return np.asarray(LsiModel(corpus, 4, words, onepass=True).projection.u.T)
-
-
-@peer
 def incremental_pca(path: str) -> np.ndarray:
     from sklearn.decomposition import IncrementalPCA
 

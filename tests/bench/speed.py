@@ -145,11 +145,11 @@ def pca() -> None:
     print_header(*COLUMNS)
     corpus = inputs.corpus(500_000)
     jobs = [
-        ("500 k documents, 100 k words, 50 M entries", corpus, "gensim_lsi"),
+        ("500 k documents, 100 k words, 50 M entries", corpus, "truncated_svd"),
         ("50 k x 2000 .npy", inputs.components(50_000), "incremental_pca"),
     ]
-    for label, path, one_pass in jobs:
-        ours, _ = compare(label, one_pass, path, "pca", "-k", 4)
+    for label, path, peer in jobs:
+        ours, _ = compare(label, peer, path, "pca", "-k", 4)
         print_row(
             f"({ours.answer['method']}, quality {worst_quality(ours.answer['pairs'], path):.3f})",
             *[""] * 4,

@@ -167,7 +167,10 @@ TEST_CASE("released regress states load, update and merge") {
                                                 {"regress-multilevel", "v1"},
                                                 {"regress", "v3"},
                                                 {"regress-cluster", "v3"},
-                                                {"regress-stacked", "v3"}, {"regress", "v4"}, {"regress-cluster", "v4"}, {"regress-stacked", "v4"}}));
+                                                {"regress-stacked", "v3"},
+                                                {"regress", "v4"},
+                                                {"regress-cluster", "v4"},
+                                                {"regress-stacked", "v4"}}));
   const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv", version));
   CHECK(fit.rows == 3 * 6);
   CHECK(fit.coefficients.at(1).estimate == near(2));
@@ -197,7 +200,8 @@ TEST_CASE("a pca state of version 3 goes on normalizing as it did") {
 }
 
 TEST_CASE("eigs states of versions 3 and 4 load, update and merge") {
-  const auto sketch = tripled<EigenSketch>("eigs", "matrix.mtx", GENERATE(as<std::string>{}, "v3", "v4"));
+  const auto sketch =
+      tripled<EigenSketch>("eigs", "matrix.mtx", GENERATE(as<std::string>{}, "v3", "v4"));
   CHECK(top_eigenpairs(sketch, {.count = 1}).pairs.at(0).value == near(3 * 5));
 }
 
@@ -205,8 +209,8 @@ TEST_CASE("states of svd, and of pca with its rows, load, update and merge") {
   const auto added = tripled<SvdSketch>("svd", "matrix.mtx", "v4");
   CHECK(top_triplets(added, {.count = 1}).pairs.at(0).value == near(3 * 5));
 
-  const double once = top_triplets(SvdSketch::restore(fixture("svd-table", "v4"))).pairs.at(0).value;
-  const auto stacked = tripled<SvdSketch>("svd-table", "points.csv", "v4");
+  const double once = top_triplets(SvdSketch::restore(fixture("svd-rows", "v4"))).pairs.at(0).value;
+  const auto stacked = tripled<SvdSketch>("svd-rows", "points.svm", "v4");
   CHECK(top_triplets(stacked, {.count = 1}).pairs.at(0).value == near(std::sqrt(3) * once));
 
   const auto kept = tripled<PcaSketch>("pca-kept", "points.csv", "v4");
