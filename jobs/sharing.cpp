@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <filesystem>
-#include <numeric>
 
 #include <weir/io/open.hpp>
 #include <weir/io/state_file.hpp>

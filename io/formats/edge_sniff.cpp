@@ -67,7 +67,7 @@ std::vector<std::string_view> content_lines(Window& window) {
        !rest.empty() && lines.size() < most_sample_lines;) {
     const std::string_view whole = take_line(rest);
     const std::string_view text = trim(whole);
-    if (text.find_first_not_of(",;|\" \t") != npos && (!is_comment(text) || is_hashtag(text)))
+    if (has_content(text) && (!is_comment(text) || is_hashtag(text)))
       lines.push_back(whole.substr(0, whole.find('\n')));
   }
   if (lines.empty()) throw InputError{"it has no edges"};

@@ -7,6 +7,11 @@
 
 namespace weir {
 
+/// Whether a line has more than the separators and quotes of a spreadsheet's empty row.
+inline bool has_content(std::string_view line) {
+  return line.find_first_not_of(",;|\" \t") != std::string_view::npos;
+}
+
 /// A text format with one entry on each line.
 class EntryLines : public Format {
  public:

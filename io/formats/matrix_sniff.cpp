@@ -21,7 +21,7 @@ std::vector<SniffedRow> split_sample(Opening& opening) {
   for (std::string_view rest = opening.window.sample(2);
        !rest.empty() && lines.size() < most_sniffed_lines;) {
     const std::string_view line = trim(take_line(rest));
-    if (line.find_first_not_of(",;|\" \t") != npos && !is_comment(line)) lines.push_back(line);
+    if (has_content(line) && !is_comment(line)) lines.push_back(line);
   }
   std::vector<SniffedRow> rows;
   if (lines.empty()) return rows;
