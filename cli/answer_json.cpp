@@ -75,6 +75,23 @@ void write_pairs(const Json& object, const Eigenpairs& result, const Answer& ans
   out.print("]}}\n");
 }
 
+/// There may be millions of coefficients, so they go out one by one.
+void write_fit(Json& object, const Fit& fit, TextFile& out) {
+  for (const auto& [name, list] : lists_of(fit)) {
+    for (const Figures& row : list) object[std::string{name}].push_back(to_object(row));
+  }
+  out.print("{},\"coefficients\":[", left_open(object));
+  const std::size_t count = fit.coefficients.size();
+  for (std::size_t at = 0; at < count; ++at)
+    out.print("{}{}}}", at > 0 ? "," : "", left_open(to_object(figures_of(fit.coefficients[at]))));
+  if (!fit.covariance.empty()) out.print("],\"covariance\":[");
+  for (std::size_t first = 0; first < fit.covariance.size(); first += count) {
+    const Json row = std::span{fit.covariance}.subspan(first, count);
+    out.print("{}{}]", first > 0 ? "," : "", left_open(row));
+  }
+  out.print("]}}\n");
+}
+
 }  // namespace
 
 void write_json(const Answer& answer, TextFile& out) {
@@ -83,12 +100,7 @@ void write_json(const Answer& answer, TextFile& out) {
     write_pairs(object, *pairs, answer, out);
     return;
   }
-  const Fit& fit = std::get<Fit>(answer.result);
-  for (const Level& level : fit.levels) object["levels"].push_back(to_object(figures_of(level)));
-  Json& coefficients = object["coefficients"] = Json::array();
-  for (const Coefficient& row : fit.coefficients)
-    coefficients.push_back(to_object(figures_of(row)));
-  out.print("{}", json_line(object));
+  write_fit(object, std::get<Fit>(answer.result), out);
 }
 
 }  // namespace weir::cli

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <weir/jobs/fit_text.hpp>
 #include <weir/jobs/table_text.hpp>
 
 #include "answer_files.hpp"
@@ -183,10 +184,10 @@ std::string spectrum_sections(const Answer& answer) {
 }
 
 std::string coefficient_section(const Fit& fit) {
-  std::string html =
-      "<table><tr><th>coefficient<th>estimate<th>95% interval<th>p<th>each on its own scale, "
-      "against zero\n";
-  for (const Coefficient& row : fit.coefficients) {
+  std::string html = fmt::format(
+      "<table><tr><th>coefficient<th>estimate<th>{}<th>p<th>each on its own scale, against zero\n",
+      interval_heading(fit));
+  for (const Coefficient& row : shown_coefficients(fit)) {
     html += "<tr><td>" + escaped(row.name);
     if (std::isnan(row.estimate)) {
       html += "<td>aliased\n";

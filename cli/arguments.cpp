@@ -1,5 +1,7 @@
 #include "arguments.hpp"
 
+#include <weir/operators/regression/regression_sketch.hpp>
+
 #include "options.hpp"
 
 namespace weir::cli {
@@ -13,7 +15,7 @@ struct Group {
   std::string heading;
   Fields table;
 };
-using Groups = std::vector<Group>;
+using OptionGroups = std::vector<Group>;
 
 Fields graph_fields(Arguments& arguments) {
   Fields table;
@@ -27,6 +29,10 @@ Fields answer_fields(Arguments& arguments, std::span<const Kind* const> offered)
   table.add("json", arguments.json, "One JSON object on one line for each answer");
   table.add("report", arguments.report, "Also write a self-contained web page")
       .shown_as("FILE.html");
+  if (std::ranges::count(offered, &RegressionSketch::description()) > 0) {
+    table.add("table", arguments.models, "Also write the models side by side")
+        .shown_as("FILE.md|.tex|.csv");
+  }
   const std::string where = " to a .npy file, or their listed coordinates to a .mtx or .csv file";
   const std::map<std::string_view, std::string> helps{
       {"vectors", "Write whole vectors" + where},
@@ -48,7 +54,7 @@ void add_writing(Fields& table, Arguments& arguments, const std::string& format_
   table.add("zstd", arguments.write.compress, "Compress, as a name that ends in .zst does");
 }
 
-Groups generate_groups(Arguments& arguments) {
+OptionGroups generate_groups(Arguments& arguments) {
   const auto is = [&](const char* problem) { return arguments.problem == problem; };
   Fields common = graph_fields(arguments);
   common.add("output", arguments.output, "(standard output)").shown_as("FILE");
@@ -66,7 +72,7 @@ Groups generate_groups(Arguments& arguments) {
       .range(0, largest_noise)
       .only_if(has_truth, with_truth);
 
-  Groups groups{{"Options", common}};
+  OptionGroups groups{{"Options", common}};
   const char* problem = nullptr;
   const auto begin = [&](const char* name, const std::string& summary) {
     problem = name;
@@ -111,7 +117,7 @@ Groups generate_groups(Arguments& arguments) {
 }
 
 /// The options that belong to a command itself, and not to a recipe.
-Groups own_groups(const std::string& command, Arguments& arguments) {
+OptionGroups own_groups(const std::string& command, Arguments& arguments) {
   if (command == "generate") return generate_groups(arguments);
   Fields table;
   if (command == "merge") {
@@ -120,6 +126,7 @@ Groups own_groups(const std::string& command, Arguments& arguments) {
     table = graph_fields(arguments);
     if (command == "convert") add_writing(table, arguments, "to");
     if (command == "info") table.add("json", arguments.json, "One JSON object on one line");
+    add_where(table, arguments.where);
     return {{"Options", table}, {"Reading", fields(arguments.read)}};
   } else if (command == "solve") {
     table = answer_fields(arguments, kinds());

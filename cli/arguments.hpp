@@ -29,12 +29,14 @@ struct Arguments {
   /// The paths for the arrays of an answer, by their names in Kind::arrays.
   std::map<std::string, std::string, std::less<>> arrays;
   std::string report;
+  std::string models;  ///< The path for the table of fits.
   std::string output = "-";
   WriteOptions write;
 
   /// For the commands that have no recipe.
   GraphOptions graph;
   ReadOptions read;
+  std::string where;
 
   std::string problem = "planted";
   std::uint64_t seed = default_seed;

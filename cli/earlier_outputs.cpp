@@ -88,6 +88,10 @@ void require_earlier(const std::string& path, std::string_view option, const IsO
 
 void require_earlier_outputs(const Arguments& arguments) {
   require_earlier(arguments.report, "--report", is_page);
+  require_earlier(arguments.models, "--table", [](std::string_view start) {
+    return start.starts_with("| | (1) |") || start.starts_with("\\begin{tabular}") ||
+           start.starts_with("term,statistic,(1)");
+  });
   for (const auto& array : arguments.arrays) {
     const std::string ids = array_files(array.first, array.second).back();
     require_earlier(array.second, "--" + array.first, [&](std::string_view start) {

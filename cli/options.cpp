@@ -45,10 +45,10 @@ void offer_value(CLI::App& command, const Field& field, const std::string& group
   const auto take = [&settings, name = field.name](const auto& given) { settings[name] = given; };
   const std::string flags = field.name == "output" ? "-o," + flag : flag;
   CLI::Option* option = nullptr;
-  if (field.type == Field::Type::list) {
+  if (field.type == Field::Type::list || field.several == Field::Several::repeated) {
     option = command.add_option_function<std::vector<std::string>>(flags, take, help_of(field))
-                 ->delimiter(',')
                  ->allow_extra_args(false);
+    if (field.several != Field::Several::repeated) option->delimiter(',');
   } else {
     option = command.add_option_function<std::string>(flags, take, help_of(field));
   }

@@ -6,6 +6,7 @@
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/open.hpp>
 #include <weir/io/state_file.hpp>
+#include <weir/jobs/answer.hpp>
 
 #include "earlier_outputs.hpp"
 #include "vectors_file.hpp"
@@ -62,7 +63,8 @@ void check_outputs(const Arguments& arguments) {
   std::vector<std::string> outputs;
   for (const auto& [name, path] : arguments.arrays)
     std::ranges::move(array_files(name, path), std::back_inserter(outputs));
-  outputs.insert(outputs.end(), {arguments.report, arguments.output, arguments.truth});
+  outputs.insert(outputs.end(),
+                 {arguments.report, arguments.models, arguments.output, arguments.truth});
   for (const std::string& output : outputs) require_spares(output, states);
   outputs.insert(outputs.end(), {arguments.save, arguments.setting("save")});
   std::erase(outputs, "");
@@ -79,6 +81,7 @@ void check_outputs(const Arguments& arguments) {
       throw OptionError{output + " is named for two outputs"};
     require_writable(output);
   }
+  if (!arguments.models.empty()) table_style_of(arguments.models);
   require_apart_from_printing(arguments, outputs);
   require_earlier_outputs(arguments);
 }

@@ -75,7 +75,7 @@ void SolveMeter::show(const SolveProgress& progress) {
 
 void SolveMeter::draw() {
   constexpr std::array stages{"Checking the sketch's answer", "Numbering the rows",
-                              "Sorting the entries"};
+                              "Sorting the entries", "", "Going through the kept rows"};
   const std::lock_guard lock{mutex_};
   if (!latest_) return;
   const double seconds =

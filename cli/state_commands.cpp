@@ -5,6 +5,7 @@
 #include <weir/io/input_decoder.hpp>
 #include <weir/io/open.hpp>
 #include <weir/jobs/table_text.hpp>
+#include <weir/operators/formula/row_filter.hpp>
 
 #include "commands.hpp"
 #include "json_text.hpp"
@@ -52,7 +53,10 @@ class Counter final : public Sink {
 
 Json describe_input(const Arguments& arguments) {
   Counter counter;
-  Graph{arguments.graph}.into(counter).run(open(arguments.state, arguments.read));
+  Graph graph{arguments.graph};
+  read_where(graph, counter.demand(), arguments.where)
+      .into(counter)
+      .run(open(arguments.state, arguments.read));
   const Schema& schema = *counter.schema;
   Json object{{"kind", "input"}, {"layout", name_of(schema.layout)}, {"records", counter.records}};
   if (schema.layout == Layout::entries)
@@ -108,7 +112,7 @@ void run_merge(const Arguments& arguments) {
 
 void run_solve(const Arguments& arguments) {
   TerminalJob job{arguments, arguments.state};
-  job.show(job->answer());
+  job.show_all(std::array{job->answer()});
 }
 
 void run_info(const Arguments& arguments) {

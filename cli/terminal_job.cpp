@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include <weir/io/bytes/output.hpp>
+#include <weir/operators/regression/regression_sketch.hpp>
 
 #include "answer_files.hpp"
 #include "commands.hpp"
@@ -39,6 +40,8 @@ TerminalJob::TerminalJob(const Arguments& arguments, const std::string& path, St
     if (!file.empty() && std::ranges::count(kind.arrays, name) == 0)
       throw OptionError{fmt::format("--{} has no effect on a state of {}", name, kind.name)};
   }
+  if (!arguments.models.empty() && kind.name != RegressionSketch::kind)
+    throw OptionError{fmt::format("--table has no effect on a state of {}", kind.name)};
   inputs_ = {path};
   job_.emplace(recipe_of(kind.name), std::move(state), hooks(kind));
   limit_heaps(job_->recipe().pass.memory);
@@ -48,6 +51,8 @@ Recipe TerminalJob::recipe_of(std::string_view kind) {
   Recipe recipe = Recipe::of_kind(kind);
   recipe.set(arguments_.settings, arguments_.parts);
   recipe.pass.threads = threads_within_limits(recipe.pass.threads);
+  if (recipe.analyses.size() > 1 && !arguments_.report.empty())
+    throw OptionError{"--report shows one model; use --table for several"};
   live_ = recipe.pass.every.has_value();
   return recipe;
 }
@@ -127,10 +132,19 @@ void TerminalJob::show(const Answer& answer) const {
   out.finish();
 }
 
+void TerminalJob::show_all(std::span<const Answer> answers) const {
+  for (const Answer& answer : answers) {
+    if (&answer != answers.data() && !arguments_.json && !live_) print("\n");
+    show(answer);
+  }
+  if (!arguments_.models.empty() && !answers.empty())
+    write_file(arguments_.models, side_by_side(answers, table_style_of(arguments_.models)));
+}
+
 void run_pass(const Arguments& arguments, const Cluster& cluster) {
   TerminalJob job{arguments, cluster};
   const StopOnSignal signals{&*job};
-  for (const Answer& answer : job->run(arguments.inputs)) job.show(answer);
+  job.show_all(job->run(arguments.inputs));
 }
 
 }  // namespace weir::cli

@@ -24,6 +24,7 @@ class TerminalJob {
   Job* operator->() { return &job_.value(); }
 
   void show(const Answer& answer) const;
+  void show_all(std::span<const Answer> answers) const;
 
  private:
   [[nodiscard]] Recipe recipe_of(std::string_view kind);

@@ -3,6 +3,7 @@
 #include <weir/engine/graph.hpp>
 #include <weir/io/bytes/output.hpp>
 #include <weir/io/open.hpp>
+#include <weir/operators/formula/row_filter.hpp>
 
 #include "commands.hpp"
 #include "process.hpp"
@@ -13,9 +14,10 @@
 namespace weir::cli {
 namespace {
 
-void write_out(Graph& graph, Source source, const std::string& path, const WriteOptions& options) {
+void write_out(Graph& graph, Source source, const std::string& path, const WriteOptions& options,
+               const std::string& where = {}) {
   const auto writer = create_writer(path, options);
-  graph.into(*writer).run(std::move(source));
+  read_where(graph, writer->demand(), where).into(*writer).run(std::move(source));
   writer->finish();
 }
 
@@ -29,10 +31,10 @@ void run_scoring(const Arguments& arguments) {
   job->score(job->scoring({}, [&] { ++undefined_rows; }), arguments.inputs, *writer);
   writer->finish();
   if (undefined_rows > 0)
-    warn(
-        fmt::format("rows that are NA because they have a feature that the fit has not seen, or "
-                    "break the relation of an aliased column: {}",
-                    undefined_rows.load()));
+    warn(fmt::format(
+        "rows that are NA because they have a feature or a group that the fit has not seen, or "
+        "break the relation of an aliased column: {}",
+        undefined_rows.load()));
 }
 
 void run_convert(const Arguments& arguments) {
@@ -43,7 +45,7 @@ void run_convert(const Arguments& arguments) {
   read.digests = false;
   read.notice = warn;
   const Progress progress{ledger, {arguments.state}};
-  write_out(graph, open(arguments.state, read), arguments.output, arguments.write);
+  write_out(graph, open(arguments.state, read), arguments.output, arguments.write, arguments.where);
 }
 
 void run_generate(const Arguments& given) {

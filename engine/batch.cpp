@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <weir/engine/batch.hpp>
 
 namespace weir {
@@ -45,6 +47,30 @@ void Batch::truncate(std::size_t count) {
   if (schema->named) names.resize(2 * count);
 }
 
+void Batch::select(const Batch& from, std::span<const std::uint32_t> records) {
+  clear();
+  schema = from.schema;
+  input = from.input;
+  first_record = from.first_record;
+  last = from.last;
+  finite = from.finite;
+  levels = from.levels;
+  left_out = from.records() - records.size();
+  if (schema->layout == Layout::table) {
+    const std::size_t width = schema->columns.size();
+    values.resize(records.size() * width);
+    for (std::size_t at = 0; at < records.size(); ++at)
+      std::copy_n(&from.table()[records[at] * width], width, &values[at * width]);
+    return;
+  }
+  for (const std::uint32_t record : records) {
+    const std::span row = from.sparse_row(record);
+    entries.insert(entries.end(), row.begin(), row.end());
+    row_ends.push_back(static_cast<std::uint32_t>(entries.size()));
+    if (schema->labelled) values.push_back(from.values[record]);
+  }
+}
+
 void Batch::clear() {
   schema.reset();
   entries.clear();
@@ -59,6 +85,7 @@ void Batch::clear() {
   borrowed = {};
   finite = false;
   levels.clear();
+  left_out = 0;
 }
 
 }  // namespace weir

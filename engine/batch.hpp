@@ -136,6 +136,9 @@ struct Batch {
   bool finite = false;
   std::vector<std::vector<std::string>> levels;  ///< Per column, if any is categorical.
 
+  /// How many further records of this stretch a filter has left out.
+  std::size_t left_out = 0;
+
   [[nodiscard]] std::span<const double> table() const {
     return borrowed.empty() ? std::span<const double>{values} : borrowed;
   }
@@ -155,6 +158,9 @@ struct Batch {
 
   /// Drops all records but the first `count`.
   void truncate(std::size_t count);
+
+  /// Becomes a copy of some rows of another batch.
+  void select(const Batch& from, std::span<const std::uint32_t> records);
 
   void clear();
 };

@@ -29,24 +29,27 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+std::size_t nearest_name(std::span<const std::string_view> names, std::string_view name) {
+  const std::string wanted = lowercase(name.substr(0, longest_quote));
+  std::vector<std::size_t> distances;
+  for (const std::string_view known : names)
+    distances.push_back(edit_distance(lowercase(known.substr(0, longest_quote)), wanted));
+  return static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
+}
+
 std::size_t find_column(std::span<const Column> columns, std::string_view name) {
   const auto exact = std::ranges::find(columns, name, &Column::name);
   if (exact != columns.end()) return static_cast<std::size_t>(exact - columns.begin());
 
   const std::string wanted = lowercase(name);
-  std::vector<std::size_t> distances;
-  for (const Column& column : columns) {
-    const std::string known = lowercase(column.name);
-    distances.push_back(known == wanted ? 0
-                                        : 1 + edit_distance(known.substr(0, longest_quote),
-                                                            wanted.substr(0, longest_quote)));
-  }
-  if (distances.empty()) throw InputError{"there is no column " + quote(name)};
-  const auto nearest =
-      static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
-  if (std::ranges::count(distances, 0U) == 1) return nearest;
+  const auto is_alike = [&](const Column& column) { return lowercase(column.name) == wanted; };
+  if (std::ranges::count_if(columns, is_alike) == 1)
+    return static_cast<std::size_t>(std::ranges::find_if(columns, is_alike) - columns.begin());
+  if (columns.empty()) throw InputError{"there is no column " + quote(name)};
+  std::vector<std::string_view> names;
+  for (const Column& column : columns) names.emplace_back(column.name);
   throw InputError{fmt::format("there is no column {}; the nearest is {}", quote(name),
-                               quote(columns[nearest].name))};
+                               quote(names[nearest_name(names, name)]))};
 }
 
 std::string numbered_column(std::size_t position) { return fmt::format("x{}", position + 1); }

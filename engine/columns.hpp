@@ -14,6 +14,9 @@ namespace weir {
 /// InputError that suggests the nearest name if there is no such column.
 std::size_t find_column(std::span<const Column> columns, std::string_view name);
 
+/// The place of the name that `name` is most likely a misspelling of.
+std::size_t nearest_name(std::span<const std::string_view> names, std::string_view name);
+
 /// "x1", "x2", ...: the columns of a table without a header.
 std::vector<Column> numbered_columns(std::size_t count);
 

@@ -15,9 +15,21 @@ std::size_t Delivery::memory() const {
   return bytes;
 }
 
+void Delivery::cut_short(Parcel& parcel, std::size_t sound) const {
+  in_hand(parcel).truncate(sound);
+  if (!filter_ || sound >= parcel.kept.size()) return;
+  parcel.batch.truncate(parcel.kept[sound]);
+  parcel.filtered.left_out = parcel.kept[sound] - sound;
+}
+
+void Delivery::discard(Parcel& parcel) const {
+  in_hand(parcel).clear();
+  parcel.batch.clear();
+}
+
 // Each failure leaves fewer records, or no batch at all, so trying again comes to an end.
 template <typename Step>
-bool Delivery::passes(Parcel& parcel, const Step& step) {
+bool Delivery::passes(Parcel& parcel, const Step& step) const {
   std::size_t sound = 0;
   try {
     step();
@@ -28,28 +40,43 @@ bool Delivery::passes(Parcel& parcel, const Step& step) {
   } catch (...) {
     parcel.failure = std::current_exception();
   }
-  if (sound < parcel.batch.records()) {
-    parcel.batch.truncate(sound);
+  if (sound < in_hand(parcel).records()) {
+    cut_short(parcel, sound);
   } else {
-    parcel.batch.clear();
+    discard(parcel);
   }
   return false;
 }
 
-const Batch& Delivery::batch_for(std::size_t branch, const Parcel& parcel) const {
-  return branches_[branch].operators.empty() ? parcel.batch : parcel.prepared[branch].batch;
+const Batch& Delivery::batch_for(std::size_t branch, Parcel& parcel) const {
+  return branches_[branch].operators.empty() ? in_hand(parcel) : parcel.prepared[branch].batch;
+}
+
+void Delivery::run_filter(Parcel& parcel) const {
+  try {
+    filter_(parcel.batch, parcel.kept);
+    parcel.filtered.select(parcel.batch, parcel.kept);
+  } catch (const RecordError& error) {
+    parcel.batch.truncate(error.record());
+    parcel.failure = std::current_exception();
+    run_filter(parcel);
+  } catch (...) {
+    discard(parcel);
+    throw;
+  }
 }
 
 void Delivery::prepare(Parcel& parcel) const {
+  if (filter_ && parcel.batch.schema) run_filter(parcel);
   for (const Operator& step : operators_) {
     if (!parcel.batch.schema) return;
     try {
-      step(parcel.batch);
+      step(in_hand(parcel));
     } catch (const RecordError& error) {
-      parcel.batch.truncate(error.record());
+      cut_short(parcel, error.record());
       parcel.failure = std::current_exception();
     } catch (...) {
-      parcel.batch.clear();
+      discard(parcel);
       throw;
     }
   }
@@ -61,7 +88,7 @@ void Delivery::prepare_sinks(Parcel& parcel) const {
   const auto prepare_each = [&] {
     for (std::size_t at = 0; at < branches_.size(); ++at) {
       Parcel::Prepared& prepared = parcel.prepared[at];
-      if (!branches_[at].operators.empty()) prepared.batch = parcel.batch;
+      if (!branches_[at].operators.empty()) prepared.batch = in_hand(parcel);
       for (const Operator& step : branches_[at].operators) step(prepared.batch);
       branches_[at].sink->prepare(batch_for(at, parcel), prepared.work);
     }

@@ -11,6 +11,7 @@ namespace weir {
 /// all, and becomes the parcel's failure.
 class Delivery {
  public:
+  void set_filter(Filter filter) { filter_ = std::move(filter); }
   void add_operator(Operator step) { operators_.push_back(std::move(step)); }
   void add_sink(Sink& sink, std::vector<Operator> own_operators) {
     branches_.push_back({&sink, std::move(own_operators)});
@@ -34,12 +35,23 @@ class Delivery {
 
   /// Runs `step`, and returns whether it has found no fault.
   template <typename Step>
-  static bool passes(Parcel& parcel, const Step& step);
+  bool passes(Parcel& parcel, const Step& step) const;
+
+  /// The records that the operators and the sinks work on.
+  [[nodiscard]] Batch& in_hand(Parcel& parcel) const {
+    return filter_ ? parcel.filtered : parcel.batch;
+  }
+
+  /// Keeps that many of them, and the input up to the next.
+  void cut_short(Parcel& parcel, std::size_t sound) const;
+  void discard(Parcel& parcel) const;
+  void run_filter(Parcel& parcel) const;
 
   void prepare_sinks(Parcel& parcel) const;
   void admit_all(Parcel& parcel) const;
-  [[nodiscard]] const Batch& batch_for(std::size_t branch, const Parcel& parcel) const;
+  [[nodiscard]] const Batch& batch_for(std::size_t branch, Parcel& parcel) const;
 
+  Filter filter_;
   std::vector<Operator> operators_;
   std::vector<Branch> branches_;
 };

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <weir/engine/batch.hpp>
+#include <weir/engine/columns.hpp>
 
 namespace weir {
 
@@ -36,6 +37,15 @@ struct Demand {
   /// With Records::rows, a row may come in several parts, or a declared matrix as entries.
   bool split_rows = false;
   bool in_order = false;  ///< The rows of one file must come before those of the next.
+
+  /// Columns whose values only tell groups apart. They may come as text or as whole numbers below
+  /// 2^53, which are faster, and that may change from batch to batch.
+  std::vector<std::string> ids{};
+  /// Where the user has named a column, for the message if there is none.
+  std::map<std::string, std::string> mentions{};
+
+  /// The position of one of `columns`.
+  [[nodiscard]] std::size_t find(const ColumnFinder& finder, const std::string& name) const;
 
   /// Widens this to serve another sink too.
   void include(const Demand& other);

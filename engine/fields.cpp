@@ -152,6 +152,11 @@ Field& Field::only_if(bool holds, std::string condition) {
   return *this;
 }
 
+Field& Field::takes(Several meaning) {
+  several = meaning;
+  return *this;
+}
+
 Field& Field::hide() {
   hidden = true;
   return *this;
@@ -160,8 +165,13 @@ Field& Field::hide() {
 void Field::assign(const Setting& setting) const {
   Value value;
   if (const auto* const list = std::get_if<std::vector<std::string>>(&setting)) {
-    if (type != Type::list) throw OptionError{fmt::format("`{}` takes one value", name)};
-    value = *list;
+    if (type == Type::list) {
+      value = *list;
+    } else if (several == Several::joined || (several == Several::repeated && list->size() == 1)) {
+      value = fmt::format("{}", fmt::join(*list, ","));
+    } else {
+      throw OptionError{fmt::format("`{}` takes one value", name)};
+    }
   } else {
     try {
       value = parse(*this, std::get<std::string>(setting));

@@ -37,6 +37,13 @@ struct Field {
     agreed,  ///< The same, and states merge only if they agree on it.
   };
 
+  /// What it means to give several values.
+  enum class Several : std::uint8_t {
+    refused,   ///< But for a list, whose values commas may separate.
+    joined,    ///< They stand for one text, with commas between them.
+    repeated,  ///< The option is given again for each, since they may hold commas.
+  };
+
   Field& range(double lowest, double highest = std::numeric_limits<double>::infinity());
   /// What stands for its value in a list of options, such as FILE.
   Field& shown_as(std::string word);
@@ -47,6 +54,7 @@ struct Field {
   Field& must_agree(std::string name_in_states = {});
   /// It has no effect unless `holds`. `condition` completes "It has an effect only ...".
   Field& only_if(bool holds, std::string condition);
+  Field& takes(Several meaning);
   /// It is saved with the others, but set by other means.
   Field& hide();
 
@@ -71,6 +79,7 @@ struct Field {
   std::string saved_name{};
   std::string unmet_condition{};
   bool hidden = false;
+  Several several = Several::refused;
 };
 
 /// A table of options. It must not outlive the members that it is bound to.

@@ -177,6 +177,11 @@ class Graph::Flow final : public Outlet {
 Graph::Graph(GraphOptions options) : flow_{std::make_unique<Flow>(options)} {}
 Graph::~Graph() = default;
 
+Graph& Graph::keeping(Filter filter) {
+  flow_->delivery.set_filter(std::move(filter));
+  return *this;
+}
+
 Graph& Graph::then(Operator step) {
   flow_->delivery.add_operator(std::move(step));
   return *this;

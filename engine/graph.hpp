@@ -31,6 +31,10 @@ class Graph {
   Graph& operator=(const Graph&) = delete;
   ~Graph();
 
+  /// Operators and sinks see only the rows that it keeps. Faults still name their place in the
+  /// input.
+  Graph& keeping(Filter filter);
+
   Graph& then(Operator step);
 
   /// The sink must outlive the run. Sinks of one graph run side by side. `own_operators` work on a

@@ -17,7 +17,9 @@ void StagedSketch::update(const Batch& batch) {
 
 void StagedSketch::merge(const Snapshot& other) {
   merge_sums(other);
-  for (const auto& batch : other.pending) update(*batch);
+  for (const auto& batch : other.pending) {
+    if (batch->records() > 0) update(*batch);
+  }
 }
 
 }  // namespace weir

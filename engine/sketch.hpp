@@ -14,6 +14,9 @@ namespace weir {
 /// Changes a batch in place. It runs on many batches at once, so it must not change shared state.
 using Operator = std::function<void(Batch&)>;
 
+/// Lists the rows of a batch that are to be kept, in their order. It runs as an Operator does.
+using Filter = std::function<void(const Batch&, Buffer<std::uint32_t>& kept)>;
+
 /// The end of a graph. It is handed one batch at a time, in stream order.
 class Sink {
  public:

@@ -22,7 +22,7 @@
 namespace weir {
 
 /// The state format that this release writes.
-inline constexpr std::uint32_t state_version = 4;
+inline constexpr std::uint32_t state_version = 5;
 
 /// The state of a sketch as plain data: the one form for files, merging, MPI and pickling.
 ///

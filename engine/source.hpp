@@ -41,6 +41,8 @@ struct Parcel {
   std::shared_ptr<Decoder> decoder;  ///< Null if the source filled in the batch itself.
   Buffer<char> bytes;
   Batch batch;
+  Buffer<std::uint32_t> kept;  ///< The records that pass the graph's filter, if it has one.
+  Batch filtered;              ///< A copy of those.
   std::vector<Prepared> prepared;
   Range range;
   Extent parsed;      ///< How much of `bytes` the batch stands for.

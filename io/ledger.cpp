@@ -45,7 +45,7 @@ void InputRecord::count_last_line() {
   bytes += line->bytes;
   digest = line->digest;
   lines += 1;
-  records += line->batch->records();
+  records += 1;
   entries += line->batch->entries.size();
 }
 

@@ -36,6 +36,8 @@ struct LastLine {
   std::shared_ptr<const Batch> batch;
   std::uint64_t bytes = 0;
   std::uint64_t digest = 0;  ///< Of the file up to its end.
+  /// The filter of its pass has seen it, and may have left the batch empty.
+  bool filtered = false;
 };
 
 /// How much of one input is in the sketches.

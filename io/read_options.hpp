@@ -7,9 +7,9 @@
 #include <vector>
 
 #include <weir/engine/choices.hpp>
+#include <weir/engine/dates.hpp>
 #include <weir/engine/demand.hpp>
 #include <weir/engine/fields.hpp>
-#include <weir/io/text/dates.hpp>
 
 namespace weir {
 

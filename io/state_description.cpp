@@ -81,10 +81,11 @@ LastLine last_line_of(const json& line) {
   line.at("values").get_to(batch->values);
   line.at("levels").get_to(batch->levels);
   for (const json& name : line.at("names")) batch->names.push_back(batch->keep_name(name));
-  if (batch->schema->layout == Layout::sparse_rows)
+  const bool left_out = batch->entries.empty() && batch->values.empty() && batch->names.empty();
+  if (batch->schema->layout == Layout::sparse_rows && !left_out)
     batch->row_ends = {static_cast<std::uint32_t>(batch->entries.size())};
-  if (!is_one_record(*batch)) throw_damaged("a last line is not one record");
-  return {batch, line.at("bytes"), line.at("digest")};
+  if (!left_out && !is_one_record(*batch)) throw_damaged("a last line is not one record");
+  return {batch, line.at("bytes"), line.at("digest"), true};
 }
 
 /// The fields of a record in their saved order. `Record` may be const.

@@ -38,12 +38,17 @@ struct Figure {
 };
 using Figures = std::vector<Figure>;
 
-/// All but the pairs, coefficients and levels, and the coordinates of a pair.
+/// All but the pairs, the lists and the covariance of a fit, and the coordinates of a pair.
 Figures figures_of(const Answer& answer, const SpellOption& spell);
 Figures figures_of(std::size_t pair, const Answer& answer);
 Figures figures_of(std::size_t pair, std::string_view list_name, const Eigenpairs& list);
 Figures figures_of(const Coefficient& coefficient);
 Figures figures_of(const Level& level);
+Figures figures_of(const Groups& groups);
+Figures figures_of(const WaldTest& test);
+
+/// The short lists of a fit, by their names: its levels, effects, ways to cluster and tests.
+std::vector<std::pair<std::string_view, std::vector<Figures>>> lists_of(const Fit& fit);
 
 /// For people to read. It ends in a line break.
 std::string as_table(const Answer& answer, const SpellOption& spell);
@@ -51,6 +56,14 @@ std::string as_table(const Answer& answer, const SpellOption& spell);
 /// The lines above and below that table.
 std::vector<std::string> headline(const Answer& answer);
 std::vector<std::string> footnotes(const Answer& answer, const SpellOption& spell);
+
+/// The fits as the columns of one table, in Markdown, LaTeX or CSV.
+enum class TableStyle : std::uint8_t { md, tex, csv };
+constexpr auto choices(TableStyle /*tag*/) { return words("md", "tex", "csv"); }
+std::string side_by_side(std::span<const Answer> fits, TableStyle style);
+
+/// By the extension. Throws an OptionError for any other.
+TableStyle table_style_of(const std::string& path);
 
 /// The pair's rank, or a mark that it has none.
 std::string rank_label(const Eigenpair& pair);

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <weir/jobs/answer.hpp>
+#include <weir/jobs/fit_text.hpp>
 #include <weir/jobs/table_text.hpp>
 
 namespace weir {
@@ -89,63 +90,6 @@ std::string pair_table(const Answer& answer) {
     rows.back().insert(rows.back().end(), own.begin(), own.end());
   }
   return aligned(rows, "rl" + cells.alignment);
-}
-
-std::string fit_table(const Fit& fit) {
-  Cells rows{{"", "estimate", "std. error", "t", "p"}};
-  for (const Coefficient& row : fit.coefficients) {
-    if (std::isnan(row.estimate)) {
-      rows.push_back({row.name, "aliased"});
-    } else {
-      rows.push_back({row.name, figure(row.estimate, 8), figure(row.std_error, 5), figure(row.t, 4),
-                      row.p < 2e-16 ? "<2e-16" : figure(row.p, 3)});
-    }
-  }
-  Cells levels{{"level", "rows", "samples", "variance", "cost", "optimal samples"}};
-  for (const Level& level : fit.levels) {
-    levels.push_back({std::to_string(levels.size() - 1), grouped(level.rows),
-                      grouped(level.samples), figure(level.variance, 4), figure(level.cost, 3),
-                      figure(level.optimal_samples, 3)});
-  }
-  return aligned(rows, "lrrrr") + (fit.levels.empty() ? "" : '\n' + aligned(levels, "rrrrrr"));
-}
-
-std::string rows_read(std::uint64_t rows, std::uint64_t dropped) {
-  return grouped(rows) + " rows" +
-         (dropped > 0
-              ? fmt::format(" ({} dropped for a missing value or no weight)", grouped(dropped))
-              : "");
-}
-
-std::vector<std::string> fit_footnotes(const Fit& fit) {
-  if (fit.coefficients.empty())
-    return fit.note.empty() ? std::vector<std::string>{} : std::vector{"Note: " + fit.note + "."};
-  std::vector<std::string> lines{
-      fmt::format("Residual standard error {} on {} degrees of freedom",
-                  figure(fit.residual_std_error), figure(fit.degrees_of_freedom, 12)),
-      fmt::format("{}R-squared {}, adjusted {}; condition number {}",
-                  fit.centred_r2 ? "" : "Uncentred ", figure(fit.r2), figure(fit.adjusted_r2),
-                  figure(fit.condition_number, 3))};
-  if (!std::isnan(fit.f))
-    lines.push_back(
-        fmt::format("F {}, p {}", figure(fit.f), fit.f_p < 2e-16 ? "<2e-16" : figure(fit.f_p, 3)));
-  if (fit.rank < fit.coefficients.size())
-    lines.emplace_back(
-        "An aliased column is fully explained by those before it, and has no estimate.");
-  if (fit.clusters > 0)
-    lines.push_back(
-        fmt::format("Standard errors and F are robust to {} clusters.", grouped(fit.clusters)));
-  if (!std::isnan(fit.divergence))
-    lines.push_back(fmt::format("Divergence of the partitions {} ({} if they are alike)",
-                                figure(fit.divergence, 4), fit.rank));
-  if (fit.method != RegressionMethod::exact) {
-    lines.push_back(fmt::format(
-        "Sketching is expected to add {} to the loss ({}%). The standard errors include that.",
-        figure(fit.predicted_excess_loss, 4),
-        figure(100 * fit.predicted_excess_loss / (fit.rss - fit.predicted_excess_loss), 2)));
-  }
-  if (!fit.note.empty()) lines.push_back("Note: " + fit.note + ".");
-  return lines;
 }
 
 void add_what_may_be_missing(const Eigenpairs& result, std::vector<std::string>& lines) {
@@ -256,12 +200,7 @@ std::vector<std::string> headline(const Answer& answer) {
     if (const auto* const triplets = std::get_if<Triplets>(&answer.result))
       lines.push_back(reading_of_matrix(*triplets));
   } else {
-    const Fit& fit = std::get<Fit>(answer.result);
-    std::string method{name_of(fit.method)};
-    if (fit.partitions > 0)
-      method += fmt::format(", {} sketches of {} rows", fit.partitions, grouped(fit.sketch_rows));
-    lines.push_back(fmt::format("{}{}; {}", fit.target.empty() ? "" : fit.target + " on ",
-                                rows_read(fit.rows, fit.dropped_rows), method));
+    lines = fit_headline(std::get<Fit>(answer.result));
   }
   if (answer.cut_off > 0) lines.push_back(fmt::format("Producers cut off: {}.", answer.cut_off));
   if (!answer.complete) lines.emplace_back("Incomplete: this is the answer for the data so far.");

@@ -6,6 +6,7 @@
 #include <weir/jobs/job_parts.hpp>
 #include <weir/jobs/named_scores.hpp>
 #include <weir/jobs/sharing.hpp>
+#include <weir/operators/formula/row_filter.hpp>
 
 namespace weir {
 namespace {
@@ -18,7 +19,8 @@ constexpr std::size_t workspace_per_copy = 4;
 void add_last_lines(Sketch& sketch, const std::vector<InputRecord>& records) {
   for (const InputRecord& input : records) {
     try {
-      if (input.last_line) sketch.update(*input.last_line->batch);
+      if (input.last_line && input.last_line->batch->records() > 0)
+        sketch.update(*input.last_line->batch);
     } catch (const Error&) {
       rethrow_at(std::current_exception(),
                  input.name + ": line " + std::to_string(input.lines + 1));
@@ -72,7 +74,7 @@ std::unique_ptr<Sketch> Job::Parts::copy_of(std::size_t at,
   const Snapshot snapshot = sketches[at]->snapshot();
   const std::unique_ptr<Analysis> like = analysis(at).clone();
   like->adopt(snapshot, {});
-  std::unique_ptr<Sketch> copy = like->begin({memory_of_each(), pass().scratch});
+  std::unique_ptr<Sketch> copy = like->begin(provisions());
   copy->merge(snapshot);
   add_last_lines(*copy, records);
   return copy;
@@ -112,7 +114,7 @@ Answer Job::Parts::live_answer(std::size_t at, Graph& graph) const {
     }
     if (sketches[at]->memory() > plan.state)
       throw BudgetError{"no live answer: a second copy of the state does not fit; raise `memory`"};
-    records = ledger.records();
+    records = filtered(ledger.records());
     copy = copy_of(at, records);
   });
   return answer ? *std::move(answer) : solve(by, *copy, records, {true, plan.workspace});
@@ -197,14 +199,26 @@ void Job::score(const Scoring& scoring, const std::vector<std::string>& inputs, 
   read.live = true;
   // New rows need not have the columns that only the fit used.
   if (std::ranges::count(read.given, "categorical") == 0) read.categorical.clear();
-  score(scoring, open_all(inputs, read), into);
+  score(scoring, open_all(inputs, read), into, reading);
 }
 
-void Job::score(const Scoring& scoring, Source source, Sink& into) {
+void Job::score(const Scoring& scoring, Source source, Sink& into, const Settings& reading) {
   Parts& job = *parts_;
   Graph graph{{.memory = job.pass().memory, .threads = job.pass().threads}};
   NamedScores named{scoring.step, into};
-  graph.reading(scoring.demand).then(named.step()).into(named);
+  std::string where = job.recipe.where;
+  const bool inherits =
+      !reading.contains("where") && std::ranges::count(job.recipe.given, "where") == 0;
+  if (reading.contains("where")) {
+    Fields table;
+    add_where(table, where);
+    table.assign({*reading.find("where")});
+  }
+  if (inherits && !where.empty()) {
+    job.hooks.notice("as in the fit, rows are left out unless " + quote(where) +
+                     "; `where=TRUE` keeps them all");
+  }
+  read_where(graph, scoring.demand, where).then(named.step()).into(named);
   job.run(graph, std::move(source));
 }
 

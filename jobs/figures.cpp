@@ -56,13 +56,17 @@ Figures of_triplets(const Triplets& triplets) {
 
 Figures of_fit(const Fit& fit, const SpellOption& spell) {
   const bool sketched = fit.method != RegressionMethod::exact;
-  return {{"target", fit.target},
+  const bool absorbs = !fit.effects.empty();
+  return {{"formula", fit.formula, !fit.formula.empty()},
+          {"target", fit.target},
           {"rows", fit.rows},
           {"dropped_rows", fit.dropped_rows},
+          {"singletons", fit.singletons, absorbs},
           {"rank", fit.rank},
           {"rss", fit.rss},
           {"r2", fit.r2},
           {"adjusted_r2", fit.adjusted_r2},
+          {"within_r2", fit.within_r2, absorbs},
           {"residual_std_error", fit.residual_std_error},
           {"degrees_of_freedom", fit.degrees_of_freedom},
           {"test_degrees_of_freedom", fit.test_degrees_of_freedom},
@@ -70,7 +74,13 @@ Figures of_fit(const Fit& fit, const SpellOption& spell) {
           {"f_p", fit.f_p},
           {"condition_number", fit.condition_number},
           {"centred_r2", fit.centred_r2},
+          {"vcov", fit.vcov},
+          {"confidence", fit.confidence},
           if_any("clusters", fit.clusters),
+          if_any("iterations", fit.iterations),
+          {"scratch_bytes", fit.scratch_bytes},
+          {"refined", fit.refined, fit.refined},
+          {"std_error_accuracy", fit.std_error_accuracy, fit.refined},
           {"partitions", fit.partitions, sketched},
           {"sketch_rows", fit.sketch_rows, sketched},
           {"divergence", fit.divergence, sketched},
@@ -136,7 +146,33 @@ Figures figures_of(const Coefficient& coefficient) {
           {"estimate", coefficient.estimate},
           {"std_error", coefficient.std_error, estimated},
           {"t", coefficient.t, estimated},
-          {"p", coefficient.p, estimated}};
+          {"p", coefficient.p, estimated},
+          {"ci_low", coefficient.low, !std::isnan(coefficient.low)},
+          {"ci_high", coefficient.high, !std::isnan(coefficient.high)}};
+}
+
+Figures figures_of(const Groups& groups) {
+  return {{"name", groups.name}, {"groups", groups.count}};
+}
+
+Figures figures_of(const WaldTest& test) {
+  return {{"hypothesis", test.hypothesis},
+          {"restrictions", test.restrictions},
+          {"f", test.f},
+          {"p", test.p}};
+}
+
+std::vector<std::pair<std::string_view, std::vector<Figures>>> lists_of(const Fit& fit) {
+  const auto listed = [](const auto& rows) {
+    std::vector<Figures> list;
+    list.reserve(rows.size());
+    for (const auto& row : rows) list.push_back(figures_of(row));
+    return list;
+  };
+  return {{"levels", listed(fit.levels)},
+          {"effects", listed(fit.effects)},
+          {"cluster_ways", listed(fit.cluster_ways)},
+          {"tests", listed(fit.tests)}};
 }
 
 Figures figures_of(const Level& level) {

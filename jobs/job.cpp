@@ -6,6 +6,7 @@
 
 #include <weir/jobs/job_parts.hpp>
 #include <weir/operators/any_sketch.hpp>
+#include <weir/operators/formula/row_filter.hpp>
 
 namespace weir {
 namespace {
@@ -71,6 +72,12 @@ bool agree(const std::vector<InputRecord>& a, const std::vector<InputRecord>& b)
   });
 }
 
+/// How many equal parts the budget is cut into.
+std::size_t budget_parts(const Recipe& recipe) {
+  return std::ranges::all_of(recipe.analyses, &Analysis::shares_budget) ? 1
+                                                                        : recipe.analyses.size();
+}
+
 void adopt(Recipe& recipe, const std::vector<State>& earlier) {
   std::size_t saved_budget = 0;
   bool needs_it = false;
@@ -83,7 +90,7 @@ void adopt(Recipe& recipe, const std::vector<State>& earlier) {
     std::vector<std::string> given = at == 0 ? recipe.given : std::vector<std::string>{};
     add_changed(given, analysis.sketch_fields(), analysis.kind().make()->sketch_fields());
     analysis.adopt(saved, given);
-    saved_budget = std::max(saved_budget, budget_of(saved) * earlier.size());
+    saved_budget = std::max(saved_budget, budget_of(saved) * budget_parts(recipe));
     needs_it |= analysis.needs_own_budget(saved);
   }
   recipe.fields(Recipe::reading | Recipe::passing).load(earlier.front().recipe, recipe.given);
@@ -119,12 +126,16 @@ void Job::Parts::begin(std::vector<State> earlier) {
   // An endless run has no scratch unless it is asked for, or an exact state would be lost without.
   const bool endless = !options.listen.empty() || options.every || options.half_life;
   if (endless && options.scratch.folder.empty()) {
-    if (!earlier.empty() && analysis(0).needs_scratch(earlier.front().sketch, memory_of_each())) {
+    bool needs_scratch = false;
+    for (std::size_t at = 0; at < earlier.size(); ++at)
+      needs_scratch |= analysis(at).needs_scratch(earlier[at].sketch, memory_of_each());
+    if (needs_scratch) {
       hooks.notice("the state holds more entries than fit in memory, so this run uses scratch");
     } else {
       options.scratch.folder = ScratchOptions::none;
     }
   }
+  if (!recipe.where.empty()) RowFilter{recipe.where};
   if (!options.names.empty()) names.emplace(options.names);
   if (!options.save.empty()) {
     if (cluster.rank > 0) options.save += fmt::format(".{}", cluster.rank);
@@ -143,11 +154,22 @@ void Job::Parts::begin(std::vector<State> earlier) {
     sketches[at]->merge(without_last_lines(std::move(earlier[at].sketch)));
 }
 
+Provisions Job::Parts::provisions() const {
+  const std::size_t parts = budget_parts(recipe);
+  return {.memory = pass().memory / parts,
+          .scratch = pass().scratch,
+          .sharers = recipe.analyses.size() / parts};
+}
+
 void Job::Parts::begin_sketches(std::size_t input_count) {
   sketches.clear();
+  Provisions provided = provisions();
+  provided.inputs = input_count;
+  provided.scores = hooks.scores;
+  provided.preview = hooks.preview;
+  provided.fades = pass().half_life.has_value();
   for (const auto& each : recipe.analyses) {
-    sketches.push_back(each->begin({memory_of_each(), pass().scratch, input_count, hooks.scores,
-                                    hooks.preview, pass().half_life.has_value()}));
+    sketches.push_back(each->begin(provided));
     each->require_solvable(*sketches.back(), true);
   }
 }
@@ -229,9 +251,11 @@ std::vector<Answer> Job::run(const std::vector<std::string>& inputs) {
 }
 
 ReadOptions Job::read_options(const Settings& changes) const {
+  Settings of_readers = changes;
+  of_readers.erase("where");
   ReadOptions read = parts_->recipe.read;
   const Records wanted = parts_->analysis(0).kind().records;
-  if (!changes.empty()) read.given = fields(read, wanted).assign(changes);
+  if (!of_readers.empty()) read.given = fields(read, wanted).assign(of_readers);
   read.notice = parts_->hooks.notice;
   read.transpose = parts_->analysis(0).samples_in_columns();
   return read;

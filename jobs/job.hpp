@@ -82,10 +82,10 @@ class Job {
   /// that a fit cannot estimate, from any thread.
   Scoring scoring(const Settings& solving = {}, const std::function<void()>& on_undefined = {});
 
-  /// Sends those of the inputs to `into`.
+  /// Sends those of the inputs to `into`. The recipe's `where` holds unless `reading` has another.
   void score(const Scoring& scoring, const std::vector<std::string>& inputs, Sink& into,
              const Settings& reading = {});
-  void score(const Scoring& scoring, Source source, Sink& into);
+  void score(const Scoring& scoring, Source source, Sink& into, const Settings& reading = {});
 
   /// Asks the reading in hand to end early. Safe in a signal handler.
   void stop() noexcept;

@@ -17,9 +17,9 @@ struct Job::Parts {
 
   [[nodiscard]] const PassOptions& pass() const { return recipe.pass; }
   [[nodiscard]] const Analysis& analysis(std::size_t at) const { return *recipe.analyses.at(at); }
-  [[nodiscard]] std::size_t memory_of_each() const {
-    return pass().memory / recipe.analyses.size();
-  }
+  /// Of each sketch.
+  [[nodiscard]] Provisions provisions() const;
+  [[nodiscard]] std::size_t memory_of_each() const { return provisions().memory; }
   [[nodiscard]] bool has_last_lines() const;
 
   void begin(std::vector<State> earlier);
@@ -27,6 +27,9 @@ struct Job::Parts {
   [[nodiscard]] State state_of(std::size_t at, std::vector<InputRecord> records) const;
   void save(std::vector<InputRecord>& records, bool last);
   void keep_partial() const;
+
+  /// The ledger's records, with the filter of this pass applied to their last lines.
+  [[nodiscard]] std::vector<InputRecord> filtered(std::vector<InputRecord> records) const;
 
   /// Puts the held last lines into the sketches for good.
   void count_last_lines();

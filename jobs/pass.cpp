@@ -9,6 +9,7 @@
 #include <weir/jobs/job_parts.hpp>
 #include <weir/jobs/periodic.hpp>
 #include <weir/jobs/sharing.hpp>
+#include <weir/operators/formula/row_filter.hpp>
 
 namespace weir {
 namespace {
@@ -43,7 +44,7 @@ class Chores {
 
   void checkpoint() {
     if (job_.ledger.bytes_read == 0) return;
-    std::vector<InputRecord> records = job_.ledger.records();
+    std::vector<InputRecord> records = job_.filtered(job_.ledger.records());
     job_.save(records, false);
   }
 
@@ -77,8 +78,8 @@ class HostAccount final : public Sink {
       : ledger_{ledger}, place_{place}, record_{ledger.at(place)} {}
 
   void update(const Batch& batch) override {
-    taken += batch.records();
-    record_.records += batch.records();
+    taken += batch.records() + batch.left_out;
+    record_.records += batch.records() + batch.left_out;
     ledger_.set(place_, record_);
     ledger_.bytes_read += batch.table().size_bytes() + batch.entries.size() * sizeof(Entry);
   }
@@ -93,10 +94,22 @@ class HostAccount final : public Sink {
   InputRecord record_;
 };
 
-Demand demand_of(const Job::Parts& job) {
+Demand demand_of_sketches(const Job::Parts& job) {
   Demand demand = job.sketches.front()->demand();
   for (const auto& sketch : std::span{job.sketches}.subspan(1)) demand.include(sketch->demand());
   return demand;
+}
+
+Demand demand_of(const Job::Parts& job) {
+  const Demand demand = demand_of_sketches(job);
+  return job.recipe.where.empty() ? demand : RowFilter{job.recipe.where}.beside(demand);
+}
+
+void require_readable(const Job::Parts& job) {
+  for (std::size_t at = 0; at < job.sketches.size(); ++at)
+    job.analysis(at).require_readable(*job.sketches[at]);
+  if (!job.recipe.where.empty() && job.analysis(0).samples_in_columns())
+    throw OptionError{"`where` needs the samples in rows"};
 }
 
 /// These options speak of one sort of input. Throws if the pass has no other input than this.
@@ -115,7 +128,7 @@ void run_pass(Job::Parts& job, Source source, Sink* account) {
   const PassOptions& pass = job.pass();
   job.untouched = false;
   Graph graph{{.memory = pass.memory, .threads = pass.threads, .live = pass.every.has_value()}};
-  graph.reading(demand_of(job));
+  read_where(graph, demand_of_sketches(job), job.recipe.where);
   if (const auto& names = job.names) {
     graph.then(
         [&names](Batch& batch) { names->require_width(Numbering::of(*batch.schema).width); });
@@ -129,10 +142,10 @@ void run_pass(Job::Parts& job, Source source, Sink* account) {
     const Chores chores{job, graph};
     job.run(graph, std::move(source));
   } catch (...) {
-    job.inputs = job.ledger.end_pass();
+    job.inputs = job.filtered(job.ledger.end_pass());
     throw;
   }
-  job.inputs = job.ledger.end_pass();
+  job.inputs = job.filtered(job.ledger.end_pass());
   Workspace::tidy_after(job.ledger.bytes_read);
 }
 
@@ -156,6 +169,27 @@ Source source_of(Job::Parts& job, const std::vector<std::string>& inputs, ReadOp
 }
 
 }  // namespace
+
+std::vector<InputRecord> Job::Parts::filtered(std::vector<InputRecord> records) const {
+  for (InputRecord& input : records) {
+    if (!input.last_line || input.last_line->filtered) continue;
+    LastLine line = *input.last_line;
+    line.filtered = true;
+    if (const Filter filter = recipe.where.empty() ? Filter{} : RowFilter{recipe.where}.filter()) {
+      Buffer<std::uint32_t> kept;
+      try {
+        filter(*line.batch, kept);
+      } catch (const RecordError& error) {
+        hooks.notice(input.name + ": its last line is left out, since " + error.what());
+      }
+      const auto batch = std::make_shared<Batch>();
+      batch->select(*line.batch, kept);
+      line.batch = batch;
+    }
+    input.last_line = std::make_shared<const LastLine>(std::move(line));
+  }
+  return records;
+}
 
 void Job::Parts::run(Graph& graph, Source source) {
   const auto forget = [this](Graph*) { running = nullptr; };
@@ -182,6 +216,7 @@ void Job::read(const std::vector<std::string>& inputs) {
           : "";
   if (job.untouched)
     job.begin_sketches(std::max<std::size_t>({inputs.size(), pass.connections, job.cluster.size}));
+  require_readable(job);
   Source source = source_of(job, inputs, read_options());
   job.ledger.begin_pass(std::move(job.inputs));
   try {
@@ -194,6 +229,7 @@ void Job::read(const std::vector<std::string>& inputs) {
 
 void Job::read(Source source) {
   Parts& job = *parts_;
+  require_readable(job);
   job.only_input.clear();
   const auto own_record = [&] {
     return std::ranges::find(job.inputs, job.identity, &InputRecord::head_digest);

@@ -41,6 +41,12 @@ void add_passing(Fields& table, PassOptions& pass) {
 
 }  // namespace
 
+void add_where(Fields& table, std::string& where) {
+  table.add("where", where, "Use only the rows for which this is true, as in 'year > 2009'")
+      .shown_as("CONDITION")
+      .keep();
+}
+
 Recipe Recipe::of_kind(std::string_view name) { return {.analyses = {kind_named(name).make()}}; }
 
 Fields Recipe::fields(unsigned parts) {
@@ -55,12 +61,29 @@ Fields Recipe::fields(unsigned parts) {
   }
   if ((parts & sketching) != 0) table.append(first.sketch_fields());
   if ((parts & resources) != 0) add_resources(table, pass, first.uses_scratch());
-  if ((parts & reading) != 0) table.append(weir::fields(read, kind.records));
+  if ((parts & reading) != 0) {
+    if (kind.records != Records::entries) add_where(table, where);
+    table.append(weir::fields(read, kind.records));
+  }
   if ((parts & passing) != 0) add_passing(table, pass);
   return table;
 }
 
 void Recipe::set(const Settings& settings, unsigned parts) {
+  for (const Field& field : analyses.front()->sketch_fields()) {
+    const auto found = settings.find(field.name);
+    if (field.several != Field::Several::repeated || found == settings.end()) continue;
+    const auto* const values = std::get_if<std::vector<std::string>>(&found->second);
+    if (values == nullptr || values->size() < 2) continue;
+    Settings first = settings;
+    first[field.name] = values->front();
+    set(first, parts);
+    for (const std::string& value : std::span{*values}.subspan(1))
+      analyses.emplace_back(analyses.front()->clone())
+          ->sketch_fields()
+          .assign({{field.name, value}});
+    return;
+  }
   const Fields of_solve = fields(parts & solving);
   const Fields others = fields(parts & ~unsigned{solving});
   for (const std::string& name : fields(parts).assign(settings)) {

@@ -30,6 +30,9 @@ struct PassOptions {
   std::optional<Seconds> half_life{};
 };
 
+/// Adds the option that holds the condition of a RowFilter.
+void add_where(Fields& table, std::string& where);
+
 /// All that is said about a pass but its inputs.
 struct Recipe {
   /// The tables that make up a recipe's options. They can be added up.
@@ -48,12 +51,15 @@ struct Recipe {
   /// The options of the first analysis, and those of the pass.
   [[nodiscard]] Fields fields(unsigned parts = all);
 
-  /// Sets options by name. Throws an OptionError for one that those parts lack.
+  /// Sets options by name. Throws an OptionError for one that those parts lack. Several
+  /// formulas give an analysis each.
   void set(const Settings& settings, unsigned parts = all);
 
   std::vector<std::shared_ptr<Analysis>> analyses;
   ReadOptions read{};
   PassOptions pass{};
+  /// Only rows for which it is true are used, as in `year > 2009 & site != "x"`.
+  std::string where{};
 
   /// The options that set() was given. A resumed state supplies only those that are not among them
   /// and have their default.

@@ -45,6 +45,13 @@ std::string grouped(std::uint64_t count) {
                       : fmt::format("{},{:03}", grouped(count / 1000), count % 1000);
 }
 
+std::string rows_read(std::uint64_t rows, std::uint64_t dropped) {
+  return grouped(rows) + " rows" +
+         (dropped > 0
+              ? fmt::format(" ({} dropped for a missing value or no weight)", grouped(dropped))
+              : "");
+}
+
 std::string figure(double value, int digits) {
   return std::isnan(value) ? "-" : fmt::format("{:.{}g}", value, digits);
 }

@@ -18,6 +18,9 @@ std::string printable(std::string_view text);
 /// 1,234,567
 std::string grouped(std::uint64_t count);
 
+/// "1,000 rows (3 dropped for ...)"
+std::string rows_read(std::uint64_t rows, std::uint64_t dropped);
+
 /// To that many digits, or a dash if it is undefined.
 std::string figure(double value, int digits = 6);
 

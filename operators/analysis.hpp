@@ -27,6 +27,7 @@ struct Provisions {
   bool scores = false;     ///< Its own rows are to be scored.
   bool preview = false;    ///< Some of them will do for that.
   bool fades = false;
+  std::size_t sharers = 1;  ///< How many sketches share `memory`; see Analysis::shares_budget().
 };
 
 /// What a pass decides about a solve. The fields are those of PairOptions.
@@ -80,6 +81,9 @@ class Analysis {
   [[nodiscard]] virtual std::unique_ptr<Sketch> begin(const Provisions& provisions) const = 0;
   [[nodiscard]] virtual Result solve(const Sketch& sketch, const SolveContext& context) const = 0;
 
+  /// Throws before a pass what it could not give.
+  virtual void require_readable(const Sketch& /*sketch*/) const {}
+
   /// Throws at once what a solve would throw after a long time.
   virtual void require_solvable(const Sketch& /*sketch*/, bool /*partial*/) const {}
 
@@ -91,6 +95,9 @@ class Analysis {
 
   /// Whether it keeps entries or rows, in scratch if need be.
   [[nodiscard]] virtual bool uses_scratch() const = 0;
+  /// Whether several such sketches can share a budget, so that each solve has all the rest of it.
+  /// Otherwise each gets an equal part.
+  [[nodiscard]] virtual bool shares_budget() const { return false; }
   /// Whether a solve may take so long that the state should be saved first.
   [[nodiscard]] virtual bool solves_long(const Sketch& /*sketch*/) const { return false; }
   /// Whether a solve makes so large a copy that a live answer has no room for one more.

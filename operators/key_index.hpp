@@ -21,6 +21,7 @@ class KeyIndex {
   [[nodiscard]] std::size_t size() const { return keys_.size(); }
   [[nodiscard]] const std::vector<std::uint64_t>& keys() const { return keys_; }
   [[nodiscard]] std::uint32_t find(std::uint64_t key) const { return slots_[slot_of(key)]; }
+  void prefetch(std::uint64_t key) const { __builtin_prefetch(&slots_[home(key)]); }
   /// For a loop that looks up the rows and columns of entries: fetches the slots of a later entry,
   /// and the keys that the slots of a nearer one point to.
   [[gnu::always_inline]] void prefetch(std::span<const Entry> entries, std::size_t at) const {

@@ -1,5 +1,7 @@
 #include <limits>
 
+#include <fmt/format.h>
+
 #include <weir/engine/columns.hpp>
 #include <weir/operators/eigen/eigen_sketch.hpp>
 #include <weir/operators/eigen/intake/edge_census.hpp>
@@ -9,6 +11,7 @@
 #include <weir/operators/pca/pca_state.hpp>
 #include <weir/operators/regression/intake/matrix_inputs.hpp>
 #include <weir/operators/regression/regression_sketch.hpp>
+#include <weir/operators/rows/group_keys.hpp>
 
 // Each step takes a snapshot to the next format. The numbers here are those of the old formats.
 //
@@ -16,7 +19,7 @@
 // or as a dense triangle. Format 2 had the diagonal inside its sketches, where it stays, and did
 // not count its rows. Format 3 had no census of edges, knew nothing of coarse rounding, counted the
 // features of LIBSVM as they came, added up the entries of all inputs of a regression, and held the
-// rows of a PCA transformed, in arrays of their own.
+// rows of a PCA transformed, in arrays of their own. Format 4 knew its clusters by name.
 namespace weir {
 namespace {
 
@@ -237,11 +240,34 @@ void regress_from_format_3(Snapshot& snapshot) {
   snapshot.facts["rows may wait"] = std::uint64_t{1};
 }
 
+void regress_from_format_4(Snapshot& snapshot) {
+  using Names = std::vector<std::string>;
+  const auto categorical = snapshot.array<std::uint8_t>("categorical");
+  snapshot.facts["term parts"] =
+      Names(categorical.size() - to_size(std::ranges::count(categorical, 0)), "0");
+  if (!snapshot.facts.contains("clusters")) return;
+  std::vector<double> keys;
+  for (const std::string& name : snapshot.fact<Names>("clusters")) {
+    // A numeric column's values were spelled with 19 digits.
+    const double number = whole_text_number(name).value_or(longest_exact_id);
+    const bool spelled =
+        std::abs(number) < longest_exact_id && fmt::format("{:.19g}", number) == name;
+    keys.push_back(spelled ? number + 0.0 : key_of(name));
+  }
+  snapshot.own("cluster keys", std::move(keys));
+  snapshot.facts["cluster slots"] = std::uint64_t{count_in(snapshot, "shifts", sizeof(double))};
+}
+
 }  // namespace
 
 Snapshot migrate_options(const Snapshot& saved) {
   using Names = std::vector<std::string>;
   Snapshot snapshot = saved;
+  // The option named one column, commas and all.
+  if (saved.kind == RegressionSketch::kind && saved.version <= 4 &&
+      saved.parameters.contains("cluster") &&
+      saved.parameter<std::string>("cluster").find(',') != std::string::npos)
+    snapshot.parameters["cluster"] = '`' + saved.parameter<std::string>("cluster") + '`';
   if (saved.kind != PcaSketch::kind || saved.version > 3) return snapshot;
   // Of a table with a header, only the features were read, and so only they made a row's total.
   const auto& columns = saved.fact<Names>("columns");
@@ -264,7 +290,10 @@ Snapshot migrate(const Snapshot& saved) {
     if (version <= 2) pca_from_format_2(snapshot);
     if (version <= 3) pca_from_format_3(snapshot);
   }
-  if (snapshot.kind == RegressionSketch::kind && version <= 3) regress_from_format_3(snapshot);
+  if (snapshot.kind == RegressionSketch::kind) {
+    if (version <= 3) regress_from_format_3(snapshot);
+    if (version <= 4) regress_from_format_4(snapshot);
+  }
   return snapshot;
 }
 

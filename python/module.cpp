@@ -3,6 +3,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
+#include <weir/io/bytes/output.hpp>
+
 #include "arrays.hpp"
 #include "results.hpp"
 #include "session.hpp"
@@ -38,8 +40,9 @@ void require_keywords(Session& session, const Settings& settings, unsigned parts
 }
 
 std::unique_ptr<Session> begin_sketch(const std::string& kind, const Settings& settings) {
-  return std::make_unique<Session>(recipe_of(kind, settings, Recipe::resources | Recipe::sketching),
-                                   std::nullopt);
+  const Recipe recipe = recipe_of(kind, settings, Recipe::resources | Recipe::sketching);
+  if (recipe.analyses.size() > 1) throw OptionError{"a sketch has one `formula`"};
+  return std::make_unique<Session>(recipe, std::nullopt);
 }
 
 std::unique_ptr<Session> begin_pass(const std::string& kind, const Settings& settings, bool vectors,
@@ -93,6 +96,15 @@ std::string option_of(Session& session, const std::string& name) {
   return {};
 }
 
+/// `table` is the path for the fits side by side, or empty.
+py::list finish(Session& session, const std::string& table) {
+  const std::vector<Answer> answers = look_at(session, &Job::finish);
+  if (!table.empty()) write_file(table, side_by_side(answers, table_style_of(table)));
+  py::list fields;
+  for (const Answer& answer : answers) fields.append(to_python(answer));
+  return fields;
+}
+
 void bind_session(py::module_& module) {
   py::class_<Intake>{module, "Intake"}.def("read", &Intake::read);
   py::class_<Session, Intake>{module, "Session"}
@@ -120,7 +132,7 @@ void bind_session(py::module_& module) {
              return to_python(
                  look_at(self, [&](Job& job) { return job.answer(0, settings, vectors, scores); }));
            })
-      .def("finish", [](Session& self) { return to_python(look_at(self, &Job::finish).front()); })
+      .def("finish", finish)
       .def("fade",
            [](Session& self, double factor) { self.use([&](Job& job) { job.fade(factor); }); })
       .def("save",
@@ -129,6 +141,10 @@ void bind_session(py::module_& module) {
            })
       .def(py::pickle(&pickle, &unpickle));
   module.def("begin_sketch", begin_sketch).def("begin_pass", begin_pass).def("load", load);
+  module.def("require_table_path", [](const std::string& path) {
+    table_style_of(path);
+    require_writable(path);
+  });
 }
 
 void bind_scores(py::module_& module) {

@@ -100,11 +100,24 @@ py::list list_pairs(const Eigenpairs& result, const Answer& answer) {
   return pairs;
 }
 
-template <typename Rows>
-py::list list_rows(const Rows& rows) {
-  py::list list;
-  for (const auto& row : rows) list.append(to_dict(figures_of(row)));
-  return list;
+void add_fit(const Fit& fit, const py::dict& fields) {
+  for (const auto& [name, list] : lists_of(fit)) {
+    py::list rows;
+    for (const Figures& row : list) rows.append(to_dict(row));
+    fields[py::str{name}] = rows;
+  }
+  const auto count = std::ssize(fit.coefficients);
+  if (!fit.covariance.empty())
+    fields["covariance"] = py::array_t<double>{{count, count}, fit.covariance.data()};
+  py::array_t<double> estimates{count};
+  std::ranges::transform(fit.coefficients, estimates.mutable_data(), &Coefficient::estimate);
+  fields["estimates"] = estimates;
+  // Millions of objects are made only for a caller who looks at them.
+  fields["_list"] = py::cpp_function{[coefficients = fit.coefficients] {
+    py::list rows;
+    for (const Coefficient& row : coefficients) rows.append(to_dict(figures_of(row)));
+    return rows;
+  }};
 }
 
 }  // namespace
@@ -128,9 +141,7 @@ py::dict to_python(const Answer& answer) {
     if (components != nullptr && components->scores)
       add_array(*components->scores, "scores", fields);
   } else {
-    const Fit& fit = std::get<Fit>(answer.result);
-    fields["coefficients"] = list_rows(fit.coefficients);
-    fields["levels"] = list_rows(fit.levels);
+    add_fit(std::get<Fit>(answer.result), fields);
   }
   return fields;
 }

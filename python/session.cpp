@@ -136,7 +136,7 @@ void Scores::read(const std::vector<std::string>& paths) {
 }
 
 void Scores::take(Source source) {
-  session_.use_to_read([&](Job& job) { job.score(scoring_, std::move(source), *this); });
+  session_.use_to_read([&](Job& job) { job.score(scoring_, std::move(source), *this, reading_); });
 }
 
 ReadOptions Scores::read_options() {

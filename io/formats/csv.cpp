@@ -15,13 +15,23 @@ namespace {
 
 constexpr double missing = std::numeric_limits<double>::quiet_NaN();
 
+/// Thrown where a column of ids that seemed to hold whole numbers has other text.
+struct TextId : std::exception {};
+
+/// How the fields of a row are read.
+struct FieldPlan {
+  /// From each field on, how many in a row are plain numbers.
+  std::vector<std::size_t> runs;
+  std::vector<std::uint8_t> is_numeric_id;
+};
+
 /// Parses one stretch of rows, field by field.
 class RowParser {
  public:
-  RowParser(const TableShape& shape, std::span<const std::size_t> runs, std::string_view text,
-            Batch& batch)
+  RowParser(const TableShape& shape, const FieldPlan& plan, std::string_view text, Batch& batch)
       : shape_{shape},
-        runs_{runs},
+        runs_{plan.runs},
+        is_numeric_id_{plan.is_numeric_id},
         text_{text},
         rest_{text},
         batch_{batch},
@@ -35,6 +45,7 @@ class RowParser {
     out_ = batch_.values.data();
     limit = std::min(limit, size);
     while (field_ > 0 || !rest_.empty()) {
+      if (rows_ < limit) scan_ids();
       if (scan(limit)) continue;
       if (field_ == 0) {
         skip_other_lines();
@@ -47,6 +58,19 @@ class RowParser {
   }
 
  private:
+  /// Reads on as long as the fields are ids that are followed by a separator.
+  void scan_ids() {
+    const char separator = shape_.dialect.separator;
+    while (is_numeric_id_[field_] != 0 && field_ + 1 < shape_.columns.size() && separator != ' ') {
+      std::string_view after = rest_;
+      const std::optional<double> id = take_plain_id(after);
+      if (!id || after.size() < 2 || after.front() != separator) return;
+      rest_ = after.substr(1);
+      *out_++ = *id;
+      ++field_;
+    }
+  }
+
   /// Returns whether it has read all that it was asked to.
   bool scan(std::size_t limit) {
     const std::size_t width = shape_.columns.size();
@@ -126,7 +150,7 @@ class RowParser {
                                            fields == 1 ? "" : "s", width)};
     }
     if (shape_.used[at]) {
-      *out_ = shape_.columns[at].categorical ? level(at, cell) : number(at, cell.text);
+      *out_ = value(at, cell);
       ++out_;
     }
     if (cell.ends_row) {
@@ -159,6 +183,19 @@ class RowParser {
     }
   }
 
+  double value(std::size_t at, const Cell& cell) {
+    if (is_numeric_id_[at] != 0) return numeric_id(cell.text);
+    return shape_.columns[at].categorical ? level(at, cell) : number(at, cell.text);
+  }
+
+  static double numeric_id(std::string_view text) {
+    std::string_view rest = text;
+    const std::optional<double> id = take_plain_id(rest);
+    if (id && rest.empty()) return *id;
+    if (is_missing(text)) return missing;
+    throw TextId{};
+  }
+
   [[nodiscard]] double number(std::size_t at, std::string_view text) const {
     if (is_missing(text, shape_.missing)) return missing;
     return require_value(text, shape_.columns[at], shape_.dialect, {rows_, at});
@@ -178,6 +215,7 @@ class RowParser {
 
   const TableShape& shape_;
   std::span<const std::size_t> runs_;
+  std::span<const std::uint8_t> is_numeric_id_;
   std::string_view text_;
   std::string_view rest_;
   Batch& batch_;
@@ -192,7 +230,8 @@ class RowParser {
 
 class Csv final : public Format {
  public:
-  explicit Csv(TableShape shape) : shape_{std::move(shape)}, runs_(shape_.columns.size() + 1) {
+  explicit Csv(TableShape shape) : shape_{std::move(shape)} {
+    std::vector<std::size_t> runs(shape_.columns.size() + 1);
     schema->layout = Layout::table;
     if (!shape_.has_rows) schema->typing = Schema::Typing::unknown;
     header_lines = shape_.header_lines;
@@ -206,7 +245,12 @@ class Csv final : public Format {
       const Column& column = shape_.columns[at];
       // The vectorised scan knows only the usual marks of a missing value.
       if (shape_.used[at] && !column.categorical && column.origin == 0 && !shape_.missing)
-        runs_[at] = runs_[at + 1] + 1;
+        runs[at] = runs[at + 1] + 1;
+    }
+    plan_ = with_text_ids_ = {runs, std::vector<std::uint8_t>(shape_.columns.size())};
+    for (const std::size_t at : shape_.numeric_ids) {
+      plan_.is_numeric_id[at] = 1;
+      schema->columns[find_column(schema->columns, shape_.columns[at].name)].categorical = false;
     }
   }
 
@@ -215,12 +259,23 @@ class Csv final : public Format {
   }
 
   void parse(std::string_view text, std::size_t limit, Batch& batch, Extent& done) const override {
-    done = RowParser{shape_, runs_, text, batch}.parse(limit);
+    try {
+      done = RowParser{shape_, plan_, text, batch}.parse(limit);
+    } catch (const TextId&) {
+      const auto with_text = std::make_shared<Schema>(*schema);
+      for (const std::size_t at : shape_.numeric_ids)
+        with_text->columns[find_column(schema->columns, shape_.columns[at].name)].categorical =
+            true;
+      batch.schema = with_text;
+      batch.levels.clear();
+      done = RowParser{shape_, with_text_ids_, text, batch}.parse(limit);
+    }
   }
 
  private:
   TableShape shape_;
-  std::vector<std::size_t> runs_;  // From each field on, how many in a row are plain numbers.
+  FieldPlan plan_;
+  FieldPlan with_text_ids_;
 };
 
 }  // namespace

@@ -267,6 +267,7 @@ std::vector<std::optional<bool>> settled_types(std::span<const Column> columns,
     if (const auto found = known.find(columns[at].name); found != known.end())
       types[at] = found->second;
   }
+  for (const std::string& name : demand.ids) types[find_column(columns, name)] = true;
   for (const std::string& name : demand.categorical) types[find_column(columns, name)] = true;
   const bool asked = std::ranges::count(options.given, "categorical") > 0;
   for (const std::string& name : options.categorical) {
@@ -332,6 +333,11 @@ void type_columns(TableShape& shape, const std::vector<std::vector<std::string_v
   conventions.settle();
   for (std::size_t at = 0; at < cells.size(); ++at) {
     if (!shape.columns[at].categorical) set_precision(shape.columns[at], cells[at], shape.dialect);
+  }
+  for (const std::string& name : opening.demand.ids) {
+    const std::size_t at = find_column(shape.columns, name);
+    const auto is_plain = [](std::string_view cell) { return take_plain_id(cell) && cell.empty(); };
+    if (!shape.missing && std::ranges::all_of(cells[at], is_plain)) shape.numeric_ids.push_back(at);
   }
 }
 

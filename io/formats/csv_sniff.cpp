@@ -117,7 +117,8 @@ void choose_columns(TableShape& shape, std::span<const SampleRow> rows, bool hea
   if (opening.demand.columns.empty()) return;
   std::vector<bool> wanted(width);
   const ColumnFinder finder{shape.columns};
-  for (const std::string& name : opening.demand.columns) wanted[finder.find(name)] = true;
+  for (const std::string& name : opening.demand.columns)
+    wanted[opening.demand.find(finder, name)] = true;
   if (opening.demand.last_column) {
     for (std::size_t column = width; column-- > 0;) {
       if (!shape.used[column]) continue;

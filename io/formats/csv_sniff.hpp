@@ -19,6 +19,8 @@ struct TableShape {
   TotalRows totals;
   std::uint64_t header_lines = 0;
   bool has_rows = true;
+  /// Fields of Demand::ids that seem to hold whole numbers.
+  std::vector<std::size_t> numeric_ids{};
   bool has_line_breaks = false;  ///< Inside quoted cells.
 };
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include <weir/io/text/dates.hpp>
+#include <weir/engine/dates.hpp>
 
 // The cells of a CSV file: where they end, and what they mean.
 namespace weir {
@@ -53,6 +53,22 @@ bool is_error_cell(std::string_view cell);
 
 /// Whether a line starts with such a cell, and not with a comment.
 bool starts_with_error_cell(std::string_view line);
+
+/// Removes a whole number from the front of `text`, if it is spelled in the one way that lets it
+/// stand for that text: without a sign or leading zeros, and short enough for a double.
+inline std::optional<double> take_plain_id(std::string_view& text) {
+  constexpr std::size_t most_digits = 15;
+  std::int64_t value = 0;
+  std::size_t digits = 0;
+  for (; digits < text.size() && digits < most_digits; ++digits) {
+    const auto digit = static_cast<unsigned char>(text[digits] - '0');
+    if (digit > 9) break;
+    value = 10 * value + digit;
+  }
+  if (digits == 0 || (digits > 1 && text.front() == '0')) return std::nullopt;
+  text.remove_prefix(digits);
+  return static_cast<double>(value);
+}
 
 /// A number, a truth value or a date, less `origin`.
 std::optional<double> cell_value(std::string_view cell, const Dialect& dialect, double origin = 0);

@@ -62,7 +62,7 @@ struct EigenOptions {
   std::optional<bool> bipartite{};
 };
 
-enum class SolveStage : std::uint8_t { proving, numbering, sorting, iterating };
+enum class SolveStage : std::uint8_t { proving, numbering, sorting, iterating, fitting };
 
 struct SolveProgress {
   SolveStage stage;

@@ -18,6 +18,21 @@ struct Coefficient {
   double std_error = undefined;
   double t = undefined;
   double p = undefined;
+  double low = undefined;  ///< The ends of the confidence interval.
+  double high = undefined;
+};
+
+/// An absorbed effect, or a way to cluster.
+struct Groups {
+  std::string name;
+  std::uint64_t count = 0;
+};
+
+struct WaldTest {
+  std::string hypothesis;
+  std::size_t restrictions = 0;
+  double f = undefined;
+  double p = undefined;
 };
 
 struct Level {
@@ -46,7 +61,7 @@ struct Fit {
   double f_p = undefined;
   double condition_number = undefined;  ///< Of the columns after centring and scaling.
   double critical_t = undefined;        ///< Standard errors to each side of a 95% interval.
-  std::size_t clusters = 0;
+  std::size_t clusters = 0;             ///< The fewest of any way to cluster.
 
   // For the sketches.
   std::size_t partitions = 0;
@@ -62,6 +77,26 @@ struct Fit {
   /// The same for a sum that is within ±1 if the fit can estimate the row. Empty at full rank.
   std::vector<double> slot_condition{};
   bool estimates_unseen = false;  ///< A feature that no row had counts for 0, as with a ridge.
+
+  std::string formula{};
+  std::string vcov = "iid";  ///< Or "hc1", "cluster" or "none".
+  std::vector<Groups> cluster_ways{};
+  double confidence = undefined;
+  /// Row by row over the coefficients, with NaN for an aliased one. It may be left empty.
+  std::vector<double> covariance{};
+  std::vector<WaldTest> tests{};
+
+  std::vector<Groups> effects{};
+  std::uint64_t singletons = 0;  ///< Rows that are alone in a group. `rows` lacks them.
+  double within_r2 = undefined;
+
+  bool refined = false;  ///< A sketch's answer was brought to the exact one.
+  /// The standard errors of a refined fit are still the sketch's. This is their relative error.
+  double std_error_accuracy = undefined;
+  std::size_t iterations = 0;  ///< Of conjugate gradients.
+  std::uint64_t scratch_bytes = 0;
+  /// Of a fit that was too wide for a Gram matrix: those of the coefficients after the intercept.
+  std::vector<std::uint64_t> feature_ids{};
 };
 
 }  // namespace weir

@@ -1,5 +1,6 @@
 #include <weir/operators/regression/regression_sketch.hpp>
 #include <weir/operators/regression/regression_state.hpp>
+#include <weir/operators/regression/solve/estimate.hpp>
 
 namespace weir {
 namespace {
@@ -10,6 +11,8 @@ constexpr double most_sketch_nonzeros = 64;
 constexpr double finest_level = 16;
 constexpr double most_samples = 65536;
 constexpr double largest_ridge = 1e300;
+constexpr double least_confidence = 0.01;
+constexpr double most_confidence = 0.999999;
 
 class RegressionAnalysis final
     : public AnalysisOf<RegressionSketch, RegressionOptions, FitOptions> {
@@ -24,13 +27,34 @@ class RegressionAnalysis final
     RegressionOptions provided = options;
     provided.memory = provisions.memory;
     provided.scratch = provisions.scratch;
+    provided.fits_in_budget = provisions.sharers;
     if (provided.partition_by_input && provided.partitions == 0)
       provided.partitions = provisions.inputs;
-    return std::make_unique<RegressionSketch>(provided);
+    auto sketch = std::make_unique<RegressionSketch>(provided);
+    if (provisions.fades && sketch->state().spec.effects > 0)
+      throw OptionError{"absorbed effects cannot fade, so they do not go with `half_life`"};
+    return sketch;
+  }
+
+  void require_readable(const Sketch& sketch) const override {
+    const RegressionState& state = own(sketch).state();
+    if (!state.spec.needs_rows.empty() && !state.scratch) {
+      throw OptionError{state.spec.needs_rows +
+                        " needs the rows a second time; name a folder for them with `scratch`"};
+    }
+  }
+
+  void require_solvable(const Sketch& sketch, bool /*partial*/) const override {
+    require_solve_options(own(sketch).state(), solve_options);
   }
 
   [[nodiscard]] Result solve(const Sketch& sketch, const SolveContext& context) const override {
-    return least_squares(own(sketch), {.ridge = solve_options.ridge, .partial = context.partial});
+    FitOptions solving = solve_options;
+    solving.partial = context.partial;
+    // A plan sets the whole share of a state aside, but this one knows what it has taken.
+    solving.workspace = context.partial ? context.workspace : 0;
+    if (context.watch) solving.proceed = [&] { return context.watch({SolveStage::fitting}); };
+    return least_squares(own(sketch), solving);
   }
 
   [[nodiscard]] Scoring scoring(const Sketch& sketch,
@@ -41,12 +65,26 @@ class RegressionAnalysis final
       whole.sum_waiting_rows();
       return scoring(whole, on_undefined);
     }
-    const Fit fit = least_squares(own(sketch), solve_options);
-    return {prediction_demand(own(sketch)), predictor(own(sketch), fit, on_undefined)};
+    return {prediction_demand(own(sketch)),
+            fitted_values(own(sketch), solve_options, on_undefined)};
   }
 
   [[nodiscard]] bool uses_scratch() const override {
-    return options.method == RegressionMethod::exact;
+    return options.method == RegressionMethod::exact || options.refine;
+  }
+
+  [[nodiscard]] bool shares_budget() const override { return true; }
+
+  [[nodiscard]] bool solves_long(const Sketch& sketch) const override {
+    return own(sketch).state().keeps_rows || own(sketch).state().wide;
+  }
+
+  [[nodiscard]] bool solve_copies(const Sketch& sketch) const override {
+    return own(sketch).state().kept || own(sketch).state().wide;
+  }
+
+  [[nodiscard]] bool needs_scratch(const Snapshot& saved, std::size_t /*memory*/) const override {
+    return !saved.log.segments.empty() && !saved.facts.contains("summed rows");
   }
 
   [[nodiscard]] bool needs_own_budget(const Snapshot& saved) const override {
@@ -67,23 +105,40 @@ Fields fields(RegressionOptions& options) {
   // The target, the features and the sizes need not agree: what they chose is compared instead.
   Fields table;
   table.add_size("memory", options.memory, "").keep().hide();
+  const bool plain = options.formula.empty();
+  const std::string without_formula = "without a `formula`";
+  table.add("formula", options.formula, "Such as 'log(y) ~ x * z | firm'; again for each model")
+      .takes(Field::Several::repeated)
+      .must_agree();
   table.add("target", options.target, "The column to explain (the last)")
       .shown_as("NAME")
-      .keep("target option");
+      .keep("target option")
+      .only_if(plain, without_formula);
   table.add("features", options.features, "The columns that explain it (all others)")
-      .keep("features option");
+      .keep("features option")
+      .only_if(plain, without_formula);
   table.add("weights", options.weights, "A column of weights").shown_as("NAME").must_agree();
-  table.add("cluster", options.cluster, "A column of groups, for cluster-robust errors")
-      .shown_as("NAME")
+  table.add("cluster", options.cluster, "Columns of groups, for cluster-robust errors")
+      .shown_as("A[,B]")
+      .takes(Field::Several::joined)
       .must_agree()
       .only_if(!sketched, "with `method=exact`");
-  table.add("intercept", options.intercept, "Fit through the origin").must_agree();
+  table.add("vcov", options.vcov, "hc1 is robust to errors of unequal variance")
+      .must_agree()
+      .only_if(!sketched, "with `method=exact`")
+      .only_if(options.cluster.empty(), "without `cluster`");
+  table.add("intercept", options.intercept, "Fit through the origin")
+      .must_agree()
+      .only_if(plain, without_formula + ", in which - 1 leaves it out");
   table.add("method", options.method, "Exact, or one of the sketches").must_agree();
+  table.add("refine", options.refine, "Keep the rows, and refine the answer to the exact one")
+      .must_agree()
+      .only_if(options.method == stacked, "with `method=stacked`");
   table
       .add_words("combine", options.add_entries, {{"stack", 0}, {"add", 1}},
                  "Whether files of entries have rows of their own, or add up")
       .keep()
-      .only_if(sketched || options.add_entries != true, with_sketch);
+      .only_if((sketched && !options.refine) || options.add_entries != true, with_sketch);
 
   table.add("partitions", options.partitions, "Number of sketches (8, or one for each file)")
       .range(1, most_partitions)
@@ -129,6 +184,14 @@ Fields fields(RegressionOptions& options) {
 Fields fields(FitOptions& options) {
   Fields table;
   table.add("ridge", options.ridge, "Penalty on the squared coefficients").range(0, largest_ridge);
+  table.add("confidence", options.confidence, "The level of the intervals")
+      .range(least_confidence, most_confidence);
+  table.add("test", options.tests, "A Wald test, such as 'a == b & c == 0', or a term's name")
+      .shown_as("HYPOTHESIS")
+      .takes(Field::Several::repeated)
+      .only_if(options.ridge == 0, "without `ridge`");
+  table.add("covariance", options.covariance,
+            "Give the covariance matrix (of an exact fit of up to 200 coefficients)");
   return table;
 }
 
@@ -138,6 +201,7 @@ const Kind& RegressionSketch::description() {
       .summary = "Least squares, from rows or entries",
       .examples =
           "  weir regress sales.csv.zst --target revenue --features price,region\n"
+          "  weir regress panel.parquet --formula 'log(pay) ~ age | worker + firm' --cluster firm\n"
           "  weir regress wide.npy --method stacked\n"
           "  weir regress --listen 9000 --every 2s --save fit.state",
       .make = [] { return analysis_of(RegressionOptions{}); },

@@ -47,6 +47,18 @@ std::uint64_t merge_matrices(RegressionState& state, const Snapshot& other) {
   return all_shared;
 }
 
+/// The pool has room for batches as they are read, but a formula may make far more of them.
+void require_room_for_frames(const RegressionState& state, const Batch& batch, const Batch& frame) {
+  const MemoryPlan& plan = state.plan;
+  const std::size_t bytes = frame.values.size() * sizeof(double) * state.options.fits_in_budget;
+  const std::size_t usual = plan.chunk * MemoryPlan::expansion;
+  if (bytes <= usual || frame.values.size() <= batch.table().size()) return;
+  constexpr std::size_t batches_in_flight = 8;
+  plan.require(
+      batches_in_flight * (bytes - usual) + state.resident_bytes(),
+      fmt::format("a formula of {} terms", state.spec.frame.value().formula().terms.size()));
+}
+
 }  // namespace
 
 RegressionSketch::RegressionSketch(RegressionOptions options)
@@ -57,28 +69,29 @@ RegressionSketch::~RegressionSketch() = default;
 
 const RegressionOptions& RegressionSketch::options() const { return state_->options; }
 
-std::size_t RegressionSketch::memory() const {
-  const std::size_t slots = state_->design.slots.size();
-  if (state_->bank) return state_->bank->bytes_for(slots);
-  return Gram::bytes_for(slots) + state_->cluster_bytes() +
-         (state_->waiting ? state_->waiting->store.entries().resident_bytes() : 0);
-}
+std::size_t RegressionSketch::memory() const { return state_->resident_bytes(); }
 
 Demand RegressionSketch::demand() const {
   const RegressionOptions& options = state_->options;
-  Demand demand{.records = options.method == RegressionMethod::exact ? Records::rows
-                                                                     : Records::rows_or_entries,
-                .known_columns = state_->design.columns(),
-                .split_rows = true};
-  if (!options.cluster.empty() && std::ranges::count(options.features, options.cluster) == 0)
-    demand.categorical = {options.cluster};
-  if (options.features.empty()) return demand;
-  demand.columns = options.features;
+  const ModelSpec& spec = state_->spec;
+  Demand demand = spec.frame ? spec.frame->demand() : Demand{};
+  demand.known_columns = state_->design.columns();
+  if (spec.frame) return demand;
+  demand.records = state_->needs_whole_rows() ? Records::rows : Records::rows_or_entries;
+  demand.split_rows = true;
   const std::string target =
       demand.known_columns.empty() ? options.target : demand.known_columns.back().name;
-  for (const std::string& name : {target, options.weights, options.cluster}) {
-    if (!name.empty()) demand.columns.push_back(name);
+  std::vector<std::string> numbers = options.features;
+  for (const std::string& name : {target, options.weights}) {
+    if (!name.empty()) numbers.push_back(name);
   }
+  demand.ids = spec.group_columns();
+  std::erase_if(demand.ids, [&](const std::string& name) {
+    return std::ranges::count(numbers, lowercase(name), lowercase) > 0;
+  });
+  if (options.features.empty()) return demand;
+  demand.columns = numbers;
+  demand.columns.insert(demand.columns.end(), demand.ids.begin(), demand.ids.end());
   demand.last_column = target.empty();
   return demand;
 }
@@ -86,26 +99,48 @@ Demand RegressionSketch::demand() const {
 void RegressionSketch::prepare(const Batch& batch, std::any& work) const {
   auto& prepared = work_of<PreparedRows>(work);
   prepared.blocks.reset();
-  if (may_wait(*state_, batch)) {
+  if (const auto& frame = state_->spec.frame) {
+    prepared.shape = frame->apply(batch, prepared.frame);
+    prepare_rows(*state_, prepared.frame, prepared);
+  } else if (state_->is_wide || declares_too_many(*state_, *batch.schema)) {
+    encode_wide(batch, prepared.blocks.emplace());
+  } else if (may_wait(*state_, batch)) {
     SampleStore::encode(batch, nullptr, prepared.blocks.emplace());
-  } else if (!state_->is_exact() || has_whole_rows(batch)) {
+  } else if (!state_->needs_whole_rows() || has_whole_rows(batch)) {
     prepare_rows(*state_, batch, prepared);
   }
 }
 
 void RegressionSketch::admit(const Batch& batch, std::any& work) {
+  RegressionState& state = *state_;
   auto& prepared = work_of<PreparedRows>(work);
-  if (admit_waiting(*state_, batch)) return;
-  if (std::exchange(prepared.blocks, std::nullopt)) prepare_rows(*state_, batch, prepared);
-  admit_rows(*state_, batch, prepared);
+  if (state.spec.frame) {
+    require_room_for_frames(state, batch, prepared.frame);
+    admit_rows(state, prepared.frame, prepared);
+    return;
+  }
+  if (!state.wide && !declares_too_many(state, *batch.schema)) {
+    if (admit_waiting(state, batch)) return;
+    if (std::exchange(prepared.blocks, std::nullopt)) prepare_rows(state, batch, prepared);
+    try {
+      admit_rows(state, batch, prepared);
+      return;
+    } catch (const BudgetError&) {
+      if (!batch.schema->labelled || !may_be_wide(state)) throw;
+    }
+  }
+  if (!prepared.blocks) encode_wide(batch, prepared.blocks.emplace());
+  admit_wide(state, batch);
 }
 
 void RegressionSketch::apply(const Batch& batch, std::any& work) {
   auto& prepared = work_of<PreparedRows>(work);
-  if (prepared.blocks) {
-    add_waiting(*state_, batch, *prepared.blocks);
+  if (!prepared.blocks) {
+    apply_rows(*state_, state_->spec.frame ? prepared.frame : batch, prepared);
+  } else if (state_->wide) {
+    add_wide(*state_, batch, *prepared.blocks);
   } else {
-    apply_rows(*state_, batch, prepared);
+    add_waiting(*state_, batch, *prepared.blocks);
   }
 }
 
@@ -115,7 +150,10 @@ void RegressionSketch::fade(double factor) {
   RegressionState& state = *state_;
   if (state.design.kind == Design::Kind::entries)
     throw OptionError{"entries in no order cannot fade, as a row has no one time"};
+  if (state.spec.effects > 0 || state.wide)
+    throw OptionError{"a fit with absorbed effects, or too wide for a Gram matrix, cannot fade"};
   if (state.waiting) stop_waiting(state);
+  if (state.kept) state.kept->scale(factor);
   state.drain(0);
   state.sums.scale(factor);
   state.clusters.scale(factor);
@@ -134,19 +172,26 @@ Snapshot RegressionSketch::snapshot() const {
   state.matrices.save(snapshot);
   state.design.save(snapshot);
   save_waiting(state, snapshot);
+  if (state.wide) state.wide->save(snapshot);
+  if (state.kept) {
+    Buffer<std::byte> groups;
+    if (state.group_means)
+      state.group_means->each_slab([&](const MatrixIn& rows) { encode_table(rows, groups); });
+    state.kept->save(snapshot, groups);
+  }
   if (state.bank) {
     state.bank->save(snapshot);
   } else {
     const auto gram = std::make_shared<const Gram>(state.gram());
     snapshot.arrays["gram"] = {std::as_bytes(gram->cells()), gram};
-    state.clusters.save(snapshot, state.design.slots.size());
+    state.clusters.save(snapshot);
   }
   return snapshot;
 }
 
 RegressionSketch RegressionSketch::restore(const Snapshot& snapshot,
                                            const ScratchOptions& scratch) {
-  auto options = load_options<RegressionOptions>(snapshot);
+  auto options = load_options<RegressionOptions>(migrate_options(snapshot));
   options.scratch = scratch;
   RegressionSketch sketch{options};
   sketch.merge(snapshot);
@@ -155,8 +200,9 @@ RegressionSketch RegressionSketch::restore(const Snapshot& snapshot,
 
 void RegressionSketch::merge_sums(const Snapshot& saved) {
   RegressionState& state = *state_;
-  require_same_options(kind, state.options, saved);
-  const Snapshot other = migrate(saved);
+  require_same_options(kind, state.options, migrate_options(saved));
+  Snapshot other = migrate(saved);
+  const std::optional<Snapshot> kept = KeptRows::take_from(other);
   const Design other_design = Design::load(other);
   if (other_design.kind == Design::Kind::empty) return;
   if (state.design.kind == Design::Kind::empty)
@@ -172,6 +218,11 @@ void RegressionSketch::merge_sums(const Snapshot& saved) {
   try {
     state.fit_design();
     merge_waiting(state, other);
+    merge_wide(state, other);
+    if (kept) {
+      if (!state.kept) state.keep_rows();
+      state.kept->merge(*kept, state.kept_layout(), translation);
+    }
   } catch (const Error&) {
     state.design = std::move(joined);
     throw;

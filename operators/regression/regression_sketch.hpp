@@ -53,6 +53,11 @@ std::unique_ptr<Analysis> analysis_of(const RegressionOptions& options,
 Operator predictor(const RegressionSketch& sketch, const Fit& fit,
                    std::function<void()> not_estimable = {});
 
+/// Solves, and gives the predictor(). A fit with absorbed effects needs this, since a Fit lacks
+/// them. A row of a group that the fit has not seen is not estimable.
+Operator fitted_values(const RegressionSketch& sketch, const FitOptions& options = {},
+                       std::function<void()> not_estimable = {});
+
 /// What predictor() reads: the features alone.
 Demand prediction_demand(const RegressionSketch& sketch);
 

@@ -6,11 +6,79 @@
 #include <weir/operators/rows/moments.hpp>
 
 namespace weir {
+namespace {
+
+// The buffers of a store, whatever it holds.
+constexpr std::size_t least_store_bytes = 4_MiB;
+
+RegressionOptions checked(RegressionOptions options) {
+  check_options(options);
+  return options;
+}
+
+}  // namespace
 
 RegressionState::RegressionState(RegressionOptions chosen)
-    : options{std::move(chosen)}, plan{options.memory} {
-  check_options(options);
-  if (is_exact()) scratch = Scratch::open(options.scratch);
+    : options{checked(std::move(chosen))}, spec{options}, plan{options.memory} {
+  if (spec.frame) options.formula = spec.frame->formula().text;
+  if (needs_whole_rows()) scratch = Scratch::open(options.scratch);
+  if (spec.effects > 0 || spec.robust || options.refine) {
+    plan.require(2 * options.fits_in_budget * least_store_bytes + solver_bytes(0),
+                 fmt::format("keeping the rows of {} fits", options.fits_in_budget));
+  }
+  begin_keeping();
+}
+
+void RegressionState::begin_keeping() {
+  kept.reset();
+  keeps_rows = false;
+  if (!spec.needs_rows.empty()) keep_rows();
+  if (!spec.has_summed_effect()) return;
+  group_means.emplace(own_bytes() / 2);
+  kept.emplace(own_bytes() / 2, scratch, "an effect with this many groups");
+}
+
+void RegressionState::keep_rows() {
+  if (!kept) {
+    kept.emplace(own_bytes() / 2, scratch,
+                 spec.needs_rows.empty() ? "a fit with this many clusters" : spec.needs_rows);
+  }
+  keeps_rows = true;
+}
+
+KeptLayout RegressionState::kept_layout() const {
+  if (group_means) return GroupMeans::layout;
+  return {std::ssize(spec.groupings), to_index(design.factors())};
+}
+
+std::size_t RegressionState::resident_bytes() const {
+  const std::size_t slots = design.slots.size();
+  return (bank ? bank->bytes_for(slots) : Gram::bytes_for(slots) + cluster_bytes()) +
+         (waiting ? waiting->store.entries().resident_bytes() : 0) +
+         (wide ? wide->store.entries().resident_bytes() : 0) +
+         (kept ? kept->store().resident_bytes() : 0) + (group_means ? group_means->bytes() : 0);
+}
+
+Workspace RegressionState::workspace(const FitOptions& solving) const {
+  const std::size_t others =
+      (options.fits_in_budget - 1) * std::max(own_bytes(), least_store_bytes);
+  const std::size_t left = plan.working - std::min(plan.working, resident_bytes() + others);
+  const std::size_t all = solving.workspace > 0 ? std::min(solving.workspace, left) : left;
+  const std::size_t dense = solver_bytes(design.slots.size()) - solver_bytes(0);
+  Workspace own{all - std::min(all, dense), scratch};
+  own.proceed = solving.proceed;
+  return own;
+}
+
+// A larger budget keeps more of the state in memory, so only the share beside the state is sure.
+void RegressionState::require_workspace(const Workspace& workspace, std::size_t bytes,
+                                        std::string_view what) const {
+  if (bytes <= workspace.free()) return;
+  const auto needed = static_cast<double>(bytes + solver_bytes(design.slots.size()));
+  throw BudgetError{fmt::format(
+      "{} needs {}, more than a memory budget of {} leaves; use `memory={}`", what,
+      format_bytes(bytes), format_bytes(plan.budget),
+      format_bytes(std::max(plan.budget_for(&MemoryPlan::workspace, needed), 2 * plan.budget)))};
 }
 
 Gram RegressionState::gram() const {
@@ -19,9 +87,8 @@ Gram RegressionState::gram() const {
   return std::move(total.gram);
 }
 
-// A snapshot copies the clusters.
 std::size_t RegressionState::cluster_bytes(std::size_t more_clusters) const {
-  return options.cluster.empty() ? 0 : 2 * clusters.bytes(design.slots.size(), more_clusters);
+  return clusters.bytes(keeps_rows ? clusters.slots() : design.slots.size(), more_clusters);
 }
 
 void RegressionState::require_room(std::size_t more_clusters) const {
@@ -30,11 +97,18 @@ void RegressionState::require_room(std::size_t more_clusters) const {
     throw BudgetError{fmt::format("a fit can have {} columns at most, and this one has {}",
                                   Moments<DoubleDouble>::most_slots - 2, slots - 2)};
   const std::size_t bytes =
-      (bank ? bank->bytes_for(slots) : cluster_bytes(more_clusters)) + solver_bytes(slots);
+      options.fits_in_budget * (bank ? bank->bytes_for(slots) : cluster_bytes(more_clusters)) +
+      (options.fits_in_budget - 1) * Gram::bytes_for(slots) + solver_bytes(slots) +
+      (kept ? own_bytes() + solver_bytes(slots) : 0);
   if (bytes <= plan.working) return;
   const std::size_t groups = clusters.grams().size() + more_clusters;
-  plan.require(bytes, fmt::format("a fit of {} columns{}", slots - 2,
-                                  groups == 0 ? "" : fmt::format(" with {} clusters", groups)));
+  if (groups > 0 && !scratch) {
+    throw BudgetError{fmt::format(
+        "the sums of {} clusters have filled a memory budget of {}; with `scratch`, there can be "
+        "any number",
+        groups, format_bytes(plan.budget))};
+  }
+  plan.require(kept ? 2 * bytes : bytes, fmt::format("a fit of {} columns", slots - 2));
 }
 
 void RegressionState::drop_unused_slots() {
@@ -52,6 +126,7 @@ void RegressionState::start_over() {
   sums = ExactSums{};
   clusters = {};
   bank.reset();
+  begin_keeping();
   dropped_rows += std::exchange(rows, 0);
   faded_rows = 0;
 }
@@ -59,10 +134,10 @@ void RegressionState::start_over() {
 void RegressionState::fit_design() {
   const std::size_t slots = design.slots.size();
   const bool exact = options.method == RegressionMethod::exact;
-  if (!exact && !bank) bank.emplace(options, choose_sizes(options, design));
+  if (!exact && !bank) bank.emplace(options, choose_sizes(options, design, spec.intercept));
   require_room();
   if (bank) bank->widen(slots);
-  if (to_size(panel.values.rows()) == design.dense) return;
+  if (to_size(panel.values.rows()) == design.dense || spec.effects > 0) return;
   if (exact && panel.rows > 0) sums.add(panel, design);
   // BLAS wants many rows at once, and a sketch wants them still in the cache.
   const auto rows_in = [&](std::size_t bytes) {

@@ -8,6 +8,8 @@
 #include <weir/operators/regression/sketches/sketch_bank.hpp>
 #include <weir/operators/regression/sums/cluster_sums.hpp>
 #include <weir/operators/regression/sums/exact_sums.hpp>
+#include <weir/operators/regression/sums/group_means.hpp>
+#include <weir/operators/regression/wide/wide_rows.hpp>
 
 namespace weir {
 
@@ -16,8 +18,26 @@ struct RegressionState {
   explicit RegressionState(RegressionOptions chosen);
 
   [[nodiscard]] bool is_exact() const { return options.method == RegressionMethod::exact; }
+  [[nodiscard]] bool needs_whole_rows() const { return is_exact() || options.refine; }
+  [[nodiscard]] RowSelection selection() const { return design.selection(options, spec); }
 
-  /// The Gram matrix of all rows, those that wait in the panel too.
+  /// This fit's share of the memory for states.
+  [[nodiscard]] std::size_t own_bytes() const { return plan.state / options.fits_in_budget; }
+  [[nodiscard]] std::size_t resident_bytes() const;
+
+  /// What is left for a solver that works on kept rows, beside the dense algebra.
+  [[nodiscard]] Workspace workspace(const FitOptions& solving) const;
+
+  /// Throws a BudgetError that names a sufficient budget, unless the workspace has `bytes`.
+  void require_workspace(const Workspace& workspace, std::size_t bytes,
+                         std::string_view what) const;
+
+  /// From now on, rows go to the store.
+  void keep_rows();
+  [[nodiscard]] KeptLayout kept_layout() const;
+
+  /// The Gram matrix of all rows, those that wait in the panel too. With `group_means` it is that
+  /// within their groups, and with other effects there is none.
   [[nodiscard]] Gram gram() const;
 
   [[nodiscard]] std::size_t cluster_bytes(std::size_t more_clusters = 0) const;
@@ -38,6 +58,7 @@ struct RegressionState {
   void drain(std::uint32_t input);
 
   RegressionOptions options;
+  ModelSpec spec;
   MemoryPlan plan;
   Design design;
   Published<RowBinding> binding;
@@ -60,6 +81,18 @@ struct RegressionState {
   std::shared_ptr<Scratch> scratch;
   std::optional<WaitingRows> waiting;
   std::atomic<bool> rows_may_wait = true;
+
+  /// The rows that `clusters` lack, or else the groups that `group_means` had no room for.
+  std::optional<KeptRows> kept;
+  std::atomic<bool> keeps_rows = false;
+  std::optional<GroupMeans> group_means;
+
+  /// The rows since the design became too wide for a Gram matrix.
+  std::optional<WideRows> wide;
+  std::atomic<bool> is_wide = false;
+
+ private:
+  void begin_keeping();
 };
 
 }  // namespace weir

@@ -86,7 +86,10 @@ class Scorer {
         (schema->columns.empty() || schema->columns[most].name == numbered_column(most)))
       throw InputError{fmt::format("it has {} columns where the fit had {}", width, most)};
     RowSelection selection{.numbers = numbers_, .numbering = scores_.numbering};
-    for (const Term& term : texts_) selection.texts.push_back(term.column);
+    for (const Term& term : texts_) {
+      selection.texts.push_back(term.column);
+      selection.multipliers.push_back(term.times);
+    }
     const auto binding = std::make_shared<const RowBinding>(schema, selection);
     binding_.set(binding);
     return binding;
@@ -146,7 +149,7 @@ class Scorer {
                           fmt::format("column {} has the level {}, which the fit has not seen",
                                       quote(texts_[at].column), quote(level))};
       }
-      sums += as_vector(std::span{known->second});
+      sums += binding.multiplier(batch, record, at) * as_vector(std::span{known->second});
     }
   }
 

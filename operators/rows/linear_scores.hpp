@@ -22,6 +22,7 @@ struct LinearScores {
     /// For a text column, the weights of each level instead.
     std::map<std::string, std::vector<double>> levels{};
     double limit = std::numeric_limits<double>::infinity();  ///< On the size of a centred value.
+    std::string times{};  ///< A numeric column that the weights of a level are multiplied by.
   };
 
   std::vector<std::string> names;

@@ -41,6 +41,7 @@ struct Panel {
     values.resize(to_index(dense), capacity);
     factors = factor_count;
     levels.resize(factors * to_size(capacity));
+    level_values.resize(levels.size());
     rows = 0;
   }
 
@@ -50,12 +51,18 @@ struct Panel {
     return {levels.data() + to_size(row) * factors, factors};
   }
 
+  [[nodiscard]] std::span<const double> level_values_of(Index row) const {
+    return {level_values.data() + to_size(row) * factors, factors};
+  }
+
   void append(const PlainRows& plain);
 
   /// One column for each row: its dense slots, shifted, times the root of its weight.
   Matrix values;
   /// For each row, the slot of its level in each text column.
   std::vector<std::uint32_t> levels;
+  /// The row's value in each of those slots, times the root of its weight.
+  std::vector<double> level_values;
   std::size_t factors = 0;
   Index rows = 0;
 };

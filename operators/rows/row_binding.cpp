@@ -5,6 +5,7 @@
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/number_type.hpp>
+#include <weir/operators/rows/group_keys.hpp>
 #include <weir/operators/rows/row_binding.hpp>
 #include <weir/operators/rows/shift_sample.hpp>
 #include <weir/operators/store/row_block.hpp>
@@ -87,7 +88,10 @@ void RowBinding::each_number(const Visit& visit) const {
 }
 
 RowBinding::RowBinding(std::shared_ptr<const Schema> schema, const RowSelection& selection)
-    : schema_{std::move(schema)}, offsets_{Vector::Zero(std::ssize(selection.numbers) + 1)} {
+    : schema_{std::move(schema)},
+      offsets_{Vector::Zero(std::ssize(selection.numbers) + 1)},
+      multiplier_columns_(selection.texts.size()),
+      computed_{selection.computed} {
   const bool table = schema_->layout == Layout::table;
   Placer placer{*this, selection.numbering};
   for (Index slot = 1; slot < slots(); ++slot) {
@@ -98,9 +102,13 @@ RowBinding::RowBinding(std::shared_ptr<const Schema> schema, const RowSelection&
   }
   for (const std::string& name : selection.texts) text_columns_.push_back(placer.place(name, true));
   if (!selection.weight.empty()) weight_column_ = placer.place(selection.weight, false);
-  if (!selection.group.empty())
-    group_column_ = table ? find_column(schema_->columns, selection.group)
-                          : placer.place(selection.group, false);
+  for (std::size_t at = 0; at < selection.multipliers.size(); ++at) {
+    if (!selection.multipliers[at].empty())
+      multiplier_columns_[at] = placer.place(selection.multipliers[at], false);
+  }
+  for (const std::string& name : selection.groups)
+    group_columns_.push_back(table ? find_column(schema_->columns, name)
+                                   : placer.place(name, false));
 
   columns_ = table ? schema_->columns : sparse_columns_;
   std::vector<std::uint32_t> slots_by_column(sparse_columns_.size(), KeyIndex::absent);
@@ -140,8 +148,8 @@ bool RowBinding::is_usable(const double* row, std::size_t record,
                            std::string& first_missing) const {
   const auto column_name = [&](std::size_t column) {
     const std::string name = quote(columns_[column].name);
-    return sparse_columns_.empty() ? fmt::format("column {} ({})", column + 1, name)
-                                   : "column " + name;
+    return sparse_columns_.empty() && !computed_ ? fmt::format("column {} ({})", column + 1, name)
+                                                 : "column " + name;
   };
   const double weight = weight_of(row);
   if (weight < 0)
@@ -158,7 +166,10 @@ bool RowBinding::is_usable(const double* row, std::size_t record,
   each_number([&](std::size_t, std::size_t column) { look(column); });
   for (const std::size_t column : text_columns_) look(column);
   if (weight_column_) look(*weight_column_);
-  if (group_column_) look(*group_column_);
+  for (const std::optional<std::size_t> column : multiplier_columns_) {
+    if (column) look(*column);
+  }
+  for (const std::size_t column : group_columns_) look(column);
   return !missing && weight > 0;
 }
 
@@ -220,7 +231,8 @@ std::size_t RowBinding::append(const Batch& batch, const Screening& screening, s
 
 bool RowBinding::encode_sparse(const Batch& batch, const Screening& screening,
                                SparsePanel& panel) const {
-  if (schema_->layout != Layout::sparse_rows || weight_column_ || group_column_ || slots() < 2)
+  if (schema_->layout != Layout::sparse_rows || weight_column_ || !group_columns_.empty() ||
+      slots() < 2)
     return false;
   std::vector<std::uint32_t> common{0};
   std::vector<std::uint32_t> places(to_size(slots()), KeyIndex::absent);
@@ -254,18 +266,22 @@ bool RowBinding::encode_sparse(const Batch& batch, const Screening& screening,
   return true;
 }
 
-std::optional<std::size_t> RowBinding::group_code(const Batch& batch, std::size_t record) const {
-  const std::size_t column = group_column_.value();
-  if (!columns_[column].categorical) return std::nullopt;
-  return static_cast<std::size_t>(batch.table()[record * columns_.size() + column]);
-}
-
-std::string RowBinding::group_of(const Batch& batch, std::size_t record) const {
-  const std::size_t column = group_column_.value();
-  if (const auto code = group_code(batch, record)) return composed(batch.levels[column][*code]);
+void RowBinding::group_keys(const Batch& batch, Matrix& keys) const {
+  const std::size_t records = batch.records();
+  keys.resize(to_index(records) + 1, std::ssize(group_columns_));
+  keys.bottomRows(1).setZero();
   std::vector<double> buffer;
-  return fmt::format("{:.19g}", static_cast<long double>(row_of(batch, record, buffer)[column]) +
-                                    columns_[column].origin);
+  for (Index at = 0; at < keys.cols(); ++at) {
+    const std::size_t column = group_columns_[to_size(at)];
+    const std::span own{keys.col(at).data(), records};
+    if (schema_->layout == Layout::table) {
+      keys_of({batch, column}, own);
+      continue;
+    }
+    for (std::size_t record = 0; record < records; ++record)
+      own[record] = row_of(batch, record, buffer)[column];
+    keys_of({own, columns_[column]}, own);
+  }
 }
 
 bool RowBinding::choose_shifts(const Batch& batch, std::span<Variable> numbers) const {

@@ -24,6 +24,7 @@ struct Variable {
   /// The shift came off before rounding, so the column's size says nothing of its noise.
   bool exact_origin = false;
   double rounding = 0;  ///< As in Column.
+  double noise = 0;     ///< Of a column that was computed from others: the length of its error.
 };
 
 /// The name under which the label of sparse rows is a variable.
@@ -34,9 +35,12 @@ struct RowSelection {
   std::span<const Variable> numbers{};
   std::vector<std::string> texts{};
   std::string weight{};
-  std::string group{};  ///< A column of either type.
+  std::vector<std::string> groups{};  ///< Columns of either type.
   /// That of the variables which are called "3".
   Numbering numbering{};
+  /// If it is not empty, for each text the column that its indicators are multiplied by, or "".
+  std::vector<std::string> multipliers{};
+  bool computed = false;  ///< The user has not seen these columns, so messages do not number them.
 };
 
 /// Which records of a batch can be used.
@@ -88,9 +92,16 @@ class RowBinding {
     return place == KeyIndex::absent ? place : slots_by_place_[place];
   }
 
-  [[nodiscard]] std::string group_of(const Batch& batch, std::size_t record) const;
-  /// The code of a group that is text, which spares spelling it for every row.
-  [[nodiscard]] std::optional<std::size_t> group_code(const Batch& batch, std::size_t record) const;
+  /// A column for each group, with the key of each record. One more row stands for those without
+  /// entries.
+  void group_keys(const Batch& batch, Matrix& keys) const;
+
+  /// What the indicator of a text's level is in that record of a table.
+  [[nodiscard]] double multiplier(const Batch& batch, std::size_t record, std::size_t text) const {
+    const std::optional<std::size_t> column = multiplier_columns_[text];
+    return column ? batch.table()[record * columns_.size() + *column] + columns_[*column].origin
+                  : 1;
+  }
 
   /// Gives each variable the median of its first values as its shift. Returns false, and changes
   /// nothing, if the first variable has no value yet.
@@ -123,7 +134,9 @@ class RowBinding {
   Vector offsets_;
   std::vector<std::size_t> text_columns_;
   std::optional<std::size_t> weight_column_;
-  std::optional<std::size_t> group_column_;
+  std::vector<std::optional<std::size_t>> multiplier_columns_;
+  std::vector<std::size_t> group_columns_;
+  bool computed_;
 };
 
 /// Passes a binding from the ordered stage, which makes it, to the batches that are being prepared.

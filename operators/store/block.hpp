@@ -19,6 +19,7 @@ enum class Positions : std::uint8_t {
   column_runs,  ///< The same down columns.
   names,        ///< The block has no entries, but ids and their names.
   rows,         ///< Compressed sparse rows; see RowBlock.
+  table,        ///< Whole rows without ids, column by column; see TableBlock.
 };
 
 /// The narrowest form that loses nothing. Only rows have the form `byte`.

@@ -4,6 +4,7 @@
 #include <weir/engine/memory.hpp>
 #include <weir/engine/sharded_updates.hpp>
 #include <weir/operators/store/entry_store.hpp>
+#include <weir/operators/store/table_block.hpp>
 
 namespace weir {
 namespace {
@@ -262,11 +263,15 @@ bool EntryStore::saved_in(const Snapshot& snapshot) {
 }
 
 void EntryStore::each_saved_block(const Snapshot& snapshot,
-                                  const std::function<void(const Block&)>& visit) {
+                                  const std::function<void(const Block&)>& visit, bool tables) {
   const std::vector<Chunk>& segments = snapshot.log.segments;
   const auto weights = snapshot.array("store weights", segments.size() + 1);
   const auto checked = [&](const Block& block, std::uint64_t /*first_entry*/ = 0) {
-    block.check();
+    if (tables) {
+      TableBlock{block}.check();
+    } else {
+      block.check();
+    }
     visit(block);
   };
   Buffer<std::byte> buffer;

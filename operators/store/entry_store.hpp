@@ -115,9 +115,9 @@ class EntryStore {
   /// Whether save() wrote to that snapshot.
   static bool saved_in(const Snapshot& snapshot);
 
-  /// Checks and visits the blocks that save() wrote.
+  /// Checks and visits the blocks that save() wrote. Either all are `tables`, or none.
   static void each_saved_block(const Snapshot& snapshot,
-                               const std::function<void(const Block&)>& visit);
+                               const std::function<void(const Block&)>& visit, bool tables = false);
 
   /// Moves the blocks out of a snapshot, and hands them over in snapshots of a few each.
   static void each_saved_part(Snapshot whole, const Snapshot& blank,

@@ -179,6 +179,22 @@ class Coefficient(_Record):
     std_error: float
     t: float
     p: float
+    ci_low: float
+    ci_high: float
+
+
+class Groups(_Record):
+    """An absorbed effect, or a way to cluster."""
+
+    name: str
+    groups: int
+
+
+class WaldTest(_Record):
+    hypothesis: str
+    restrictions: int
+    f: float
+    p: float
 
 
 class Level(_Record):
@@ -190,6 +206,7 @@ class Level(_Record):
 
 
 class Fit(_Answer):
+    formula: str
     target: str
     rows: int
     dropped_rows: int
@@ -197,6 +214,8 @@ class Fit(_Answer):
     rss: float
     r2: float
     adjusted_r2: float
+    within_r2: float
+    singletons: int
     centred_r2: bool
     residual_std_error: float
     degrees_of_freedom: float
@@ -204,23 +223,38 @@ class Fit(_Answer):
     f: float
     f_p: float
     condition_number: float
+    vcov: Literal["iid", "hc1", "cluster", "none"]
+    confidence: float
     clusters: int
+    iterations: int
+    scratch_bytes: int
+    refined: bool
+    std_error_accuracy: float
     partitions: int
     sketch_rows: int
     divergence: float
     predicted_excess_loss: float
-    coefficients: list[Coefficient]
     levels: list[Level]
+    effects: list[Groups]
+    cluster_ways: list[Groups]
+    tests: list[WaldTest]
+    estimates: Floats  # With NaN for an aliased column, as in the covariance.
+    covariance: Floats | None = None
+    _list: Callable[[], list[dict[str, Any]]]
 
     def __init__(self, fields: dict[str, Any]) -> None:
         super().__init__(fields)
-        self.coefficients = list(map(Coefficient, fields["coefficients"]))
         self.levels = list(map(Level, fields["levels"]))
+        self.effects = list(map(Groups, fields["effects"]))
+        self.cluster_ways = list(map(Groups, fields["cluster_ways"]))
+        self.tests = list(map(WaldTest, fields["tests"]))
 
-    @property
-    def estimates(self) -> Floats:
-        """With NaN for an aliased column."""
-        return np.array([row.estimate for row in self.coefficients], float)
+    @cached_property
+    def coefficients(self) -> list[Coefficient]:
+        return list(map(Coefficient, self._list()))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "coefficients": self.coefficients, "_list": None}
 
     @property
     def std_errors(self) -> Floats:

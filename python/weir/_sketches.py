@@ -31,8 +31,12 @@ def _arrays_wanted(answer: type[Answer], options: dict[str, Any]) -> tuple[bool,
     return any(asked), answer is Components and bool(options.pop("scores", False))
 
 
-def run(kind: str, answer: type[Answer], data: Any, options: dict[str, Any]) -> Answer:
+def run(
+    kind: str, answer: type[Answer], data: Any, options: dict[str, Any], table: Path | None = None
+) -> list[Answer]:
     """One whole pass, as the command of that kind makes it."""
+    if table is not None:
+        _core.require_table_path(os.fspath(table))
     vectors, scores = _arrays_wanted(answer, options)
     on_answer: Callable[[Answer], object] | None = options.pop("on_answer", None)
     take = None if on_answer is None else lambda fields: on_answer(answer(fields))
@@ -40,7 +44,8 @@ def run(kind: str, answer: type[Answer], data: Any, options: dict[str, Any]) -> 
     if data is None:
         session.read([])
     feed(session, [] if data is None else data)
-    return _warn_of(answer(session.finish()))
+    answers = list(map(answer, session.finish("" if table is None else os.fspath(table))))
+    return list(map(_warn_of, answers))
 
 
 class Sketch:
@@ -153,8 +158,9 @@ class RegressionSketch(Sketch):
 
     kind = "regress"
 
-    def solve(self, *, ridge: float = 0.0) -> Fit:
-        return self._solve(Fit, ridge=ridge)
+    def solve(self, *, ridge: float = 0.0, **options: Any) -> Fit:
+        """The further keywords are `confidence`, `test` and `covariance`."""
+        return self._solve(Fit, ridge=ridge, **options)
 
     def predict(self, data: Any, *, ridge: float = 0.0, **reading: Any) -> Floats:
         """The fitted values of new rows, with NaN where there is none."""

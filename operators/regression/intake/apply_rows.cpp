@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include <weir/operators/regression/intake/regression_intake.hpp>
+#include <weir/operators/regression/intake/keep_rows.hpp>
 
 namespace weir {
 namespace {
@@ -27,14 +27,9 @@ void finish_rows(RegressionState& state, const Batch& batch, const PreparedRows&
                  std::span<const std::size_t> clusters, std::size_t first, std::size_t end,
                  Index row) {
   Panel& panel = state.panel;
-  const std::vector<std::size_t>& columns = prepared.binding->text_columns();
   for (std::size_t record = first; record < end; ++record) {
     if (!prepared.screening.is_usable(record)) continue;
-    for (std::size_t factor = 0; factor < columns.size(); ++factor) {
-      const double code = batch.table()[record * batch.schema->columns.size() + columns[factor]];
-      panel.levels[to_size(row) * panel.factors + factor] =
-          prepared.level_slots[factor][static_cast<std::size_t>(code)];
-    }
+    set_levels(batch, prepared, record, panel, row);
     if (!clusters.empty())
       state.clusters.add(clusters[prepared.cluster_of_record[std::min(record, batch.records())]],
                          panel, row, state.design.slots.size());
@@ -110,7 +105,11 @@ void apply_rows(RegressionState& state, const Batch& batch, PreparedRows& prepar
     return;
   }
   if (batch.records() + batch.empty_rows == 0) return;
-  if (prepared.is_narrow) {
+  if (state.keeps_rows) keep_rows(state, batch, prepared);
+  if (state.spec.effects > 0) {
+    if (state.group_means) add_to_group_means(state, batch, prepared);
+    state.rows += batch.records() - prepared.screening.dropped_count;
+  } else if (prepared.is_narrow) {
     add_narrow(state, batch, prepared);
   } else if (prepared.is_sparse) {
     add_sparse(state, batch, prepared);

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <unordered_map>
@@ -12,7 +11,17 @@
 namespace weir {
 namespace {
 
+/// The columns of the weights and of the clusters.
+std::vector<std::size_t> side_columns(std::span<const Column> columns,
+                                      const RegressionOptions& options, const ModelSpec& spec) {
+  std::vector<std::size_t> places;
+  if (!options.weights.empty()) places.push_back(find_column(columns, options.weights));
+  for (const std::string& name : spec.group_columns()) places.push_back(find_column(columns, name));
+  return places;
+}
+
 std::vector<std::size_t> feature_columns(std::span<const Column> columns, std::size_t target,
+                                         std::span<const std::size_t> beside,
                                          const RegressionOptions& options) {
   std::vector<bool> taken(columns.size());
   taken[target] = true;
@@ -23,9 +32,7 @@ std::vector<std::size_t> feature_columns(std::span<const Column> columns, std::s
       throw InputError{fmt::format("the feature {} is named twice, or is the target", quote(name))};
     taken[chosen.back()] = true;
   }
-  for (const std::string& name : {options.weights, options.cluster}) {
-    if (!name.empty()) taken[find_column(columns, name)] = true;
-  }
+  for (const std::size_t at : beside) taken[at] = true;
   if (options.features.empty()) {
     for (std::size_t at = 0; at < columns.size(); ++at) {
       if (!taken[at]) chosen.push_back(at);
@@ -34,37 +41,34 @@ std::vector<std::size_t> feature_columns(std::span<const Column> columns, std::s
   return chosen;
 }
 
-std::optional<double> as_number(std::string_view text) {
-  double value = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status != std::errc{} || end != text.data() + text.size() || !std::isfinite(value))
-    return std::nullopt;
-  return value;
-}
-
-std::size_t target_column(std::span<const Column> columns, const RegressionOptions& options) {
+std::size_t target_column(std::span<const Column> columns, std::span<const std::size_t> beside,
+                          const RegressionOptions& options) {
   if (!options.target.empty()) return find_column(columns, options.target);
   const std::size_t last = columns.size() - 1;
-  for (const std::string& name : {options.weights, options.cluster}) {
-    if (!name.empty() && find_column(columns, name) == last) {
-      throw InputError{fmt::format(
-          "the last column, {}, is not the target; name that with `target`", quote(name))};
-    }
+  if (std::ranges::count(beside, last) > 0) {
+    throw InputError{fmt::format("the last column, {}, is not the target; name that with `target`",
+                                 quote(columns[last].name))};
   }
   return last;
 }
 
 }  // namespace
 
-void Design::define(Kind chosen, std::span<const Column> columns,
-                    const RegressionOptions& options) {
-  const std::size_t target_at = target_column(columns, options);
+std::string Design::Feature::multiplier() const {
+  const bool has_one = std::ranges::count(parts, TermPart::Coding::number, &TermPart::coding) > 0;
+  return has_one ? ModelFrame::name_of_multiplier(name) : "";
+}
+
+void Design::define(Kind chosen, std::span<const Column> columns, const RegressionOptions& options,
+                    const ModelSpec& spec) {
+  const std::vector<std::size_t> beside = side_columns(columns, options, spec);
+  const std::size_t target_at = target_column(columns, beside, options);
   if (columns[target_at].categorical) {
     throw InputError{
         fmt::format("the target, column {} ({}), is text; name a numeric one with `target`",
                     target_at + 1, quote(columns[target_at].name))};
   }
-  const std::vector<std::size_t> feature_ats = feature_columns(columns, target_at, options);
+  const std::vector<std::size_t> feature_ats = feature_columns(columns, target_at, beside, options);
   kind = chosen;
   slots = {{"(intercept)"}, {columns[target_at].name}};
   dense = slots.size();
@@ -74,6 +78,20 @@ void Design::define(Kind chosen, std::span<const Column> columns,
           {.name = columns[at].name, .categorical = true, .level_order = columns[at].level_order});
     } else {
       add_numeric(columns[at].name);
+    }
+  }
+}
+
+void Design::define(const ModelFrame::Shape& shape, const Formula& formula) {
+  kind = Kind::table;
+  slots = {{"(intercept)"}, {shape.frame->columns.front().name}};
+  dense = slots.size();
+  for (std::size_t at = 0; at < formula.terms.size(); ++at) {
+    const std::string& name = formula.terms[at].name;
+    if (shape.terms[at].empty()) {
+      add_numeric(name);
+    } else {
+      features.push_back({.name = name, .categorical = true, .parts = shape.terms[at]});
     }
   }
 }
@@ -98,14 +116,18 @@ void Design::truncate(std::size_t slot_count) {
     std::erase_if(feature.levels, [&](const auto& level) { return level.second >= slot_count; });
 }
 
-RowSelection Design::selection(const RegressionOptions& options) const {
+RowSelection Design::selection(const RegressionOptions& options, const ModelSpec& spec) const {
   if (kind == Kind::empty) return {};
   RowSelection selected{std::span{slots}.subspan(target, dense - target),
                         {},
                         options.weights,
-                        options.cluster,
+                        spec.group_columns(),
                         numbering};
-  for (const std::size_t at : text_features()) selected.texts.push_back(features[at].name);
+  selected.computed = spec.frame.has_value();
+  for (const std::size_t at : text_features()) {
+    selected.texts.push_back(features[at].name);
+    selected.multipliers.push_back(features[at].multiplier());
+  }
   return selected;
 }
 
@@ -130,11 +152,13 @@ std::uint32_t Design::add_level(std::size_t feature, const std::string& level) {
   Feature& factor = features[feature];
   if (factor.levels.size() == most_levels) {
     throw InputError{
-        fmt::format("the text column {} has more than {} different values. If it is an id or free "
-                    "text, leave it out with `features`",
-                    quote(factor.name), most_levels)};
+        fmt::format("the {} {} has more than {} different values. Absorb it after the | of a "
+                    "`formula`, or leave it out{}",
+                    factor.parts.empty() ? "text column" : "term", quote(factor.name), most_levels,
+                    factor.parts.empty() ? " with `features`" : "")};
   }
-  slots.push_back({factor.name + "=" + level});
+  slots.push_back(
+      {factor.parts.empty() ? factor.name + "=" + level : coefficient_name(factor.parts, level)});
   return factor.levels[level] = static_cast<std::uint32_t>(slots.size() - 1);
 }
 
@@ -161,7 +185,9 @@ Design::Translation Design::absorb(const Design& other) {
     if (kind == Kind::growing && places.try_emplace(feature.name, features.size()).second)
       add_numeric(feature.name);
     const auto place = places.find(feature.name);
-    if (place == places.end() || features[place->second].categorical != feature.categorical) {
+    if (place == places.end() || features[place->second].categorical != feature.categorical ||
+        !std::ranges::equal(features[place->second].parts, feature.parts, {}, &TermPart::coding,
+                            &TermPart::coding)) {
       throw InputError{fmt::format(
           "the states differ in the feature {}, which one lacks or has with another type",
           quote(feature.name))};
@@ -188,17 +214,18 @@ std::vector<std::uint32_t> Design::model(bool intercept) const {
   for (const Feature& feature : features) {
     if (!feature.categorical) order.push_back(feature.slot);
     if (feature.levels.empty()) continue;
-    std::vector<std::pair<std::string, std::uint32_t>> levels{feature.levels.begin(),
-                                                              feature.levels.end()};
-    std::ranges::stable_sort(levels, {}, [](const auto& level) { return lowercase(level.first); });
-    const auto number = [](const auto& level) { return as_number(level.first); };
-    if (std::ranges::all_of(levels, [&](const auto& level) { return number(level).has_value(); }))
-      std::ranges::stable_sort(levels, {}, number);
-    const std::vector<std::string>& declared = feature.level_order;
-    std::ranges::stable_sort(
-        levels, {}, [&](const auto& level) { return std::ranges::find(declared, level.first); });
-    for (std::size_t at = std::exchange(has_reference, true) ? 1 : 0; at < levels.size(); ++at)
-      order.push_back(levels[at].second);
+    const TermPart alone{.coding = std::exchange(has_reference, true)
+                                       ? TermPart::Coding::all_but_first
+                                       : TermPart::Coding::all_but_named,
+                         .level_order = feature.level_order};
+    std::vector<std::string_view> levels;
+    std::vector<std::uint32_t> level_slots;
+    for (const auto& [level, slot] : feature.levels) {
+      levels.emplace_back(level);
+      level_slots.push_back(slot);
+    }
+    const std::span parts = feature.parts.empty() ? std::span{&alone, 1} : std::span{feature.parts};
+    for (const std::size_t at : coded_levels(parts, levels)) order.push_back(level_slots[at]);
   }
   if (kind == Kind::growing) {
     std::sort(order.begin() + (intercept ? 1 : 0), order.end(),
@@ -210,6 +237,21 @@ std::vector<std::uint32_t> Design::model(bool intercept) const {
   return order;
 }
 
+void Design::require_references() const {
+  for (const Feature& feature : features) {
+    for (std::size_t at = 0; at < feature.parts.size(); ++at) {
+      for (const std::string& reference : feature.parts[at].references) {
+        const auto has_it = [&](const auto& level) {
+          return split_level(feature.parts, level.first)[at] == reference;
+        };
+        if (std::ranges::any_of(feature.levels, has_it)) continue;
+        throw InputError{fmt::format("no row has the reference level {} of {}", quote(reference),
+                                     quote(feature.parts[at].name))};
+      }
+    }
+  }
+}
+
 std::size_t Design::factors() const {
   return static_cast<std::size_t>(std::ranges::count_if(features, &Feature::categorical));
 }
@@ -217,7 +259,10 @@ std::size_t Design::factors() const {
 std::vector<Column> Design::columns() const {
   std::vector<Column> listed;
   if (kind != Kind::table) return listed;
-  for (const Feature& feature : features) listed.push_back({feature.name, feature.categorical});
+  for (const Feature& feature : features) {
+    if (feature.parts.empty()) listed.push_back({feature.name, feature.categorical});
+    for (const TermPart& part : feature.parts) listed.push_back({part.name, part.is_text});
+  }
   listed.push_back({slots[target].name});
   return listed;
 }
@@ -229,7 +274,9 @@ void Design::save(Snapshot& snapshot) const {
   std::vector<std::uint32_t> level_features(level_names.size());
   std::vector<std::string> level_order;
   std::vector<std::uint32_t> order_sizes;
+  std::vector<std::string> parts;
   for (const Feature& feature : features) {
+    if (feature.categorical) save_parts(feature.parts, parts);
     level_order.insert(level_order.end(), feature.level_order.begin(), feature.level_order.end());
     order_sizes.push_back(static_cast<std::uint32_t>(feature.level_order.size()));
     for (const auto& [level, slot] : feature.levels) {
@@ -256,6 +303,7 @@ void Design::save(Snapshot& snapshot) const {
   snapshot.own("level features", std::move(level_features));
   snapshot.facts["level order"] = std::move(level_order);
   snapshot.own("level order sizes", std::move(order_sizes));
+  snapshot.facts["term parts"] = std::move(parts);
   snapshot.own("roundings", std::move(roundings));
   numbering.save(snapshot);
   snapshot.own("shifts", std::move(shifts));
@@ -276,13 +324,15 @@ Design Design::load(const Snapshot& snapshot) {
   design.numbering = Numbering::load(snapshot);
   std::span<const std::string> order = snapshot.fact<Names>("level order");
   const auto order_sizes = snapshot.array<std::uint32_t>("level order sizes", names.size());
+  std::span<const std::string> parts = snapshot.fact<Names>("term parts");
   for (std::size_t at = 0; at < names.size(); ++at) {
     if (categorical[at] != 0) {
       Snapshot::expect(design.kind == Kind::table && order_sizes[at] <= order.size(),
                        "categorical");
       design.features.push_back({.name = names[at],
                                  .categorical = true,
-                                 .level_order = {order.begin(), order.begin() + order_sizes[at]}});
+                                 .level_order = {order.begin(), order.begin() + order_sizes[at]},
+                                 .parts = load_parts(parts)});
       order = order.subspan(order_sizes[at]);
     } else {
       design.add_numeric(names[at]);

@@ -8,7 +8,7 @@
 #include <weir/engine/batch.hpp>
 #include <weir/engine/snapshot.hpp>
 #include <weir/operators/linalg/double_double.hpp>
-#include <weir/operators/regression/regression_options.hpp>
+#include <weir/operators/regression/intake/model_spec.hpp>
 #include <weir/operators/rows/row_binding.hpp>
 
 namespace weir {
@@ -24,11 +24,15 @@ class Design {
   using Slot = Variable;
 
   struct Feature {
+    /// The column that its indicators are multiplied by, or nothing.
+    [[nodiscard]] std::string multiplier() const;
+
     std::string name;
     bool categorical = false;
     std::uint32_t slot = 0;                         ///< If numeric.
     std::map<std::string, std::uint32_t> levels{};  ///< If categorical.
     std::vector<std::string> level_order{};         ///< As in Column.
+    std::vector<TermPart> parts{};                  ///< If it is a formula's term with factors.
   };
 
   enum class Kind : std::uint8_t {
@@ -45,7 +49,9 @@ class Design {
   };
 
   /// Picks the target and the features among the columns of the first input.
-  void define(Kind chosen, std::span<const Column> columns, const RegressionOptions& options);
+  void define(Kind chosen, std::span<const Column> columns, const RegressionOptions& options,
+              const ModelSpec& spec);
+  void define(const ModelFrame::Shape& shape, const Formula& formula);
 
   std::uint32_t add_numeric(const std::string& name);
   std::uint32_t level_slot(std::size_t feature, const std::string& level);
@@ -57,7 +63,8 @@ class Design {
   [[nodiscard]] std::span<Variable> numbers() {
     return std::span{slots}.subspan(target, dense - target);
   }
-  [[nodiscard]] RowSelection selection(const RegressionOptions& options) const;
+  [[nodiscard]] RowSelection selection(const RegressionOptions& options,
+                                       const ModelSpec& spec) const;
   [[nodiscard]] std::vector<std::size_t> text_features() const;
 
   /// Adds the slots that only `other` has. Throws an InputError if the columns do not agree.
@@ -66,9 +73,12 @@ class Design {
   /// The slots of the model, in the order of the answer.
   [[nodiscard]] std::vector<std::uint32_t> model(bool intercept) const;
 
+  /// Throws an InputError if no row has a level that was named as a reference.
+  void require_references() const;
+
   [[nodiscard]] std::size_t factors() const;
 
-  /// For a table: the features, and then the target.
+  /// For a table: the features and the text in their terms, and then the target.
   [[nodiscard]] std::vector<Column> columns() const;
 
   void save(Snapshot& snapshot) const;

@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <unordered_map>
 
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
-#include <weir/operators/regression/intake/regression_intake.hpp>
+#include <weir/operators/regression/intake/keep_rows.hpp>
 
 // The steps that come before a batch is summed: preparing it, and making room for it in the design.
 namespace weir {
@@ -49,23 +48,14 @@ void list_levels(const Batch& batch, PreparedRows& prepared) {
 }
 
 void list_clusters(const Batch& batch, PreparedRows& prepared) {
-  const RowBinding& binding = *prepared.binding;
-  std::unordered_map<std::string, std::uint32_t> by_name;
-  std::vector<std::uint32_t> by_code;
-  const auto place_of = [&](std::size_t record) {
-    const auto [found, fresh] =
-        by_name.try_emplace(binding.group_of(batch, record), by_name.size());
-    if (fresh) prepared.clusters.emplace_back(record, found->first);
-    return found->second;
-  };
+  KeyIndex places;
   // All rows without entries belong to one cluster.
   prepared.cluster_of_record.resize(batch.records() + std::min<std::uint64_t>(batch.empty_rows, 1));
   for (std::size_t record = 0; record < prepared.cluster_of_record.size(); ++record) {
     if (!prepared.screening.is_usable(record)) continue;
-    const std::optional<std::size_t> code = binding.group_code(batch, record);
-    if (code && *code >= by_code.size()) by_code.resize(*code + 1, KeyIndex::absent);
-    if (code && by_code[*code] == KeyIndex::absent) by_code[*code] = place_of(record);
-    prepared.cluster_of_record[record] = code ? by_code[*code] : place_of(record);
+    const double key = prepared.keys(to_index(record), 0);
+    prepared.cluster_of_record[record] = places.insert(key_bits(key));
+    if (places.size() > prepared.clusters.size()) prepared.clusters.emplace_back(record, key);
   }
 }
 
@@ -84,6 +74,7 @@ void prepare_with(const RegressionState& state, std::shared_ptr<const RowBinding
   prepared.binding = std::move(bound);
   prepared.new_ids.clear();
   prepared.clusters.clear();
+  prepared.is_encoded = false;
   prepared.products.reset();
   prepared.extended_products.reset();
   if (!prepared.binding || schema.layout == Layout::entries) return;
@@ -94,11 +85,16 @@ void prepare_with(const RegressionState& state, std::shared_ptr<const RowBinding
   require_few_empty_rows(batch);
   binding.screen(batch, prepared.screening);
   list_levels(batch, prepared);
-  if (!options.cluster.empty()) list_clusters(batch, prepared);
+  binding.group_keys(batch, prepared.keys);
+  if (state.keeps_rows) {
+    encode_for_keeping(batch, prepared);
+  } else if (!state.spec.clusters.empty()) {
+    list_clusters(batch, prepared);
+  }
+  if (state.spec.effects > 0) return;
   prepared.is_sparse = binding.encode_sparse(batch, prepared.screening, prepared.sparse);
-  prepared.is_narrow = options.method == RegressionMethod::exact && options.cluster.empty() &&
-                       !prepared.is_sparse && binding.text_columns().empty() &&
-                       binding.slots() <= most_prepared_slots;
+  prepared.is_narrow = state.is_exact() && prepared.clusters.empty() && !prepared.is_sparse &&
+                       binding.text_columns().empty() && binding.slots() <= most_prepared_slots;
   if (!prepared.is_narrow) return;
   if (state.wants_extended) {
     prepared.extended_products = extended_batch_products(binding, batch, prepared.screening);
@@ -123,16 +119,14 @@ void define_design(RegressionState& state, const Schema& schema) {
   } else {
     columns = numbered_columns(schema.width);
   }
-  state.design.define(kind_of(schema), columns, options);
+  state.design.define(kind_of(schema), columns, options, state.spec);
   if (schema.labelled) state.design.numbering = Numbering::of(schema);
-  state.guessed = schema.typing == Schema::Typing::guessed;
 }
 
 void choose_shifts(RegressionState& state, const RowBinding& unshifted, const Batch& batch) {
   Design& design = state.design;
   // A sketch without an intercept would only have to add the shifts back.
-  const bool pointless =
-      !state.options.intercept && state.options.method != RegressionMethod::exact;
+  const bool pointless = !state.spec.intercept && !state.is_exact();
   std::vector<Variable> shifted(design.numbers().begin(), design.numbers().end());
   if (!unshifted.choose_shifts(batch, shifted)) return;
   for (std::size_t at = 0; at < shifted.size(); ++at) {
@@ -142,23 +136,30 @@ void choose_shifts(RegressionState& state, const RowBinding& unshifted, const Ba
   design.shifted = true;
 }
 
-std::shared_ptr<const RowBinding> bind(RegressionState& state, const Batch& batch) {
+std::shared_ptr<const RowBinding> bind(RegressionState& state, const Batch& batch,
+                                       const ModelFrame::Shape* shape = nullptr) {
   const Schema& schema = *batch.schema;
   Design& design = state.design;
-  if (state.guessed && overrules_guess(schema, design.selection(state.options).texts, state.rows))
+  if (state.guessed && overrules_guess(schema, state.selection().texts, state.rows))
     state.start_over();
-  if (design.kind == Design::Kind::empty) define_design(state, schema);
+  if (design.kind == Design::Kind::empty) {
+    if (shape != nullptr) {
+      design.define(*shape, state.spec.frame.value().formula());
+    } else {
+      define_design(state, schema);
+    }
+    state.guessed = schema.typing == Schema::Typing::guessed;
+  }
   if (design.kind != kind_of(schema)) {
     throw InputError{
         "its format does not go with the inputs before it: tables, LIBSVM rows and loose entries "
         "cannot be mixed"};
   }
   state.fit_design();
-  const RowBinding unshifted{batch.schema, design.selection(state.options)};
+  const RowBinding unshifted{batch.schema, state.selection()};
   if (design.kind == Design::Kind::table && !design.shifted) choose_shifts(state, unshifted, batch);
   unshifted.note_rounding(design.numbers());
-  const auto binding =
-      std::make_shared<const RowBinding>(batch.schema, design.selection(state.options));
+  const auto binding = std::make_shared<const RowBinding>(batch.schema, state.selection());
   if (schema.labelled) design.numbering.include(Numbering::of(schema));
   return binding;
 }
@@ -186,11 +187,24 @@ void admit_levels(RegressionState& state, const Batch& batch, PreparedRows& prep
   }
 }
 
+/// Clusters have sums of their own while those are small. The rows after that are kept instead.
+void keep_rows_if_clusters_grow(RegressionState& state, PreparedRows& prepared) {
+  if (state.keeps_rows) prepared.clusters.clear();
+  if (prepared.clusters.empty() || !state.scratch) return;
+  const auto fresh = std::ranges::count_if(prepared.clusters, [&](const auto& cluster) {
+    return !state.clusters.knows(cluster.second);
+  });
+  const std::size_t most_slots = state.design.slots.size() + prepared.levels.size();
+  if (state.clusters.bytes(most_slots, to_size(fresh)) <= state.own_bytes() / 4) return;
+  state.keep_rows();
+  prepared.clusters.clear();
+}
+
 void admit_clusters(const RegressionState& state, const PreparedRows& prepared) {
   std::size_t fresh = 0;
-  for (const auto& [record, name] : prepared.clusters) {
+  for (const auto& [record, key] : prepared.clusters) {
     try {
-      if (!state.clusters.knows(name)) state.require_room(++fresh);
+      if (!state.clusters.knows(key)) state.require_room(++fresh);
     } catch (const BudgetError& error) {
       throw RecordError{record, error.what()};
     }
@@ -200,7 +214,8 @@ void admit_clusters(const RegressionState& state, const PreparedRows& prepared) 
 void admit_all(RegressionState& state, const Batch& batch, PreparedRows& prepared) {
   std::shared_ptr<const RowBinding> binding = state.binding.for_rows(*batch.schema);
   const bool awaits_shifts = state.design.kind == Design::Kind::table && !state.design.shifted;
-  if (!binding || awaits_shifts) state.binding.set(binding = bind(state, batch));
+  if (!binding || awaits_shifts)
+    state.binding.set(binding = bind(state, batch, prepared.shape.get()));
   state.slots_before_batch = state.design.slots.size();
   if (prepared.binding != binding) prepare_with(state, binding, batch, prepared);
   if (batch.schema->layout == Layout::entries) return;
@@ -209,6 +224,8 @@ void admit_all(RegressionState& state, const Batch& batch, PreparedRows& prepare
     state.binding.set(binding = bind(state, batch));
     prepare_with(state, binding, batch, prepared);
   }
+  keep_rows_if_clusters_grow(state, prepared);
+  if (state.kept) state.kept->require_room();
   admit_levels(state, batch, prepared);
   admit_clusters(state, prepared);
 }
@@ -226,6 +243,19 @@ std::shared_ptr<const RowBinding> admit_columns(RegressionState& state,
     throw;
   }
   return binding;
+}
+
+void set_levels(const Batch& batch, const PreparedRows& prepared, std::size_t record, Panel& panel,
+                Index row) {
+  const RowBinding& binding = *prepared.binding;
+  const double* const cells = batch.table().data() + record * batch.schema->columns.size();
+  for (std::size_t factor = 0; factor < panel.factors; ++factor) {
+    const auto code = static_cast<std::size_t>(cells[binding.text_columns()[factor]]);
+    const std::size_t at = to_size(row) * panel.factors + factor;
+    panel.levels[at] = prepared.level_slots[factor][code];
+    panel.level_values[at] =
+        panel.values(Design::ones, row) * binding.multiplier(batch, record, factor);
+  }
 }
 
 void prepare_rows(const RegressionState& state, const Batch& batch, PreparedRows& prepared) {

@@ -6,12 +6,16 @@ namespace weir {
 
 /// What can be made of a batch without regard to order.
 struct PreparedRows {
-  /// Where a level or a cluster first comes in the batch.
+  /// Where a level first comes in the batch.
   struct FirstUse {
     std::size_t record;
     std::size_t factor;
     std::size_t code;
   };
+
+  /// What a formula makes of the batch. The steps below are then given this in its place.
+  Batch frame;
+  std::shared_ptr<const ModelFrame::Shape> shape;
 
   /// What it was made with. If the state has another by now, it is made again.
   std::shared_ptr<const RowBinding> binding;
@@ -21,8 +25,14 @@ struct PreparedRows {
   std::vector<FirstUse> levels;
   std::vector<std::vector<std::uint32_t>> level_slots;  ///< For each factor, by the batch's codes.
 
-  std::vector<std::pair<std::size_t, std::string>> clusters;  ///< Each with its first record.
+  Matrix keys;  ///< From RowBinding::group_keys().
+
+  /// Unless the rows are kept: the key of each cluster, with its first record.
+  std::vector<std::pair<std::size_t, double>> clusters;
   std::vector<std::uint32_t> cluster_of_record;
+
+  bool is_encoded = false;
+  Buffer<std::byte> kept_blocks;
 
   bool is_sparse = false;
   SparsePanel sparse;
@@ -32,13 +42,17 @@ struct PreparedRows {
   std::optional<Matrix> products;
   std::optional<Gram> extended_products;
 
-  /// For rows that wait for the end of their file.
+  /// For rows that wait for the end of their file, or belong to a wide design.
   std::optional<Buffer<std::byte>> blocks;
 };
 
 /// Makes the design fit rows of that schema, which have no values yet.
 std::shared_ptr<const RowBinding> admit_columns(RegressionState& state,
                                                 const std::shared_ptr<const Schema>& schema);
+
+/// Gives a row of the panel the levels of its record.
+void set_levels(const Batch& batch, const PreparedRows& prepared, std::size_t record, Panel& panel,
+                Index row);
 
 /// The three steps of a Sink.
 void prepare_rows(const RegressionState& state, const Batch& batch, PreparedRows& prepared);

@@ -21,7 +21,7 @@ std::shared_ptr<const Schema> as_rows(const Schema& schema) {
 WaitingRows& begin_waiting(RegressionState& state, const Schema& schema) {
   if (!state.waiting) {
     const std::size_t bytes =
-        state.scratch ? std::min(state.plan.state / 4, most_waiting_bytes) : state.plan.state / 2;
+        state.scratch ? std::min(state.own_bytes() / 4, most_waiting_bytes) : state.own_bytes() / 2;
     state.waiting.emplace(WaitingRows{{bytes, state.scratch}, as_rows(schema)});
   }
   const Schema& own = *state.waiting->schema;
@@ -55,11 +55,11 @@ void sum_rows(RegressionState& state, WaitingRows& waiting, const RowList& rows,
 }  // namespace
 
 bool may_wait(const RegressionState& state, const Batch& batch) {
-  return state.is_exact() && has_row_ids(*batch.schema) && state.rows_may_wait;
+  return state.needs_whole_rows() && has_row_ids(*batch.schema) && state.rows_may_wait;
 }
 
 bool admit_waiting(RegressionState& state, const Batch& batch) {
-  if (!state.is_exact() || !has_row_ids(*batch.schema)) return false;
+  if (!state.needs_whole_rows() || !has_row_ids(*batch.schema)) return false;
   if (state.waiting && state.waiting->store.entries().full()) stop_waiting(state);
   if (state.waiting && state.waiting->summed > 0) sum_waiting(state);
   if (!state.rows_may_wait) {
@@ -137,7 +137,7 @@ void save_waiting(const RegressionState& state, Snapshot& snapshot) {
 }
 
 void merge_waiting(RegressionState& state, const Snapshot& other) {
-  if (EntryStore::saved_in(other)) {
+  if (other.facts.contains("summed rows")) {
     const std::uint64_t summed = other.fact("summed rows");
     if (state.waiting && summed + state.waiting->summed > 0)
       throw InputError{"a state whose rows could not all be summed cannot be merged"};

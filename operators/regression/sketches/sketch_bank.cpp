@@ -128,8 +128,8 @@ void SketchBank::add(const Panel& panel, std::uint64_t first_row, std::uint32_t 
   spread(hashes_, input, width, 1, [&](std::size_t item, double* row, double weight) {
     const double* const values = panel.values.col(to_index(item)).data();
     for (std::size_t slot = 0; slot < width; ++slot) row[slot] += weight * values[slot];
-    for (const std::uint32_t level : panel.levels_of(to_index(item)))
-      row[level] += weight * values[Design::ones];
+    for (std::size_t at = item * panel.factors; at < (item + 1) * panel.factors; ++at)
+      row[panel.levels[at]] += weight * panel.level_values[at];
   });
 }
 

@@ -63,6 +63,7 @@ class Estimator {
                  .noise_variance = rows_ > rank_ ? least_loss / (rows_ - rank_) : undefined};
     estimate_.variances = unit_variances(estimate_.factor, model_) * estimate_.noise_variance *
                           (effective - rank_ - 1) / effective;
+    estimate_.spare_sketch_rows = effective - rank_;
     fit_.partitions = options_.method == RegressionMethod::multilevel ? 0 : used_.size();
     fit_.sketch_rows = each;
 

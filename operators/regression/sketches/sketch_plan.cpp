@@ -37,12 +37,12 @@ std::size_t solver_bytes(std::size_t slots) {
   return solver_bytes_per_cell * slots * slots + 8_MiB;
 }
 
-SketchSizes choose_sizes(const RegressionOptions& options, const Design& design) {
+SketchSizes choose_sizes(const RegressionOptions& options, const Design& design, bool intercept) {
   const bool growing = design.kind == Design::Kind::growing || design.factors() > 0;
   if (options.method == RegressionMethod::multilevel) {
     // Levels that are yet to be seen need room too, or level 0 would have too few rows.
     const std::size_t columns =
-        design.dense - (options.intercept ? 1 : 2) + multilevel_slots_per_factor * design.factors();
+        design.dense - (intercept ? 1 : 2) + multilevel_slots_per_factor * design.factors();
     return {1, options.sketch_rows > 0 ? options.sketch_rows
                                        : std::max<std::size_t>(2 * columns, columns + 4)};
   }
@@ -53,7 +53,8 @@ SketchSizes choose_sizes(const RegressionOptions& options, const Design& design)
               : design.slots.size();
   const MemoryPlan plan{options.memory};
   const std::size_t bytes =
-      std::min(plan.state, plan.working - std::min(plan.working, solver_bytes(slots)));
+      std::min(plan.state, plan.working - std::min(plan.working, solver_bytes(slots))) /
+      (options.fits_in_budget * (options.refine ? 2 : 1));
   const std::size_t useful =
       options.gaussian ? gaussian_rows_per_slot * design.slots.size()
                        : std::max<std::size_t>(sparse_rows_per_slot * slots, least_useful_rows);

@@ -15,7 +15,7 @@ struct SketchSizes {
   bool operator==(const SketchSizes&) const = default;
 };
 
-SketchSizes choose_sizes(const RegressionOptions& options, const Design& design);
+SketchSizes choose_sizes(const RegressionOptions& options, const Design& design, bool intercept);
 
 /// Which sketches are kept, and how `multilevel` stacks them.
 struct SketchPlan {

@@ -45,7 +45,7 @@ double negligible(const Gram& gram, const Model& model, Index column) {
       model.intercept ? gram.at(slot, 0) * gram.at(slot, 0) / gram.at(0, 0) : 0;
   const double shift = described.exact_origin ? 0 : described.shift;
   return std::max({square(alias_tolerance) * (whole - explained).value(),
-                   rounding_of_sums * whole.high,
+                   rounding_of_sums * whole.high, square(described.noise),
                    square(rounding_of_input) * gram.offset_at(slot, slot, shift, shift).value()});
 }
 
@@ -58,9 +58,10 @@ double rounding_of_relation(const Gram& gram, const Model& model, const FactorRo
   const auto noise_of = [&](std::size_t column) {
     const std::uint32_t slot = model.slots[column];
     const Design::Slot& described = model.design.slots[slot];
-    return described.rounding *
-           std::sqrt(
-               std::max(0.0, gram.offset_at(slot, slot, described.shift, described.shift).value()));
+    return described.noise +
+           described.rounding *
+               std::sqrt(std::max(
+                   0.0, gram.offset_at(slot, slot, described.shift, described.shift).value()));
   };
   double noise = noise_of(i);
   std::vector<double> weights(kept.size());
@@ -162,8 +163,9 @@ Factor Factor::of(const Gram& gram, const Model& model) {
   // Cholesky by rows of R, each stored from its diagonal on.
   const auto size = to_size(model.size());
   FactorRows rows(size);
-  const bool coarse = std::ranges::any_of(
-      model.design.slots, [](const Design::Slot& slot) { return slot.rounding > 0; });
+  const bool coarse = std::ranges::any_of(model.design.slots, [](const Design::Slot& slot) {
+    return slot.rounding > 0 || slot.noise > 0;
+  });
   Factor factor;
   for (std::size_t i = 0; i < size; ++i) {
     std::vector<DoubleDouble> row(size - i);

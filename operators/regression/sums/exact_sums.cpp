@@ -14,14 +14,16 @@ constexpr double growth_between_attempts = 1.5;
 void ExactSums::add(const Panel& panel, const Design& design) {
   gram.grow(design.slots.size());
   if (panel.rows == 0) return;
-  const auto rows = panel.values.leftCols(panel.rows);
   if (panel.factors > 0) {
-    for (Index row = 0; row < panel.rows; ++row)
-      gram.add_levels(rows.col(row), panel.levels_of(row));
+    for (Index row = 0; row < panel.rows; ++row) gram.add_levels(panel, row);
   }
+  add(panel.values.leftCols(panel.rows), design);
+}
+
+void ExactSums::add(const MatrixIn& rows, const Design& design) {
   Matrix products;
   const auto plain = [&]() -> const Matrix& { return products = plain_products(rows); };
-  if (!add_if_sound(to_size(panel.rows), rows.rows(), design, plain))
+  if (!add_if_sound(to_size(rows.cols()), rows.rows(), design, plain))
     gram.add_rows(rows, Precision::extended);
 }
 

@@ -12,6 +12,9 @@ class ExactSums {
  public:
   void add(const Panel& panel, const Design& design);
 
+  /// Each column is a row of the data, over the first slots.
+  void add(const MatrixIn& rows, const Design& design);
+
   /// Adds the plain products of that many rows over the first `slots`, if their rounding cannot
   /// matter. Otherwise it returns false, and the caller adds them in extended precision.
   bool add_if_sound(std::size_t rows, Index slots, const Design& design,

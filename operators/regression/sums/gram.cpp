@@ -119,6 +119,14 @@ void Gram::grow(std::size_t size) {
   cells_.resize(size_ * (size_ + 1) / 2);
 }
 
+Gram Gram::of_slots(std::span<const std::uint32_t> slots) const {
+  Gram some{slots.size()};
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    for (std::size_t j = 0; j <= i; ++j) some.cells_[place(i, j)] = at(slots[i], slots[j]);
+  }
+  return some;
+}
+
 void Gram::add(const Matrix& products, double factor) {
   Moments{cells_.data()}.add_products(products, factor);
 }
@@ -170,13 +178,16 @@ void Gram::add_dense(const VectorIn& row) {
     axpy(to_size(j) + 1, row(j), row.data(), &cells_[place(to_size(j), 0)]);
 }
 
-void Gram::add_levels(const VectorIn& row, std::span<const std::uint32_t> levels) {
-  const double root = row(Design::ones);
-  const DoubleDouble weight = root == 1 ? 1 : exact_product(root, root);
+void Gram::add_levels(const Panel& panel, Index row) {
+  const std::span levels = panel.levels_of(row);
+  const std::span values = panel.level_values_of(row);
   for (std::size_t at = 0; at < levels.size(); ++at) {
-    axpy(to_size(row.size()), root, row.data(), &cells_[place(levels[at], 0)]);
-    for (std::size_t other = 0; other <= at; ++other)
-      cells_[place(levels[at], levels[other])] += weight;
+    axpy(to_size(panel.values.rows()), values[at], panel.values.col(row).data(),
+         &cells_[place(levels[at], 0)]);
+    for (std::size_t other = 0; other <= at; ++other) {
+      cells_[place(levels[at], levels[other])] +=
+          values[at] == 1 ? values[other] : exact_product(values[at], values[other]);
+    }
   }
 }
 

@@ -7,6 +7,7 @@
 #include <weir/operators/linalg/dense.hpp>
 #include <weir/operators/linalg/double_double.hpp>
 #include <weir/operators/regression/intake/design.hpp>
+#include <weir/operators/rows/panel.hpp>
 #include <weir/operators/rows/sparse_panel.hpp>
 
 namespace weir {
@@ -35,6 +36,7 @@ class Gram {
   [[nodiscard]] std::span<const DoubleDouble> cells() const { return cells_; }
   [[nodiscard]] DoubleDouble at(std::size_t i, std::size_t j) const { return cells_[place(i, j)]; }
   void grow(std::size_t size);
+  [[nodiscard]] Gram of_slots(std::span<const std::uint32_t> slots) const;
 
   /// Adds the upper triangle of a matrix over the first slots.
   void add(const Matrix& products, double factor = 1);
@@ -44,7 +46,7 @@ class Gram {
 
   /// Adds the products of one row's dense slots, or those of its levels, exactly.
   void add_dense(const VectorIn& row);
-  void add_levels(const VectorIn& row, std::span<const std::uint32_t> levels);
+  void add_levels(const Panel& panel, Index row);
 
   /// Adds the products of sparse rows, exactly.
   void add(const SparsePanel& panel);

@@ -2,8 +2,7 @@
 #include <chrono>
 
 #include <weir/engine/columns.hpp>
-#include <weir/io/text/dates.hpp>
-#include <weir/io/text/tokens.hpp>
+#include <weir/engine/dates.hpp>
 
 namespace weir {
 namespace {
@@ -28,7 +27,8 @@ class Cursor {
 
   Part number(int most_digits) {
     Part part;
-    for (; part.digits < most_digits && !done() && is_digit(rest_.front()); ++part.digits) {
+    for (; part.digits < most_digits && !done() && rest_[0] >= '0' && rest_[0] <= '9';
+         ++part.digits) {
       part.value = 10 * part.value + (rest_.front() - '0');
       rest_.remove_prefix(1);
     }
