@@ -1,5 +1,5 @@
 # Without WEIR_BUILD_FUZZERS they are only compiled, which keeps them in step with the library.
-foreach(target IN ITEMS fuzz_input fuzz_state)
+foreach(target IN ITEMS fuzz_formula fuzz_input fuzz_state)
   if(WEIR_BUILD_FUZZERS)
     add_executable(${target} ${target}.cpp)
     target_link_options(${target} PRIVATE -fsanitize=fuzzer)

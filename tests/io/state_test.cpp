@@ -170,12 +170,34 @@ TEST_CASE("released regress states load, update and merge") {
                                                 {"regress-stacked", "v3"},
                                                 {"regress", "v4"},
                                                 {"regress-cluster", "v4"},
-                                                {"regress-stacked", "v4"}}));
+                                                {"regress-stacked", "v4"},
+{"regress-cluster", "v5"}, {"regress-hc1", "v5"}, {"regress-refined", "v5"}}));
   const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv", version));
   CHECK(fit.rows == 3 * 6);
   CHECK(fit.coefficients.at(1).estimate == near(2));
   CHECK(fit.coefficients.at(2).name == "site=west");
   CHECK(fit.coefficients.at(2).estimate == near(5));
+}
+
+TEST_CASE("the clusters of old states are those of new rows") {
+  const std::string version = GENERATE(as<std::string>{}, "v1", "v4", "v5");
+  CHECK(least_squares(tripled<RegressionSketch>("regress-cluster", "table.csv", version)).clusters == 2);
+}
+
+TEST_CASE("states with absorbed effects load, update and merge") {
+  const std::string name = GENERATE(as<std::string>{}, "regress-means", "regress-effects");
+  const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv", "v5"));
+  CHECK(fit.rows == 3 * 6);
+  CHECK(fit.effects.at(0).count == 2);
+  CHECK(fit.coefficients.at(1).name == "x:site=west");
+  CHECK(fit.coefficients.at(1).estimate == near(2));
+}
+
+TEST_CASE("the state of a wide fit loads, updates and merges") {
+  // Its rows are x = 1, y = 3 and x = 0, y = 1, so three times their centred products are 1.5 and 3.
+  const Fit fit = least_squares(tripled<RegressionSketch>("regress-wide", "wide.mtx", "v5"), {.ridge = 1.5});
+  CHECK(fit.rows == 3 * 2);
+  CHECK(fit.coefficients.at(7).estimate == near(3 / (1.5 + 1.5)));
 }
 
 TEST_CASE("released pca states load, update and merge") {

@@ -50,6 +50,11 @@ void each_pack(Index stride, const Visit& visit) {
   for (Index at = 0; at < stride; at += EffectPlan::columns_in_pack) visit(at);
 }
 
+inline void prefetch_packs(const double* values, Index stride) {
+  __builtin_prefetch(values);
+  __builtin_prefetch(values + stride - 1);
+}
+
 using Pack [[gnu::vector_size(EffectPlan::columns_in_pack * sizeof(double)), gnu::aligned(8),
              gnu::may_alias]] = double;
 

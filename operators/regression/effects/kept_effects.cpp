@@ -143,6 +143,7 @@ class KeptEffects final : public Absorption {
     for (Index row = 0; row < slab.values.cols(); ++row) {
       const double* const own = slab.values.col(row).data();
       const double root = slab.weights[to_size(row)];
+      if (count > 1) prefetch_packs(sides + level_ahead(numbers, to_size(row), count) * stride, stride);
       each_pack(stride,
                 [&](Index at) { pack_at(squares + at) += pack_at(own + at) * pack_at(own + at); });
       for (std::size_t effect = 1; effect < count; ++effect) {

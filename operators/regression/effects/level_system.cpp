@@ -21,82 +21,57 @@ constexpr std::size_t most_steps_per_level = 10;
 constexpr std::size_t steps_on_trust = 1000;
 constexpr std::size_t values_added_at_once = 65536;
 
-/// The rows of the product for one part. Each vector has `Width` values for a level.
-template <std::size_t Width>
-class PartProduct {
- public:
-  using Values = std::array<double, Width>;
-
-  PartProduct(const EffectIndex::Rows& rows, std::size_t effects, const Matrix& vectors)
-      : numbers_{rows.numbers},
-        weights_{rows.weights.empty() ? nullptr : rows.weights.data()},
-        effects_{effects},
-        vectors_{vectors.data()} {}
-
-  /// sums[group] += w Dα
-  void add_to_groups(double* sums) const {
-    each_row([&](const std::uint32_t* numbers, const Values& values, double weight) {
-      add(values, weight, sums + numbers[0] * Width);
-    });
-  }
-
-  /// out[level] += w (Dα - means[group])
-  void add_to_levels(const double* means, double* out) const {
-    each_row([&](const std::uint32_t* numbers, Values values, double weight) {
-      const double* const mean = means + numbers[0] * Width;
-      for (std::size_t at = 0; at < Width; ++at) values[at] -= mean[at];
-      for (std::size_t effect = 1; effect < effects_; ++effect)
-        add(values, weight, out + numbers[effect] * Width);
-    });
-  }
-
- private:
-  static void add(const Values& values, double weight, double* to) {
-    for (std::size_t at = 0; at < Width; ++at) to[at] += weight * values[at];
-  }
-
-  template <typename Visit>
-  void each_row(const Visit& visit) const {
-    for (std::size_t row = 0; row * effects_ < numbers_.size(); ++row) {
-      const std::uint32_t* const numbers = &numbers_[row * effects_];
-      Values values{};
-      std::copy_n(vectors_ + numbers[1] * Width, Width, values.begin());
-      for (std::size_t effect = 2; effect < effects_; ++effect)
-        add_plain(vectors_ + numbers[effect] * Width, values);
-      visit(numbers, values, weights_ == nullptr ? 1 : weights_[row]);
+/// Calls `visit(numbers, Dα, weight)` for each row. Each level has `Width` values in `vectors`, and
+/// in `out`, which the visitor is about to use.
+template <int Width, typename Visit>
+void each_level_sum(const EffectIndex::Rows& rows, std::size_t effects, const double* vectors,
+                    const double* out, Visit visit) {
+  using Values = Eigen::Matrix<double, Width, 1>;
+  const std::uint32_t* const all = rows.numbers.data();
+  const double* const weights = rows.weights.empty() ? nullptr : rows.weights.data();
+  const std::size_t count = rows.numbers.size() / effects;
+  for (std::size_t row = 0; row < count; ++row) {
+    const std::size_t later = level_ahead(rows.numbers, row, effects) * std::size_t{Width};
+    for (const double* const fetched : {vectors + later, out + later}) {
+      __builtin_prefetch(fetched);
+      if constexpr (Width > 2) __builtin_prefetch(fetched + Width - 1);
     }
+    const std::uint32_t* const numbers = all + row * effects;
+    Values sum = Values::Map(vectors + numbers[1] * std::size_t{Width});
+    for (std::size_t effect = 2; effect < effects; ++effect)
+      sum += Values::Map(vectors + numbers[effect] * std::size_t{Width});
+    visit(numbers, sum, weights == nullptr ? 1 : weights[row]);
   }
+}
 
-  static void add_plain(const double* from, Values& values) {
-    for (std::size_t at = 0; at < Width; ++at) values[at] += from[at];
-  }
-
-  std::span<const std::uint32_t> numbers_;
-  const double* weights_;
-  std::size_t effects_;
-  const double* vectors_;
-};
-
-template <std::size_t Width>
+template <int Width>
 void multiply_buckets(const EffectIndex& index, std::span<const EffectIndex::Bucket> buckets,
                       const Matrix& vectors, Matrix& out) {
+  using Values = Eigen::Matrix<double, Width, 1>;
+  const auto at = [](double* values, std::size_t number) { return Values::Map(values + number * Width); };
+  const std::size_t effects = index.effects();
   EffectIndex::Rows rows;
-  Matrix means;
+  Eigen::Matrix<double, Width, Eigen::Dynamic> means;
   Buffer<double> buffer;
   for (const EffectIndex::Bucket& bucket : buckets) {
-    const std::span parts = index.parts_of(bucket);
     means.setZero(Width, bucket.groups + 1);
+    const auto add_to_group = [at, sums = means.data()](const std::uint32_t* numbers, const Values& sum, double weight) {
+      at(sums, numbers[0]) += weight * sum;
+    };
+    const auto add_to_levels = [at, effects, of_groups = means.data(), sums = out.data()](
+                                   const std::uint32_t* numbers, const Values& sum, double weight) {
+      const Values rest = weight * (sum - at(of_groups, numbers[0]));
+      for (std::size_t effect = 1; effect < effects; ++effect) at(sums, numbers[effect]) += rest;
+    };
+    const std::span parts = index.parts_of(bucket);
     for (const EffectIndex::Part& part : parts) {
       rows.load(part);
-      run_widest(
-          [&] { PartProduct<Width>{rows, index.effects(), vectors}.add_to_groups(means.data()); });
+      run_widest([&] { each_level_sum<Width>(rows, effects, vectors.data(), vectors.data(), add_to_group); });
     }
     means *= as_vector(bucket.inverse_weights.view(0, bucket.groups + 1, buffer)).asDiagonal();
     for (const EffectIndex::Part& part : parts) {
       if (parts.size() > 1) rows.load(part);
-      run_widest([&] {
-        PartProduct<Width>{rows, index.effects(), vectors}.add_to_levels(means.data(), out.data());
-      });
+      run_widest([&] { each_level_sum<Width>(rows, effects, vectors.data(), out.data(), add_to_levels); });
     }
   }
 }
