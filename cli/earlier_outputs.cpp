@@ -57,7 +57,7 @@ std::vector<std::string> columns_of_stream(const std::string& path) {
                       {},
                       std::make_shared<Allowance>(MemoryPlan{})};
   std::vector<std::string> names;
-  for (const Column& column : reader.format().schema->columns) names.push_back(column.name);
+  for (const Column& column : reader.schema()->columns) names.push_back(column.name);
   return names;
 }
 

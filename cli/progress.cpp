@@ -28,7 +28,7 @@ Progress::Progress(const Ledger& ledger, const std::vector<std::string>& inputs)
   if (::isatty(STDERR_FILENO) == 0) return;
   for (const std::string& input : inputs) {
     std::error_code stream;
-    total_ += std::filesystem::file_size(files_of(input).front(), stream);
+    total_ += stored_bytes(input, stream);
     if (!stream) continue;
     total_ = 0;
     break;

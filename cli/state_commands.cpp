@@ -52,7 +52,10 @@ class Counter final : public Sink {
 
 Json describe_input(const Arguments& arguments) {
   Counter counter;
-  Graph{arguments.graph}.into(counter).run(open(arguments.state, arguments.read));
+  ReadOptions read = arguments.read;
+  read.notice = warn;
+  read.digests = false;
+  Graph{arguments.graph}.into(counter).run(open(arguments.state, read));
   const Schema& schema = *counter.schema;
   Json object{{"kind", "input"}, {"layout", name_of(schema.layout)}, {"records", counter.records}};
   if (schema.layout == Layout::entries)

@@ -9,7 +9,7 @@ function(weir_install_headers folder)
 endfunction()
 weir_install_headers(engine batch buffer choices chunk columns demand error feed fields flow_node graph hints memory parallel
                      random scratch sketch snapshot source)
-weir_install_headers(io ledger open read_options socket state_file vertex_names writer)
+weir_install_headers(io input_path ledger open read_options socket state_file vertex_names writer)
 weir_install_headers(io/arrow arrow_source c_interface)
 weir_install_headers(io/text dates)
 weir_install_headers(jobs answer cluster job recipe)

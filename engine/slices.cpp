@@ -38,9 +38,11 @@ class Slice final : public Decoder {
 }  // namespace
 
 void send_slice(Outlet& outlet, std::size_t bytes, std::function<void(Batch&)> fill) {
-  outlet.send(bytes / batch_bytes_per_chunk_byte,
+  outlet.send(slice_weight(bytes),
               [&](Parcel& parcel) { parcel.decoder = std::make_shared<Slice>(std::move(fill)); });
 }
+
+std::size_t slice_weight(std::size_t bytes) { return bytes / batch_bytes_per_chunk_byte; }
 
 std::size_t records_per_slice(const Outlet& outlet, std::size_t record_bytes) {
   return std::max<std::size_t>(batch_bytes_per_chunk_byte * outlet.plan().chunk / record_bytes, 1);

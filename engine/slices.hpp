@@ -11,6 +11,9 @@ namespace weir {
 /// that one count.
 void send_slice(Outlet& outlet, std::size_t bytes, std::function<void(Batch&)> fill);
 
+/// What such a batch counts for in Outlet::send.
+std::size_t slice_weight(std::size_t bytes);
+
 /// How many records of that size make one such batch.
 std::size_t records_per_slice(const Outlet& outlet, std::size_t record_bytes);
 

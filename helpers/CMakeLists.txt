@@ -62,3 +62,19 @@ if(WEIR_BUILD_HDF5)
     message(STATUS "Without libhdf5 and liblzf, weir will not read .h5ad and .h5 files")
   endif()
 endif()
+
+if(WEIR_BUILD_ARROW)
+  include(${PROJECT_SOURCE_DIR}/cmake/WeirArrow.cmake)
+  weir_find_arrow()
+  if(TARGET weir_libparquet)
+    weir_add_helper(arrow weir_libparquet nlohmann_json::nlohmann_json)
+    # On another machine, the libraries can be put beside it. A path of its own for the build tree would be padded
+    # with empty entries, which stand for the working directory.
+    set_target_properties(weir_arrow PROPERTIES INSTALL_RPATH "$ORIGIN/arrow/lib" INSTALL_RPATH_USE_LINK_PATH ON
+                                                BUILD_WITH_INSTALL_RPATH ON)
+    set_property(SOURCE ${PROJECT_SOURCE_DIR}/io/columnar/arrow_program.cpp TARGET_DIRECTORY weir_io
+                 PROPERTY COMPILE_DEFINITIONS WEIR_ARROW_VERSION="${weir_arrow_VERSION}")
+  else()
+    message(STATUS "Without Apache Arrow, weir will not read Parquet and Arrow files; scripts/setup installs it")
+  endif()
+endif()

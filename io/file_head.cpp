@@ -11,8 +11,12 @@ constexpr std::size_t least_telling_bytes = 256;
 
 }  // namespace
 
-FileHead::FileHead(const Fingerprint& header, std::uint64_t header_bytes, std::string_view text)
-    : header_{header}, header_bytes_{header_bytes}, text_{text}, digest_{digest_of(text)} {
+FileHead::FileHead(const Fingerprint& header, std::uint64_t header_bytes, std::string_view text,
+                   std::optional<std::uint64_t> digest)
+    : header_{header},
+      header_bytes_{header_bytes},
+      text_{text},
+      digest_{digest.value_or(digest_of(text))} {
   for (std::string_view line = take_line(text); line.ends_with('\n'); line = take_line(text))
     lines_.push_back(static_cast<std::uint16_t>(digest_of(trim(line)) | 1U));
 }

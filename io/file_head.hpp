@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,8 +15,10 @@ class FileHead {
  public:
   static constexpr std::size_t most_bytes = 16384;
 
-  /// `header` is the fingerprint of the `header_bytes` before `text`. Both must outlive this.
-  FileHead(const Fingerprint& header, std::uint64_t header_bytes, std::string_view text);
+  /// `header` is the fingerprint of the `header_bytes` before `text`. Both must outlive this. A
+  /// `digest` takes the place of that of the text.
+  FileHead(const Fingerprint& header, std::uint64_t header_bytes, std::string_view text,
+           std::optional<std::uint64_t> digest = {});
 
   [[nodiscard]] std::uint64_t digest() const { return digest_; }
   [[nodiscard]] LineMarks marks() const;

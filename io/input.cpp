@@ -24,9 +24,14 @@ bool is_file(const std::string& path) {
 
 }  // namespace
 
-Input::Input(const std::string& path, std::size_t position, const ReadOptions& options,
+Input::Input(const InputPath& path, std::size_t position, const ReadOptions& options,
              Outlet& outlet)
-    : path_{&path}, options_{&options}, outlet_{&outlet}, place_{position}, file_{is_file(path)} {
+    : listed_{&path},
+      path_{&path.path},
+      options_{&options},
+      outlet_{&outlet},
+      place_{position},
+      file_{is_file(path.path)} {
   if (options.ledger == nullptr) return;
   counts_apart_ = !options.ledger->resumes();
   const InputRecord record{.name = name_in_ledger(), .file = file_, .counts_apart = counts_apart_};
@@ -68,11 +73,16 @@ void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowan
   opened->size = descriptor->size();
   opened->modified = descriptor->modified();
   ReadOptions options = *options_;
-  options.notice = [&](const std::string& notice) { opened->notices.push_back(notice); };
+  // The files of a folder would all repeat what was said of the first.
+  const bool is_quiet =
+      listed_->in_folder && !(demand.known_columns.empty() && demand.field_names.empty());
+  options.notice = [&](const std::string& notice) {
+    if (!is_quiet) opened->notices.push_back(notice);
+  };
   opened->demand = &demand;
   opened->allowance = allowance;
   try {
-    opened->reader.emplace(shown, descriptor, options, demand, allowance, folder);
+    opened->reader.emplace(shown, descriptor, options, demand, allowance, folder, listed_);
   } catch (const InputError&) {
     // A log is empty just after it was rotated.
     const bool resumes = file_ && ledger != nullptr && ledger->resumes();

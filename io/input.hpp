@@ -10,7 +10,7 @@ namespace weir {
 class Input {
  public:
   /// Lists it in the ledger, if there is one, without opening it. `path` must outlive it.
-  Input(const std::string& path, std::size_t position, const ReadOptions& options, Outlet& outlet);
+  Input(const InputPath& path, std::size_t position, const ReadOptions& options, Outlet& outlet);
 
   /// Only a file, or a folder of them, can be opened twice.
   [[nodiscard]] bool file() const { return file_; }
@@ -61,6 +61,7 @@ class Input {
   [[nodiscard]] Turn go_on_from(std::size_t place);
   [[nodiscard]] bool file_holds(const std::string& path, const InputRecord& record) const;
 
+  const InputPath* listed_;
   const std::string* path_;
   const ReadOptions* options_;
   Outlet* outlet_;

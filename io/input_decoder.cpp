@@ -10,19 +10,6 @@ std::string_view text_of(const Parcel& parcel) {
   return {parcel.bytes.data(), parcel.bytes.size()};
 }
 
-template <typename Step>
-void keep_good_records(Batch& batch, const Step& step) {
-  try {
-    step();
-  } catch (const RecordError& error) {
-    batch.truncate(error.record());
-    throw;
-  } catch (...) {
-    batch.truncate(0);
-    throw;
-  }
-}
-
 }  // namespace
 
 void rethrow_at(const std::exception_ptr& failure, const std::string& place) {
@@ -37,6 +24,15 @@ void rethrow_at(const std::exception_ptr& failure, const std::string& place) {
     throw IoError{placed(error), error.missing_file()};
   } catch (const BudgetError& error) {
     throw BudgetError{placed(error)};
+  }
+}
+
+void InputObserver::fail(const std::exception_ptr& failure, const std::string& place) const {
+  try {
+    rethrow_at(failure, place);
+  } catch (const Error& error) {
+    if (!cut_off) throw;
+    cut_off(error.what());
   }
 }
 
@@ -160,12 +156,7 @@ void InputDecoder::fail(const Parcel& parcel, std::uint64_t lines_before) {
   if (!format_->text && format_->schema->labels)
     place = fmt::format("record {}", record_.records + 1);
   if (record_.part > 0) place = fmt::format("the line at byte {}", record_.bytes);
-  try {
-    rethrow_at(parcel.failure, fmt::format("{}: {}", format_->schema->input, place));
-  } catch (const Error& error) {
-    if (!setup_.observer.cut_off) throw;
-    setup_.observer.cut_off(error.what());
-  }
+  setup_.observer.fail(parcel.failure, fmt::format("{}: {}", format_->schema->input, place));
 }
 
 }  // namespace weir

@@ -17,7 +17,24 @@ struct InputObserver {
   std::function<void(const InputRecord&)> progressed = [](const InputRecord&) {};
   /// If set, a fault ends only this input, and its message comes here.
   std::function<void(const std::string&)> cut_off{};
+
+  /// Ends the input, and unless `cut_off` is set the pass, with `place` before the message.
+  void fail(const std::exception_ptr& failure, const std::string& place) const;
 };
+
+/// Runs a step of decoding. If it throws, the batch has only the records before the fault.
+template <typename Step>
+void keep_good_records(Batch& batch, const Step& step) {
+  try {
+    step();
+  } catch (const RecordError& error) {
+    batch.truncate(error.record());
+    throw;
+  } catch (...) {
+    batch.truncate(0);
+    throw;
+  }
+}
 
 /// Runs a format on the parcels of one input, keeps its record, and puts a place to each fault.
 class InputDecoder final : public Decoder {

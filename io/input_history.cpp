@@ -214,6 +214,12 @@ Input::Turn Input::go_on_from(std::size_t place) {
         "its last line was only half written when the state was saved, and is counted there as it "
         "was; read it anew, or resume from an earlier state"};
   }
+  if (reader()->is_known_by_samples() && record.modified != opened_->modified) {
+    opened_->notices.push_back(fmt::format(
+        "{} has another date than the file in the state, but is taken to be the same, since its "
+        "size, its footer and samples of its bytes are",
+        name()));
+  }
   strike_off();
   place_ = place;
   return Turn::go_on;

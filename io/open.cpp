@@ -29,7 +29,9 @@ std::unique_ptr<Window> open_window(const std::string& path) {
 }
 
 /// ".csv.gz"
-std::string ending_of(const std::filesystem::path& path) {
+std::string ending_of(const InputPath& input) {
+  if (input.in_folder) return {};
+  const std::filesystem::path path{input.path};
   return path.stem().extension().string() + path.extension().string();
 }
 
@@ -38,16 +40,16 @@ class Inputs {
  public:
   Inputs(ReadOptions options, Outlet& outlet) : options_{std::move(options)}, outlet_{outlet} {}
 
-  void read(const std::vector<std::string>& paths) {
+  void read(const std::vector<InputPath>& paths) {
     // A misspelt last name should not cost the hours spent on those before it.
-    for (const std::string& path : paths) {
+    for (const auto& [path, in_folder, keys] : paths) {
       if (path != "-" && !is_address(path) && ::access(path.c_str(), R_OK) != 0)
         throw_errno(path + ": cannot open it");
     }
     if (options_.ledger == nullptr || !options_.ledger->resumes()) note_repeats(paths);
     // An option that only some of the formats have a use for is no mistake.
-    const auto is_alike = [&](const std::string& path) {
-      return ending_of(path) == ending_of(paths.front());
+    const auto is_alike = [&](const InputPath& input) {
+      return ending_of(input) == ending_of(paths.front());
     };
     if (!std::ranges::all_of(paths, is_alike)) options_.given.clear();
     // A line is held with its schema, which would be too much for every one of very many files.
@@ -55,13 +57,12 @@ class Inputs {
     // Listing all of them first makes a state that is saved between two inputs incomplete.
     std::vector<Input> inputs;
     inputs.reserve(paths.size());
-    for (const std::string& path : paths)
-      inputs.emplace_back(path, inputs.size(), options_, outlet_);
+    for (const InputPath& path : paths) inputs.emplace_back(path, inputs.size(), options_, outlet_);
     // The groups follow from the budget alone, so that the answer does not depend on the threads.
     const std::size_t group_size =
         std::clamp<std::size_t>(outlet_.plan().window / bytes_per_file, 1, most_files_at_once);
     try {
-      if (!options_.share.first_input.empty()) announce_columns(options_.share.first_input);
+      if (options_.share.first_input) announce_columns(*options_.share.first_input);
       for (std::span<Input> rest{inputs}; !rest.empty() && !outlet_.stopping();) {
         const std::span<Input> group = rest.first(std::min(group_size, rest.size()));
         rest = rest.subspan(group.size());
@@ -79,9 +80,9 @@ class Inputs {
   }
 
  private:
-  void note_repeats(const std::vector<std::string>& paths) const {
+  void note_repeats(const std::vector<InputPath>& paths) const {
     std::set<std::pair<dev_t, ino_t>> files;
-    for (const std::string& path : paths) {
+    for (const auto& [path, in_folder, keys] : paths) {
       struct stat status{};
       if (::stat(path.c_str(), &status) == 0 &&
           (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode)) &&
@@ -92,14 +93,14 @@ class Inputs {
 
   /// Gives the sinks an empty batch of an input that another process reads, if its columns or its
   /// being complex hold for the inputs after it.
-  void announce_columns(const std::string& path) {
+  void announce_columns(const InputPath& path) {
     ReadOptions options = options_;
     options.ledger = nullptr;
     Input input{path, 0, options, outlet_};
     if (!input.file()) return;
     input.open(demand_, std::make_shared<Allowance>(outlet_.plan()));
     remember_columns(input);
-    const std::shared_ptr<const Schema> schema = input.reader()->format().schema;
+    const std::shared_ptr<const Schema> schema = input.reader()->schema();
     if (schema->layout == Layout::table || schema->complex)
       outlet_.send(0, [&](Parcel& parcel) { parcel.batch.schema = schema; });
   }
@@ -108,7 +109,7 @@ class Inputs {
     for (Input& input : group) input.close();
     for (Input& input : group) {
       if (outlet_.stopping()) return;
-      input.open(demand_, std::make_shared<Allowance>(outlet_.plan(), 1, &outlet_));
+      input.open(demand_, whole_);
       remember_columns(input);
       if (input.start()) input.reader()->send_all(outlet_);
       input.close();
@@ -144,6 +145,7 @@ class Inputs {
   }
 
   void read_together(std::span<Input> group) {
+    whole_->idle_helper.reset();
     std::vector<Reader*> readers;
     for (Input& input : group) {
       if (input.start()) readers.push_back(input.reader());
@@ -174,10 +176,10 @@ class Inputs {
   void remember_columns(Input& input) {
     const Reader* const reader = input.reader();
     if (reader == nullptr) return;
-    const Schema& schema = *reader->format().schema;
+    const Schema& schema = *reader->schema();
     const bool typed = schema.typing != Schema::Typing::unknown;
     settled_ |= typed;
-    if (demand_.field_names.empty()) demand_.field_names = reader->format().field_names;
+    if (demand_.field_names.empty()) demand_.field_names = reader->field_names();
     if (schema.columns.empty()) return;
     if (demand_.known_columns.empty() && typed) demand_.known_columns = schema.columns;
     if (std::exchange(demand_.last_column, false) && !demand_.columns.empty())
@@ -186,6 +188,7 @@ class Inputs {
 
   ReadOptions options_;
   Outlet& outlet_;
+  std::shared_ptr<Allowance> whole_ = std::make_shared<Allowance>(outlet_.plan(), 1, &outlet_);
   Demand demand_ = outlet_.demand();
   bool settled_ = false;  // The demand has all that later inputs learn from earlier ones.
 };
@@ -194,6 +197,12 @@ class Inputs {
 
 std::vector<std::string> files_of(const std::string& input) {
   try {
+    const std::vector<InputPath> listed = list_inputs({input}, [](const std::string&) {});
+    if (listed.front().in_folder) {
+      std::vector<std::string> files(listed.size());
+      std::ranges::transform(listed, files.begin(), &InputPath::path);
+      return files;
+    }
     if (const auto folder = find_tenx_folder(input))
       return {folder->matrix, folder->features, folder->barcodes};
   } catch (const Error&) {  // Reading it will say what is wrong.
@@ -201,7 +210,16 @@ std::vector<std::string> files_of(const std::string& input) {
   return {input};
 }
 
-std::vector<bool> may_be_known(const std::vector<std::string>& paths,
+std::uint64_t stored_bytes(const std::string& input, std::error_code& no_size) {
+  std::vector<std::string> files = files_of(input);
+  // The progress through a 10x folder is that through its matrix.
+  if (files.front() != input && has_tenx_matrix(input)) files.resize(1);
+  std::uint64_t bytes = 0;
+  for (const std::string& file : files) bytes += std::filesystem::file_size(file, no_size);
+  return bytes;
+}
+
+std::vector<bool> may_be_known(const std::vector<InputPath>& paths,
                                const std::vector<InputRecord>& earlier, const ReadOptions& options,
                                const Demand& demand) {
   std::vector<bool> known(paths.size());
@@ -212,7 +230,7 @@ std::vector<bool> may_be_known(const std::vector<std::string>& paths,
   std::map<std::uint64_t, std::size_t> by_first_line;
   for (std::size_t at = 0; at < paths.size(); ++at) {
     std::error_code ignored;
-    const std::string file = files_of(paths[at]).front();
+    const std::string file = files_of(paths[at].path).front();
     if (file == "-" || !std::filesystem::is_regular_file(file, ignored)) continue;
     try {
       Reader reader{file,
@@ -220,9 +238,10 @@ std::vector<bool> may_be_known(const std::vector<std::string>& paths,
                     quiet,
                     demand,
                     std::make_shared<Allowance>(MemoryPlan{}),
-                    find_tenx_folder(paths[at])};
+                    find_tenx_folder(paths[at].path),
+                    &paths[at]};
       const FileHead head = reader.head();
-      const std::string name = std::filesystem::weakly_canonical(paths[at]);
+      const std::string name = std::filesystem::weakly_canonical(paths[at].path);
       known[at] = std::ranges::any_of(earlier, [&](const InputRecord& record) {
         return record.name == name || head.overlaps(record);
       });
@@ -271,6 +290,12 @@ void each_line(const std::string& path, const std::function<void(std::string_vie
 }
 
 Source open_all(std::vector<std::string> inputs, ReadOptions options) {
+  return Source{[inputs = std::move(inputs), options = std::move(options)](Outlet& outlet) {
+    Inputs{options, outlet}.read(list_inputs(inputs, options.notice));
+  }};
+}
+
+Source open_listed(std::vector<InputPath> inputs, ReadOptions options) {
   return Source{[inputs = std::move(inputs), options = std::move(options)](Outlet& outlet) {
     Inputs{options, outlet}.read(inputs);
   }};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <system_error>
 #include <vector>
 
 #include <weir/engine/source.hpp>
@@ -9,22 +10,29 @@
 namespace weir {
 
 /// A source that reads the inputs one after the other, as one matrix. An input is the path of a
-/// file or a 10x folder, "-" for standard input, "tcp://HOST:PORT" or "unix:PATH". Nothing is
-/// opened until the pass starts.
+/// file, a 10x folder or a folder of Parquet or Arrow files, "-" for standard input,
+/// "tcp://HOST:PORT" or "unix:PATH". Nothing is opened until the pass starts.
 Source open_all(std::vector<std::string> inputs, ReadOptions options = {});
+
+/// The same for some of what list_inputs() has given.
+Source open_listed(std::vector<InputPath> inputs, ReadOptions options = {});
 
 inline Source open(std::string input, ReadOptions options = {}) {
   return open_all({std::move(input)}, std::move(options));
 }
 
-/// The files that an input stands for: itself, or those of a 10x folder with the matrix first.
+/// The files that an input stands for: itself, those of a 10x folder with the matrix first, or
+/// those of a table.
 std::vector<std::string> files_of(const std::string& input);
+
+/// The bytes that a pass over an input reads. It sets `no_size` for a stream.
+std::uint64_t stored_bytes(const std::string& input, std::error_code& no_size);
 
 struct InputRecord;
 
 /// For each path, whether a pass that goes on from `earlier` has to compare it with those records,
 /// or with another of the paths.
-std::vector<bool> may_be_known(const std::vector<std::string>& paths,
+std::vector<bool> may_be_known(const std::vector<InputPath>& paths,
                                const std::vector<InputRecord>& earlier, const ReadOptions& options,
                                const Demand& demand);
 

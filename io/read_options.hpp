@@ -9,6 +9,7 @@
 #include <weir/engine/choices.hpp>
 #include <weir/engine/demand.hpp>
 #include <weir/engine/fields.hpp>
+#include <weir/io/input_path.hpp>
 #include <weir/io/text/dates.hpp>
 
 namespace weir {
@@ -62,12 +63,12 @@ struct ReadOptions {
 
   /// For a pass that several processes divide.
   struct Share {
-    /// Read only this part of a plain file, cut at line ends.
+    /// Read only this part of a plain file, cut at line ends or between row groups.
     std::uint32_t part = 0;
     std::uint32_t parts = 1;
     std::uint64_t file_size = 0;  ///< What all of them take its size to be.
     /// Another process reads it, but its columns hold for all.
-    std::string first_input{};
+    std::optional<InputPath> first_input{};
   };
   Share share{};
 

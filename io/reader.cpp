@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <weir/io/columnar/columnar_input.hpp>
 #include <weir/io/reader.hpp>
 #include <weir/io/text/tokens.hpp>
 
@@ -15,14 +16,22 @@ constexpr std::size_t read_ahead_bytes = 8_MiB;
 
 Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const ReadOptions& options,
                const Demand& demand, const std::shared_ptr<Allowance>& allowance,
-               const std::optional<TenxFolder>& folder)
+               const std::optional<TenxFolder>& folder, const InputPath* path)
     : descriptor_{std::move(descriptor)},
       window_{descriptor_, allowance, options.live && !descriptor_->regular()} {
   Opening opening{window_, options, demand, name, nullptr};
   if (folder) opening.folder = &*folder;
+  opening.path = path;
   try {
     compressed_ = look_through_compression(window_);
     if (descriptor_->regular() && !compressed_) opening.file = descriptor_;
+    opening.text = false;
+    if (const auto form = columnar_form(window_, name)) {
+      columnar_ = std::make_unique<ColumnarInput>(opening, *form, descriptor_);
+      return;
+    }
+    allowance->idle_helper.reset();
+    opening.text = true;
     format_ = open_format(opening);
     header_bytes_ = window_.skipped.bytes;
     window_.fingerprint.end_header();
@@ -37,13 +46,31 @@ Reader::Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const R
   }
 }
 
+Reader::~Reader() = default;
+
+const std::shared_ptr<Schema>& Reader::schema() const {
+  return columnar_ ? columnar_->schema() : format_->schema;
+}
+
+const std::vector<std::string>& Reader::field_names() const {
+  return columnar_ ? columnar_->field_names() : format_->field_names;
+}
+
+bool Reader::is_known_by_samples() const { return columnar_ && columnar_->is_known_by_samples(); }
+
+bool Reader::abandoned() const {
+  return columnar_ ? columnar_->abandoned() : decoder_ && !decoder_->wanted();
+}
+
 FileHead Reader::head() {
+  if (columnar_) return columnar_->head();
   if (!window_.live()) window_.fill(FileHead::most_bytes);
   return {window_.fingerprint, window_.skipped.bytes,
           window_.text().substr(0, FileHead::most_bytes)};
 }
 
 void Reader::mark_types_as_guessed() {
+  if (columnar_) return;
   Schema& schema = *format_->schema;
   if (format_->text && schema.typing == Schema::Typing::certain)
     schema.typing = Schema::Typing::guessed;
@@ -70,6 +97,7 @@ bool Reader::skip_to(std::uint64_t end, Digest* also) {
 }
 
 Reader::Match Reader::pass_over(const InputRecord& record) {
+  if (columnar_) return columnar_->is_file_of(record) ? Match::holds_it : Match::differs;
   const Digest header = window_.fingerprint.digest().copy();
   for (const InputRecord::Share& share : record.shares) {
     Digest own = header.copy();
@@ -86,13 +114,14 @@ InputRecord Reader::passed() const {
       .name = {}, .bytes = window_.skipped.bytes, .digest = window_.fingerprint.digest().value()};
 }
 
-bool Reader::has_more(std::size_t bytes) { return window_.require(bytes); }
+bool Reader::has_more(std::size_t bytes) { return columnar_ ? bytes == 0 : window_.require(bytes); }
 
 bool Reader::inside_record() {
   return inside_line_ && !trim(window_.peek_line().value_or("")).empty();
 }
 
 bool Reader::divide(const ReadOptions::Share& own) {
+  if (columnar_) return columnar_->divide(own);
   if (!is_plain_file() || !format_->divisible) return false;
   const auto [part, parts] = std::pair{own.part, own.parts};
   const std::uint64_t start = window_.skipped.bytes;
@@ -114,6 +143,10 @@ bool Reader::divide(const ReadOptions::Share& own) {
 }
 
 void Reader::begin(InputRecord record, Delivery delivery) {
+  if (columnar_) {
+    columnar_->begin(std::move(record), delivery.input, std::move(delivery.observer));
+    return;
+  }
   if (record.bytes == 0 && record.part == 0 && format_->text)
     record.skipped_lines =
         window_.skipped.lines - std::min(window_.skipped.lines, format_->header_lines);
@@ -192,6 +225,7 @@ std::size_t Reader::stretch() const {
 bool Reader::send_next(Outlet& outlet) {
   // What a stream has given cannot be had again, so it is sent even when the pass is stopping.
   if (abandoned() || (outlet.stopping() && descriptor_->regular())) return false;
+  if (columnar_) return columnar_->send_next(outlet);
   try {
     if ((by_ranges_ && send_range(outlet)) || send_whole_records(outlet)) return true;
     if (!abandoned()) send_rest(outlet);

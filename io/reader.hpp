@@ -12,6 +12,8 @@
 
 namespace weir {
 
+class ColumnarInput;
+
 /// One open input, from its first byte to its last parcel.
 class Reader {
  public:
@@ -19,9 +21,18 @@ class Reader {
   /// matrix this is, if any.
   Reader(std::string name, std::shared_ptr<Descriptor> descriptor, const ReadOptions& options,
          const Demand& demand, const std::shared_ptr<Allowance>& allowance,
-         const std::optional<TenxFolder>& folder = {});
+         const std::optional<TenxFolder>& folder = {}, const InputPath* path = nullptr);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+  ~Reader();
 
-  [[nodiscard]] const Format& format() const { return *format_; }
+  [[nodiscard]] const std::shared_ptr<Schema>& schema() const;
+
+  /// As in Demand.
+  [[nodiscard]] const std::vector<std::string>& field_names() const;
+
+  /// Whether pass_over() compares only samples of its bytes.
+  [[nodiscard]] bool is_known_by_samples() const;
 
   [[nodiscard]] bool compressed() const { return compressed_; }
 
@@ -29,7 +40,7 @@ class Reader {
   [[nodiscard]] std::size_t footprint() const { return window_.stream()->footprint(); }
 
   /// Whether a fault has ended this input while the pass goes on.
-  [[nodiscard]] bool abandoned() const { return decoder_ && !decoder_->wanted(); }
+  [[nodiscard]] bool abandoned() const;
 
   /// Whether no part of a record is waiting for its rest.
   [[nodiscard]] bool between_records() const { return window_.text().empty(); }
@@ -53,7 +64,7 @@ class Reader {
   /// Whether they end in a line that goes on.
   [[nodiscard]] bool inside_record();
 
-  /// Keeps to one share of a plain text file. Returns false if the input cannot be divided.
+  /// Keeps to one share of the file. Returns false if the input cannot be divided.
   bool divide(const ReadOptions::Share& share);
 
   struct Delivery {
@@ -103,6 +114,7 @@ class Reader {
   std::shared_ptr<Descriptor> descriptor_;
   Window window_;
   bool compressed_ = false;
+  std::unique_ptr<ColumnarInput> columnar_;  // If set, there is no format and no decoder.
   std::shared_ptr<Format> format_;
   std::shared_ptr<InputDecoder> decoder_;
   Delivery delivery_;

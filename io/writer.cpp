@@ -7,6 +7,7 @@
 #include <weir/engine/columns.hpp>
 #include <weir/engine/error.hpp>
 #include <weir/engine/parallel.hpp>
+#include <weir/io/columnar/form.hpp>
 #include <weir/io/formats/weir_stream.hpp>
 #include <weir/io/text/cells.hpp>
 #include <weir/io/writer.hpp>
@@ -23,6 +24,8 @@ std::optional<FileFormat> format_by_name(std::filesystem::path path) {
     throw OptionError{
         "weir writes plain files and .zst; pipe its output through another compressor"};
   }
+  if (has_columnar_name(path.native()))
+    throw OptionError{"weir does not write Parquet or Arrow; write .csv or .weir"};
   if (extension == ".weir") return FileFormat::weir;
   if (extension == ".mtx") return FileFormat::mtx;
   if (extension == ".npy") return FileFormat::npy;

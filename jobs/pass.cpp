@@ -145,9 +145,8 @@ Source source_of(Job::Parts& job, const std::vector<std::string>& inputs, ReadOp
   read.live = pass.every || pass.checkpoint_every || pass.half_life;
   read.interleave = !pass.half_life && !demand_of(job).in_order;
   if (job.cluster.size > 1) {
-    std::vector<std::string> own =
-        take_share(job.cluster, inputs, job.inputs, demand_of(job), read);
-    return open_all(std::move(own), read);
+    std::vector<InputPath> own = take_share(job.cluster, inputs, job.inputs, demand_of(job), read);
+    return open_listed(std::move(own), read);
   }
   if (pass.listen.empty()) return open_all(inputs, read);
   return listen({pass.listen, pass.connections,

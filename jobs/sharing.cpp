@@ -25,8 +25,7 @@ struct SizedInput {
 };
 
 /// Ranks that each looked for themselves could see a growing file at different sizes.
-std::vector<SizedInput> agree_on_sizes(const Cluster& cluster,
-                                       const std::vector<std::string>& inputs,
+std::vector<SizedInput> agree_on_sizes(const Cluster& cluster, const std::vector<InputPath>& inputs,
                                        const std::vector<bool>& known) {
   if (cluster.rank > 0) {
     const State told = receive_state(cluster, 0);
@@ -34,10 +33,10 @@ std::vector<SizedInput> agree_on_sizes(const Cluster& cluster,
     return {sized.begin(), sized.end()};
   }
   std::vector<SizedInput> sized;
-  for (const std::string& input : inputs) {
+  for (const InputPath& input : inputs) {
     std::error_code stream;
-    const std::uint64_t size = std::filesystem::file_size(files_of(input).front(), stream);
-    sized.push_back({stream ? 0 : size, input == "-" || known[sized.size()]});
+    const std::uint64_t size = std::filesystem::file_size(files_of(input.path).front(), stream);
+    sized.push_back({stream ? 0 : size, input.path == "-" || known[sized.size()]});
   }
   State told;
   told.sketch.own("inputs", sized);
@@ -47,9 +46,13 @@ std::vector<SizedInput> agree_on_sizes(const Cluster& cluster,
 
 }  // namespace
 
-std::vector<std::string> take_share(const Cluster& cluster, const std::vector<std::string>& inputs,
-                                    const std::vector<InputRecord>& earlier, const Demand& demand,
-                                    ReadOptions& read) {
+std::vector<InputPath> take_share(const Cluster& cluster, const std::vector<std::string>& named,
+                                  const std::vector<InputRecord>& earlier, const Demand& demand,
+                                  ReadOptions& read) {
+  const auto notice = [&](const std::string& text) {
+    if (cluster.rank == 0) read.notice(text);
+  };
+  std::vector<InputPath> inputs = list_inputs(named, notice);
   const std::vector<SizedInput> sized =
       agree_on_sizes(cluster, inputs, may_be_known(inputs, earlier, read, demand));
   if (inputs.size() == 1 && sized.front().size > 0 && sized.front().stays_on_first_rank == 0) {
@@ -66,7 +69,7 @@ std::vector<std::string> take_share(const Cluster& cluster, const std::vector<st
     total += static_cast<double>(sized[at].size + 1);
     if (sized[at].stays_on_first_rank != 0) kept = at + 1;
   }
-  std::vector<std::string> own;
+  std::vector<InputPath> own;
   double before = 0;
   for (std::size_t at = 0; at < sized.size(); ++at) {
     const auto size = static_cast<double>(sized[at].size + 1);

@@ -27,6 +27,9 @@ class Channel {
 
   void write(std::span<const char> bytes);
 
+  /// Sends what has been written, and then many long pieces without a copy.
+  void write_through(std::span<const std::span<const char>> pieces);
+
   template <typename T>
   void write_value(const T& value) {
     write({reinterpret_cast<const char*>(&value), sizeof(T)});
@@ -37,8 +40,11 @@ class Channel {
   /// Sends what has been written, and then a frame of another kind.
   void send(Frame::Kind kind, std::string_view message = {}, std::uint64_t amount = 0);
 
- private:
+  /// Sends what has been written.
   void flush();
+
+ private:
+  void send_data(std::span<const char> more);
 
   std::size_t threads_;
   std::size_t room_;
@@ -46,6 +52,9 @@ class Channel {
   std::uint64_t progress_ = 0;
   std::vector<char> buffer_;  // It begins with room for its frame.
 };
+
+/// Fills `into` from weir's requests. Returns false if they end first.
+bool receive(std::span<char> into);
 
 using Work = std::function<void(Channel&, const std::vector<std::string>& arguments)>;
 

@@ -43,19 +43,23 @@ bool has_nulls(const ArrowArray& array) {
   return array.null_count != 0 && array.n_buffers > 0 && array.buffers[0] != nullptr;
 }
 
-std::int64_t integer_at(const char* bytes, const NumberType& type) {
-  if (type.bytes < sizeof(std::int64_t))
-    return static_cast<std::int64_t>(type.load_offset(bytes, 0));
-  std::int64_t value = 0;
+template <typename T>
+T stored_at(const char* bytes) {
+  T value = 0;
   std::memcpy(&value, bytes, sizeof(value));
   return value;
 }
 
-Integer128 long_integer_at(const char* bytes) {
-  Integer128 value = 0;
-  std::memcpy(&value, bytes, sizeof(value));
-  return value;
+std::int64_t integer_at(const char* bytes, const NumberType& type) {
+  if (type.bytes == sizeof(std::int64_t)) return stored_at<std::int64_t>(bytes);
+  if (type.bytes == sizeof(std::int32_t)) {
+    return type.kind == 'u' ? std::int64_t{stored_at<std::uint32_t>(bytes)}
+                            : std::int64_t{stored_at<std::int32_t>(bytes)};
+  }
+  return static_cast<std::int64_t>(type.load_offset(bytes, 0));
 }
+
+Integer128 long_integer_at(const char* bytes) { return stored_at<Integer128>(bytes); }
 
 }  // namespace
 
@@ -63,7 +67,10 @@ ArrowColumn::ArrowColumn(const ArrowSchema& field)
     : name{field.name != nullptr ? field.name : ""},
       format{field.dictionary != nullptr ? field.dictionary->format : field.format},
       ordered{(field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0} {
-  if (field.dictionary != nullptr) index_type_ = number_type(field.format);
+  if (field.dictionary != nullptr) {
+    index_type_ = number_type(field.format);
+    categorical = true;
+  }
   if (const auto type = number_type(format)) {
     form_ = Form::number;
     type_ = *type;
@@ -89,9 +96,19 @@ ArrowColumn::ArrowColumn(const ArrowSchema& field)
 
 void ArrowColumn::require_readable() const {
   if (is_readable()) return;
+  if (!type_name.empty()) {
+    throw InputError{fmt::format(
+        "column {} has the {}type {}, which weir cannot use; leave it out with `features`",
+        quote(name), format.starts_with('+') ? "nested " : "", quote(type_name))};
+  }
   throw InputError{fmt::format(
       "column {} is neither numbers, text nor times, or mixes them; leave it out with `features`",
       quote(name))};
+}
+
+void ArrowColumn::set_extension(std::string_view extension) {
+  // Its values count periods of a length that only pandas knows.
+  if (extension == "pandas.period") form_ = Form::other;
 }
 
 // After the t: a date, a time of day, a timestamp or a duration, and then its unit.
@@ -203,10 +220,16 @@ std::string ArrowColumn::spelled(Value value) const {
     return fmt::format("{}", static_cast<long double>(integer_at(bytes_of(value), type_)) / units_);
   if (type_.bytes == sizeof(Integer128) && units_ == 1)
     return fmt::format("{}", long_integer_at(bytes_of(value)));
-  if (form_ != Form::number || type_.kind == 'f') return fmt::format("{}", number(value));
+  if (units_ != 1 || type_.kind == 'f') return fmt::format("{}", number(value));
   const std::int64_t integer = integer_at(bytes_of(value), type_);
   return type_.kind == 'u' ? std::to_string(static_cast<std::uint64_t>(integer))
                            : std::to_string(integer);
+}
+
+std::string_view ArrowColumn::identity(Value value) const {
+  if (is_text()) return text(value);
+  if (form_ == Form::boolean) return number(value) != 0 ? "1" : "0";
+  return {bytes_of(value), type_.bytes};
 }
 
 std::optional<std::uint64_t> ArrowColumn::id(Value value) const {
@@ -214,6 +237,11 @@ std::optional<std::uint64_t> ArrowColumn::id(Value value) const {
     const std::int64_t integer = integer_at(bytes_of(value), type_);
     return integer >= 0 || type_.kind == 'u' ? std::optional{static_cast<std::uint64_t>(integer)}
                                              : std::nullopt;
+  }
+  if (type_.bytes == sizeof(Integer128) && units_ == 1) {
+    const Integer128 integer = long_integer_at(bytes_of(value));
+    const auto low = static_cast<std::uint64_t>(integer);
+    return low == integer ? std::optional{low} : std::nullopt;
   }
   const double real = number(value);
   return real >= 0 && real < 0x1p53 && real == std::floor(real)

@@ -24,14 +24,14 @@ class ArrowColumn {
 
   [[nodiscard]] bool is_readable() const { return form_ != Form::other; }
   void require_readable() const;
-  void mark_unreadable() { form_ = Form::other; }
+  /// Takes note of the name of its extension type.
+  void set_extension(std::string_view extension);
   /// A date or a timestamp, and not a duration.
   [[nodiscard]] bool is_instant() const {
     return format.starts_with("td") || format.starts_with("ts");
   }
   [[nodiscard]] bool is_text() const { return form_ == Form::text || form_ == Form::text_views; }
   [[nodiscard]] bool is_integer() const { return form_ == Form::number && type_.kind != 'f'; }
-  [[nodiscard]] bool has_dictionary() const { return index_type_.has_value(); }
   [[nodiscard]] double rounding() const { return form_ == Form::number ? type_.rounding() : 0; }
 
   /// Times and durations are in seconds.
@@ -50,12 +50,17 @@ class ArrowColumn {
   /// Any value as text. Integers keep all of their digits.
   [[nodiscard]] std::string spelled(Value value) const;
 
+  /// Bytes in the array that are the same for equal values, and differ for others.
+  [[nodiscard]] std::string_view identity(Value value) const;
+
   /// Nothing unless it is a whole number from 0.
   [[nodiscard]] std::optional<std::uint64_t> id(Value value) const;
 
   std::string name;
   std::string format;
-  bool ordered;  ///< The order of its dictionary has a meaning.
+  bool ordered;                     ///< The order of its dictionary has a meaning.
+  std::optional<bool> categorical;  ///< Set if its type or its source says so.
+  std::string type_name;            ///< For messages, if it is known.
 
  private:
   enum class Form : std::uint8_t { nulls, number, boolean, time, decimal, text, text_views, other };

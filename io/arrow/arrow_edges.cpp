@@ -17,15 +17,17 @@ class ArrowEdges final : public ArrowRecords {
   explicit ArrowEdges(const ArrowOpening& opening) : columns_{opening.columns} {
     std::vector<std::size_t> places;
     for (const std::size_t at : opening.data_columns()) {
-      if (!columns_[at].is_instant()) {
+      // A key such as part=3 would pass for the weights.
+      const bool is_mere_key = opening.is_key(at) && !names_role(columns_[at].name);
+      if (!columns_[at].is_instant() && !is_mere_key) {
         places.push_back(at);
       } else if (!opening.options.unweighted) {
-        opening.options.notice(not_weights_notice(arrow_input_name, columns_[at].name));
+        opening.options.notice(not_weights_notice(opening.input, columns_[at].name));
       }
     }
     const SpelledRows spelled{opening, places};
     const EdgeRoles roles = edge_roles(spelled.rows.front(), std::span{spelled.rows}.subspan(1),
-                                       arrow_input_name, opening.options, opening.demand);
+                                       opening.input, opening.options, opening.demand);
     ends_ = {places[roles.source], places[roles.target]};
     if (roles.weight) weight_ = places[*roles.weight];
     for (const std::size_t end : ends_) {
@@ -35,7 +37,10 @@ class ArrowEdges final : public ArrowRecords {
     if (weight_ && (columns_[*weight_].is_text() || !columns_[*weight_].is_readable()))
       throw InputError{"the weights in " + quote(columns_[*weight_].name) +
                        " are not numbers; `unweighted=true` ignores weights"};
-    schema->input = arrow_input_name;
+    read_as = FileFormat::edges;
+    needed = {ends_[0], ends_[1]};
+    if (weight_) needed.push_back(*weight_);
+    end_names = roles.end_names;
     schema->symmetry = Symmetry::edge_list;
     schema->bipartite = roles.bipartite;
     record_bytes = sizeof(Entry) + (schema->named ? 2 * sizeof(std::string_view) : 0);

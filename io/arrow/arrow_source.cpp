@@ -2,12 +2,10 @@
 #include <cstring>
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 
+#include <weir/engine/error.hpp>
 #include <weir/engine/slices.hpp>
 #include <weir/io/arrow/arrow_records.hpp>
-#include <weir/io/formats/edge_roles.hpp>
-#include <weir/io/formats/matrix_sniff.hpp>
 
 namespace weir {
 namespace {
@@ -37,21 +35,6 @@ std::string_view metadata_value(const char* metadata, std::string_view key) {
     if (const std::string_view value = take_text(); wanted) return value;
   }
   return {};
-}
-
-bool is_edge_list(const ArrowOpening& opening) {
-  if (opening.options.format) return opening.options.format == FileFormat::edges;
-  std::vector<std::string_view> header;
-  std::vector<bool> holds_ids;
-  for (std::size_t at = 0; at < opening.columns.size(); ++at) {
-    if (!opening.is_data[at]) continue;
-    header.push_back(opening.columns[at].name);
-    holds_ids.push_back(opening.columns[at].is_text() || opening.columns[at].is_integer());
-  }
-  const auto [first, second] =
-      ends_by_name(header).value_or(std::pair<std::size_t, std::size_t>{0, 1});
-  return lists_entries(header, header.size(),
-                       header.size() > 1 && holds_ids[first] && holds_ids[second]);
 }
 
 class ArrowReader {
@@ -110,35 +93,20 @@ class ArrowReader {
     require_success(stream_.get_schema(&stream_, schema.get()));
     if (std::string_view{schema->format} != "+s")
       throw InputError{"it is one column, and not a table"};
-    ArrowOpening opening{{}, {}, first, options_, demand};
-    const auto pandas =
-        nlohmann::json::parse(metadata_value(schema->metadata, "pandas"), nullptr, false);
-    const auto index = pandas.is_object() ? pandas.value("index_columns", nlohmann::json::array())
-                                          : nlohmann::json::array();
+    ArrowOpening opening{{.options = options_, .demand = demand}, first};
+    const auto index = pandas_index(metadata_value(schema->metadata, "pandas"));
     for (const ArrowSchema* const field :
          std::span{schema->children, static_cast<std::size_t>(schema->n_children)}) {
       ArrowColumn& column = opening.columns.emplace_back(*field);
       // To pandas, the order of all categories counts.
-      column.ordered |= pandas.is_object();
-      // Its values count periods of a length that only pandas knows.
-      if (metadata_value(field->metadata, "ARROW:extension:name") == "pandas.period")
-        column.mark_unreadable();
-      opening.is_data.push_back(std::find(index.begin(), index.end(), column.name) == index.end());
+      column.ordered |= index.has_value();
+      column.set_extension(metadata_value(field->metadata, "ARROW:extension:name"));
+      opening.is_data.push_back(!index || std::ranges::count(*index, column.name) == 0);
     }
-    if (demand.records == Records::matrix && is_edge_list(opening)) {
-      records_ = arrow_edges(opening);
-      return;
-    }
-    if (demand.records != Records::entries) {
-      records_ = arrow_table(opening, beside_);
-      return;
-    }
-    records_ = arrow_square(opening);
-    if (!records_) {
-      records_ = arrow_edges(opening);
-    } else if (std::ranges::count(options_.given, "unweighted") > 0) {
+    records_ = arrow_records(opening, beside_);
+    if (records_->read_as == FileFormat::square &&
+        std::ranges::count(options_.given, "unweighted") > 0)
       throw OptionError{"`unweighted` has an effect only on edge lists"};
-    }
   }
 
   void send(const std::shared_ptr<const ArrowArray>& array, Outlet& outlet) {

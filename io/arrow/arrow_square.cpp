@@ -14,7 +14,9 @@ class ArrowSquare final : public ArrowRecords {
         shape_{shape},
         table_{describe_table()},
         cells_{table_, shape, *schema} {
-    schema->input = arrow_input_name;
+    read_as = FileFormat::square;
+    needed = places_;
+    records_per_row = cells_.order();
     record_bytes = cells_.order() * (sizeof(Entry) + sizeof(double) +
                                      (schema->named ? 2 * sizeof(std::string_view) : 0));
   }
@@ -82,10 +84,13 @@ std::optional<SquareShape> shape_of(const ArrowOpening& opening,
 
 std::unique_ptr<ArrowRecords> arrow_square(const ArrowOpening& opening) {
   const std::vector<std::size_t> data = opening.data_columns();
-  const bool too_long = opening.first.length > std::ssize(data);
+  const std::int64_t rows = std::max(opening.first.length, opening.file ? opening.file->rows : 0);
+  // A part of an edge list may have any number of rows.
+  const bool too_long = rows > std::ssize(data) || (opening.file && opening.file->in_folder);
   const bool has_times =
       std::ranges::any_of(data, [&](std::size_t at) { return opening.columns[at].is_instant(); });
-  if (data.empty() || ((too_long || has_times) && opening.options.format != FileFormat::square))
+  if (data.empty() || rows == 0 ||
+      ((too_long || has_times) && opening.options.format != FileFormat::square))
     return nullptr;
   if (data.size() + 1 == opening.columns.size()) {
     // pandas' index comes first in its CSV.

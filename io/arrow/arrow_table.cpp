@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -7,6 +8,7 @@
 
 #include <weir/engine/columns.hpp>
 #include <weir/io/arrow/arrow_records.hpp>
+#include <weir/io/arrow/level_codes.hpp>
 #include <weir/io/formats/csv_columns.hpp>
 #include <weir/io/text/tokens.hpp>
 
@@ -28,6 +30,65 @@ struct RowRange {
   [[nodiscard]] bool is_skipped(std::size_t row) const { return !skipped.empty() && skipped[row]; }
 };
 
+void require_different_names(const std::vector<Column>& all) {
+  std::unordered_set<std::string_view> names;
+  for (const Column& column : all) {
+    if (!names.insert(column.name).second)
+      throw InputError{"two columns are called " + quote(column.name)};
+  }
+}
+
+std::vector<bool> choose_columns(const std::vector<Column>& all, const ArrowHeading& heading) {
+  std::vector<bool> is_data = heading.is_data;
+  is_data.resize(all.size(), true);
+  const Demand& demand = heading.demand;
+  std::vector<bool> used = demand.columns.empty() ? is_data : std::vector<bool>(all.size());
+  const ColumnFinder finder{all};
+  for (const auto* names : {&demand.columns, &demand.categorical}) {
+    for (const std::string& name : *names) used[finder.find(name)] = true;
+  }
+  const auto last = std::find(is_data.rbegin(), is_data.rend(), true);
+  if (demand.last_column && last != is_data.rend())
+    used[static_cast<std::size_t>(is_data.rend() - last) - 1] = true;
+  return used;
+}
+
+std::vector<Column> all_columns(const ArrowHeading& heading, std::span<const SideColumn> beside) {
+  std::vector<Column> all;
+  all.reserve(heading.columns.size() + beside.size());
+  for (const ArrowColumn& column : heading.columns) all.push_back({column.name});
+  for (const SideColumn& column : beside) all.push_back({column.name});
+  require_different_names(all);
+  return all;
+}
+
+/// The files of a folder are one table, so all get the order of the first.
+std::vector<std::size_t> order_of_columns(const std::vector<Column>& all,
+                                          const ArrowHeading& heading) {
+  std::vector<std::size_t> order(all.size());
+  std::iota(order.begin(), order.end(), 0);
+  if (!heading.file || !heading.file->in_folder) return order;
+  std::unordered_map<std::string_view, std::size_t> known;
+  for (const Column& column : heading.demand.known_columns)
+    known.emplace(column.name, known.size());
+  std::ranges::stable_sort(order, {}, [&](std::size_t at) {
+    const auto found = known.find(all[at].name);
+    return found != known.end() ? found->second : known.size();
+  });
+  return order;
+}
+
+/// Used or not, these may label a row of totals.
+std::vector<std::size_t> label_columns(const ArrowHeading& heading, const std::vector<bool>& used) {
+  std::vector<std::size_t> places;
+  if (TotalRows{heading.options, heading.demand}.are_kept()) return places;
+  const bool takes_all = !heading.file || heading.file->reads_all_labels;
+  for (std::size_t at = 0; at < heading.columns.size(); ++at) {
+    if (heading.columns[at].is_text() && (used[at] || takes_all)) places.push_back(at);
+  }
+  return places;
+}
+
 class ArrowTable final : public ArrowRecords {
  public:
   ArrowTable(const ArrowOpening& opening, std::span<const SideColumn> beside)
@@ -36,31 +97,28 @@ class ArrowTable final : public ArrowRecords {
         marks_{opening.options.missing},
         totals_{opening.options, opening.demand},
         dialects_(columns_.size()) {
-    std::vector<Column> all;
-    all.reserve(columns_.size() + beside.size());
-    for (const ArrowColumn& column : columns_) all.push_back({column.name});
-    for (const SideColumn& column : beside) all.push_back({column.name});
-    require_different_names(all);
+    std::vector<Column> all = all_columns(opening, beside);
     const std::vector<bool> used = choose_columns(all, opening);
     const auto settled =
         settled_types(std::span{all}.first(columns_.size()), used, opening.options, opening.demand);
 
-    schema->input = arrow_input_name;
+    if (opening.first.length == 0) schema->typing = Schema::Typing::unknown;
     schema->layout = Layout::table;
-    for (std::size_t at = 0; at < all.size(); ++at) {
+    for (const std::size_t at : order_of_columns(all, opening)) {
       if (!used[at]) continue;
       if (at < columns_.size()) describe(all[at], at, settled[at], opening);
+      record_bytes += sizeof(double) + (all[at].categorical ? sizeof(std::string) : 0);
       schema->columns.push_back(std::move(all[at]));
       sources_.push_back(at);
     }
     if (sources_.empty()) throw InputError{"there are no columns"};
-    record_bytes = sources_.size() * sizeof(double);
     for (const std::string& mark : marks_.value_or(std::vector<std::string>{})) {
       if (const auto number = parse_number(mark)) numeric_marks_.push_back(*number);
     }
-    for (std::size_t at = 0; at < columns_.size() && !totals_.are_kept(); ++at) {
-      if (!columns_[at].is_text()) continue;
-      label_columns_.push_back(at);
+    label_columns_ = label_columns(opening, used);
+    needed = sources_;
+    for (const std::size_t at : label_columns_) {
+      needed.push_back(at);
       for (const std::string_view cell : sample(at, opening.first)) totals_.learn(at, cell);
     }
   }
@@ -89,30 +147,6 @@ class ArrowTable final : public ArrowRecords {
   }
 
  private:
-  static void require_different_names(const std::vector<Column>& all) {
-    std::unordered_set<std::string_view> names;
-    for (const Column& column : all) {
-      if (!names.insert(column.name).second)
-        throw InputError{"two columns are called " + quote(column.name)};
-    }
-  }
-
-  static std::vector<bool> choose_columns(const std::vector<Column>& all,
-                                          const ArrowOpening& opening) {
-    std::vector<bool> is_data = opening.is_data;
-    is_data.resize(all.size(), true);
-    const Demand& demand = opening.demand;
-    std::vector<bool> used = demand.columns.empty() ? is_data : std::vector<bool>(all.size());
-    const ColumnFinder finder{all};
-    for (const auto* names : {&demand.columns, &demand.categorical}) {
-      for (const std::string& name : *names) used[finder.find(name)] = true;
-    }
-    const auto last = std::find(is_data.rbegin(), is_data.rend(), true);
-    if (demand.last_column && last != is_data.rend())
-      used[static_cast<std::size_t>(is_data.rend() - last) - 1] = true;
-    return used;
-  }
-
   /// A null is an empty cell.
   [[nodiscard]] std::string_view text_at(std::size_t at, const ArrowArray& array,
                                          std::size_t row) const {
@@ -137,14 +171,15 @@ class ArrowTable final : public ArrowRecords {
     const ArrowColumn& source = columns_[at];
     const ArrowArray& first = *opening.first.children[at];
     source.require_readable();
-    column.categorical = settled == true || source.has_dictionary();
+    column.categorical = settled == true || source.categorical == true;
+    if (!settled) settled = source.categorical;
     if (column.categorical) {
       column.level_order = level_order(source, first);
     } else if (source.is_text()) {
       const std::vector<std::string_view> cells = sample(at, opening.first);
       column.categorical = !settled && (cells.empty() || holds_levels(column, cells));
       if (column.categorical) return;
-      if (!settled) refuse_numbers_as_text(column, cells);
+      if (!settled) doubt_numbers_as_text(column, cells, opening);
       dialects_[at] = describe_values(column, cells, opening.options);
     } else {
       column.rounding = source.rounding();
@@ -155,14 +190,21 @@ class ArrowTable final : public ArrowRecords {
     }
   }
 
-  /// Unlike a CSV file, a frame could have held them as numbers, so they may be codes.
-  static void refuse_numbers_as_text(const Column& column,
-                                     std::span<const std::string_view> cells) {
+  /// Unlike a CSV file, the table could have held them as numbers, so they may be codes.
+  static void doubt_numbers_as_text(const Column& column, std::span<const std::string_view> cells,
+                                    const ArrowHeading& heading) {
     const auto is_number = [](std::string_view cell) {
       return parse_number(cell, '.') || parse_number(cell, ',');
     };
     const auto number = std::ranges::find_if(cells, is_number);
     if (number == cells.end()) return;
+    if (heading.file) {
+      heading.options.notice(fmt::format(
+          "{}: column {} is text, but is read as numbers such as {}; name it in `categorical` if "
+          "they are codes",
+          heading.input, quote(column.name), quote(*number)));
+      return;
+    }
     throw InputError{fmt::format(
         "column {} is text, but holds numbers such as {}; convert it to numbers, or name it in "
         "`categorical` if they are codes",
@@ -236,14 +278,17 @@ class ArrowTable final : public ArrowRecords {
   void load_levels(std::size_t source, const RowRange& rows, double* out,
                    std::vector<std::string>& levels) const {
     const ArrowColumn& column = columns_[source];
-    std::unordered_map<std::string, double> codes;
+    LevelCodes seen{rows.count};
+    std::vector<double> codes;  // Of the values that were seen. A mark of a missing one has none.
     const auto code_of = [&](ArrowColumn::Value value) {
-      const auto [found, fresh] = codes.try_emplace(column.spelled(value), no_value);
-      if (fresh && !is_missing(found->first, marks_)) {
-        found->second = static_cast<double>(levels.size());
-        levels.push_back(found->first);
+      const std::size_t number = seen.number(column.identity(value));
+      if (number == codes.size()) {
+        std::string level = column.spelled(value);
+        const bool missing = is_missing(level, marks_);
+        codes.push_back(missing ? no_value : static_cast<double>(levels.size()));
+        if (!missing) levels.push_back(std::move(level));
       }
-      return found->second;
+      return codes[number];
     };
     for (std::size_t row = 0; row < rows.count; ++row) {
       const auto value = column.at(*rows.array.children[source], rows.first + row);
@@ -258,11 +303,22 @@ class ArrowTable final : public ArrowRecords {
   MissingMarks marks_;
   std::vector<double> numeric_marks_;
   TotalRows totals_;
-  std::vector<std::size_t> label_columns_;  // Used or not, these may label a row of totals.
-  std::vector<Dialect> dialects_;           // For the columns that hold values as text.
+  std::vector<std::size_t> label_columns_;
+  std::vector<Dialect> dialects_;  // For the columns that hold values as text.
 };
 
 }  // namespace
+
+std::vector<std::size_t> table_columns(const ArrowHeading& heading) {
+  const std::vector<bool> used = choose_columns(all_columns(heading, {}), heading);
+  std::vector<std::size_t> places = label_columns(heading, used);
+  for (std::size_t at = 0; at < used.size(); ++at) {
+    if (!used[at]) continue;
+    heading.columns[at].require_readable();
+    places.push_back(at);
+  }
+  return places;
+}
 
 std::unique_ptr<ArrowRecords> arrow_table(const ArrowOpening& opening,
                                           std::span<const SideColumn> beside) {

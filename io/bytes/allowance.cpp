@@ -17,6 +17,16 @@ std::size_t Allowance::free() const {
   return room() - taken_;
 }
 
+void Allowance::refuse(std::string_view what, std::size_t bytes, double room_needed) const {
+  std::size_t budget =
+      plan.budget_for(&MemoryPlan::window, room_needed * static_cast<double>(shares));
+  // Large states take up to half of the usual window.
+  if (budget <= plan.budget) budget = 2 * plan.budget;
+  throw BudgetError{
+      fmt::format("{} needs {}, more than a memory budget of {} leaves; use `memory={}`", what,
+                  format_bytes(bytes), format_bytes(plan.budget), format_bytes(budget))};
+}
+
 Lease::Lease(std::shared_ptr<Allowance> allowance, Use use)
     : allowance_{std::move(allowance)}, use_{use} {
   const std::lock_guard lock{allowance_->mutex_};
@@ -66,12 +76,8 @@ void Lease::resize(std::size_t bytes, std::string_view what, std::size_t eventua
     return;
   }
   eventual = std::max(eventual, bytes);
-  const double wanted = (static_cast<double>(all.taken_ - bytes_) + static_cast<double>(eventual)) *
-                        static_cast<double>(all.shares);
-  throw BudgetError{
-      fmt::format("{} needs {}, more than a memory budget of {} leaves; use `memory={}`", what,
-                  format_bytes(eventual), format_bytes(all.plan.budget),
-                  format_bytes(all.plan.budget_for(&MemoryPlan::window, wanted)))};
+  all.refuse(what, eventual,
+             static_cast<double>(all.taken_ - bytes_) + static_cast<double>(eventual));
 }
 
 }  // namespace weir

@@ -11,6 +11,8 @@
 
 namespace weir {
 
+class RunningHelper;
+
 /// The memory that some readers share for decompressors and buffers, and the threads that they may
 /// use.
 class Allowance {
@@ -20,6 +22,10 @@ class Allowance {
 
   [[nodiscard]] std::size_t room() const { return plan.window / shares; }
   [[nodiscard]] std::size_t free() const;
+  [[nodiscard]] std::size_t threads() const { return helpers != nullptr ? helpers->threads() : 1; }
+
+  /// Throws a BudgetError that names a budget at which the room would be `room_needed`.
+  [[noreturn]] void refuse(std::string_view what, std::size_t bytes, double room_needed) const;
 
   MemoryPlan plan;
   std::size_t shares;  ///< How many allowances divide the plan's window.
@@ -27,6 +33,9 @@ class Allowance {
   /// If set, readers come and go, and one that does not fit waits for others to end. This is
   /// called now and then while it does, and may throw.
   std::function<void()> while_waiting{};
+  /// One that has finished a file and can take the next, which spares its start. It is in no lease,
+  /// so only inputs that take turns may keep it.
+  std::shared_ptr<RunningHelper> idle_helper{};
 
  private:
   friend class Lease;

@@ -43,14 +43,16 @@ std::string find_member(const std::filesystem::path& folder, const std::string& 
 
 }  // namespace
 
+bool has_tenx_matrix(const std::string& folder) { return !matrix_prefixes(folder).empty(); }
+
 std::optional<TenxFolder> find_tenx_folder(const std::string& path) {
   std::error_code ignored;
   if (path == "-" || !std::filesystem::is_directory(path, ignored)) return std::nullopt;
   const std::set<std::string> prefixes = matrix_prefixes(path);
   if (prefixes.empty()) {
     throw InputError{
-        "it is a directory, and not a 10x folder with matrix.mtx, features.tsv and barcodes.tsv; "
-        "name the files to read"};
+        "it is a directory without Parquet or Arrow files, and not a 10x folder with matrix.mtx, "
+        "features.tsv and barcodes.tsv; name the files to read"};
   }
   if (prefixes.size() > 1) {
     throw InputError{fmt::format(

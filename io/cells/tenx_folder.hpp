@@ -16,4 +16,6 @@ struct TenxFolder {
 /// Nothing if `path` is no folder. Any other folder is an InputError.
 std::optional<TenxFolder> find_tenx_folder(const std::string& path);
 
+bool has_tenx_matrix(const std::string& folder);
+
 }  // namespace weir

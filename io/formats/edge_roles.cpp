@@ -201,6 +201,12 @@ std::optional<std::pair<std::size_t, std::size_t>> ends_by_name(Header header) {
   return std::nullopt;
 }
 
+bool names_role(std::string_view column) {
+  return is_one_of(column, source_words) || is_one_of(column, target_words) ||
+         is_one_of(column, owner_words) || is_one_of(column, thing_words) ||
+         is_one_of(column, weight_words);
+}
+
 bool may_hold_times(FieldRows rows, std::size_t column) {
   return rows.size() > 1 && std::ranges::all_of(rows, [&](const auto& row) {
            return column < row.size() && (is_timestamp(row[column]) || is_packed_date(row[column]));

@@ -26,6 +26,9 @@ using FieldRows = std::span<const std::vector<std::string_view>>;
 /// The columns with names such as "source" and "target", or "user" and "item", in that order.
 std::optional<std::pair<std::size_t, std::size_t>> ends_by_name(Header header);
 
+/// Whether a column has the name of an end, or of the weights.
+bool names_role(std::string_view column);
+
 /// Whether a column could be nothing but timestamps, or days such as 20240131.
 bool may_hold_times(FieldRows rows, std::size_t column);
 

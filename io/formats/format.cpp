@@ -63,12 +63,11 @@ FileFormat detect_text(Opening& opening, std::string_view first_line) {
 void refuse_other_than_text(std::string_view head) {
   constexpr auto wide = "UTF-16 text; save it as UTF-8, or pipe it through iconv -f UTF-16"sv;
   constexpr auto json = "JSON; export it as CSV"sv;
-  constexpr std::array<std::pair<std::string_view, std::string_view>, 7> others{
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 6> others{
       {{"\xff\xfe", wide},
        {"\xfe\xff", wide},
        {"PK\x03\x04", "a zip archive or a workbook; unpack it, or export it as CSV"},
        {"\xd0\xcf\x11\xe0", "a workbook; export it as CSV"},
-       {"PAR1\x15", "a Parquet file; pass its record batches to the Python module"},
        {"{\"", json},
        {"[{", json}}};
   for (const auto& [start, what] : others) {
@@ -159,7 +158,7 @@ std::unique_ptr<Format> open_format(Opening& opening) {
       throw InputError{"it holds entries in no order, and this needs whole rows"};
     }
   } else if (options.transpose && kind != FileFormat::npy && kind != FileFormat::mtx) {
-    throw InputError{"only Matrix Market, UCI and .npy inputs can have their samples in columns"};
+    throw InputError{only_some_transpose};
   }
   format->schema->input = opening.name;
   return format;

@@ -20,6 +20,9 @@ namespace weir {
 
 inline constexpr std::size_t no_limit = std::numeric_limits<std::size_t>::max();
 
+inline constexpr const char* only_some_transpose =
+    "only Matrix Market, UCI and .npy inputs can have their samples in columns";
+
 /// How many records, and entries within them, an input has given so far.
 struct Tally {
   std::uint64_t records = 0;
@@ -97,6 +100,7 @@ struct Opening {
   std::shared_ptr<Descriptor> file;
   bool text = true;                    ///< Whether a message about the header should name a line.
   const TenxFolder* folder = nullptr;  ///< Set if the input is the matrix of one.
+  const InputPath* path = nullptr;     ///< Set if the input was given by its path.
 };
 
 /// Makes the window give plain bytes, and returns whether they were compressed.

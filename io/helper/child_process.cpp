@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -18,7 +19,7 @@ namespace {
 
 constexpr std::size_t longest_complaint = 300;
 
-pid_t spawn(std::vector<std::string>& words, int output, int errors) {
+pid_t spawn(std::vector<std::string>& words, int input, int output, int errors) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
@@ -26,9 +27,9 @@ pid_t spawn(std::vector<std::string>& words, int output, int errors) {
 
   posix_spawn_file_actions_t actions{};
   ::posix_spawn_file_actions_init(&actions);
+  ::posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  ::posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 
   // Ctrl-C and batch systems signal all processes of a job. If the child ended on that, a pass
   // that is stopping in good order would see a crash.
@@ -64,7 +65,23 @@ ChildProcess::ChildProcess(std::vector<std::string> words) {
   errors_number_ = ::memfd_create("errors", MFD_CLOEXEC);
   if (errors_number_ < 0) throw_errno("cannot start " + words.front());
   errors_ = std::make_unique<Descriptor>(errors_number_);
-  id_ = spawn(words, ends[1], errors_number_);
+  // Writing to a socket whose reader has gone need not raise SIGPIPE in the host program.
+  std::array<int, 2> sockets{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0)
+    throw_errno("cannot start " + words.front());
+  input_number_ = sockets[0];
+  input_ = std::make_unique<Descriptor>(input_number_);
+  const Descriptor reading_end{sockets[1]};
+  id_ = spawn(words, sockets[1], ends[1], errors_number_);
+}
+
+void ChildProcess::send(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::send(input_number_, bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno == EINTR) continue;
+    if (count < 0) return;
+    bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
 }
 
 ChildProcess::~ChildProcess() {

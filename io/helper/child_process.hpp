@@ -22,6 +22,9 @@ class ChildProcess {
 
   [[nodiscard]] Descriptor& output() { return *output_; }
 
+  /// Writes to its standard input, unless it has ended.
+  void send(std::string_view bytes);
+
   /// The status as waitpid gives it, unless the host program reaps all children itself.
   std::optional<int> wait();
 
@@ -30,6 +33,8 @@ class ChildProcess {
 
  private:
   std::unique_ptr<Descriptor> output_;
+  int input_number_ = -1;
+  std::unique_ptr<Descriptor> input_;
   int errors_number_ = -1;
   std::unique_ptr<Descriptor> errors_;
   pid_t id_ = 0;

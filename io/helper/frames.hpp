@@ -6,7 +6,8 @@
 
 // What weir and its helper programs agree on. A helper is started as
 //   weir-NAME VERSION THREADS ROOM ARGUMENTS...
-// and writes frames to its standard output. ROOM is the bytes that its buffers may take.
+// and writes frames to its standard output. ROOM is the bytes that its buffers may take. A
+// helper that takes requests reads them from its standard input.
 namespace weir::helper {
 
 /// It changes with the frames, and with what any helper writes in them.

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <stdexcept>
+#include <string>
+
+#include <arrow/memory_pool.h>
+
+namespace weir::columnar {
+
+/// `what()` is the subject of "... needs 20M".
+struct NoRoom : std::runtime_error {
+  NoRoom(std::size_t needed, const std::string& what) : runtime_error{what}, bytes{needed} {}
+
+  std::size_t bytes;
+};
+
+/// Gives Arrow its buffers, up to a limit.
+class LimitedPool final : public arrow::ProxyMemoryPool {
+ public:
+  explicit LimitedPool(std::size_t limit);
+
+  using arrow::MemoryPool::Allocate;
+  using arrow::MemoryPool::Free;
+  using arrow::MemoryPool::Reallocate;
+  arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override;
+  arrow::Status Reallocate(std::int64_t old_size, std::int64_t new_size, std::int64_t alignment,
+                           std::uint8_t** block) override;
+  void Free(std::uint8_t* block, std::int64_t size, std::int64_t alignment) override;
+
+  /// Counts memory that does not come from the pool, for as long as the result lives. Throws
+  /// NoRoom about `what` if it does not fit.
+  [[nodiscard]] std::shared_ptr<void> set_aside(std::size_t bytes, const std::string& what);
+
+  [[nodiscard]] bool is_half_full() const { return used_ > limit_ / 2; }
+
+  /// The total that was refused, or 0. The libraries do not keep the cause of a failure.
+  [[nodiscard]] std::size_t refused() const { return refused_; }
+
+ private:
+  [[nodiscard]] bool take(std::size_t bytes);
+
+  std::size_t limit_;
+  std::atomic<std::size_t> used_ = 0;
+  std::atomic<std::size_t> refused_ = 0;
+};
+
+/// Makes the process small. It comes before any use of Arrow.
+void prepare_memory();
+
+/// Takes the pages of a mapped file out of the resident memory. They come back when they are used.
+void drop_mapped_pages(const void* start, std::size_t bytes);
+
+}  // namespace weir::columnar

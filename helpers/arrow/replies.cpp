@@ -1,0 +1,138 @@
+#include "replies.hpp"
+
+#include <arrow/buffer.h>
+#include <arrow/util/bit_util.h>
+#include <arrow/util/key_value_metadata.h>
+
+#include "common/watchdog.hpp"
+#include "plain.hpp"
+
+namespace weir::columnar {
+namespace {
+
+using Bytes = std::span<const char>;
+
+/// The length of weir's next message.
+std::optional<std::uint64_t> receive_length() {
+  std::uint64_t length = 0;
+  if (!helper::receive({reinterpret_cast<char*>(&length), sizeof(length)})) return std::nullopt;
+  return length;
+}
+
+template <typename Offset>
+std::array<std::int64_t, 2> text_sizes(const arrow::ArrayData& data) {
+  return {(data.length + 1) * std::int64_t{sizeof(Offset)}, data.GetValues<Offset>(1)[data.length]};
+}
+
+/// Only as much of each as holds the rows.
+std::array<Bytes, 3> buffers_of(const arrow::Array& column) {
+  const arrow::ArrayData& data = *column.data();
+  const arrow::Type::type type = column.type_id();
+  if (type == arrow::Type::NA) return {};
+  std::array<std::int64_t, 2> sizes{};
+  if (arrow::is_binary_like(type)) {
+    sizes = text_sizes<std::int32_t>(data);
+  } else if (arrow::is_large_binary_like(type)) {
+    sizes = text_sizes<std::int64_t>(data);
+  } else {
+    sizes[0] = arrow::bit_util::BytesForBits(data.length * data.type->bit_width());
+  }
+  const auto start_of = [&](std::size_t buffer, std::int64_t size) {
+    if (size == 0) return Bytes{};
+    return Bytes{data.buffers[buffer]->data_as<char>(), static_cast<std::size_t>(size)};
+  };
+  const std::int64_t validity =
+      column.null_count() > 0 ? arrow::bit_util::BytesForBits(data.length) : 0;
+  return {start_of(0, validity), start_of(1, sizes[0]), start_of(2, sizes[1])};
+}
+
+class StreamFromWeir final : public arrow::io::InputStream {
+ public:
+  StreamFromWeir(helper::Channel& channel, LimitedPool& pool) : channel_{channel}, pool_{pool} {}
+
+  arrow::Status Close() override { return arrow::Status::OK(); }
+  [[nodiscard]] bool closed() const override { return false; }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
+
+  arrow::Result<std::int64_t> Read(std::int64_t size, void* into) override {
+    const std::int64_t start = position_;
+    std::span rest{static_cast<char*>(into), static_cast<std::size_t>(size)};
+    while (!rest.empty()) {
+      channel_.write_value(Reply{Reply::Kind::wants_bytes, rest.size()});
+      channel_.flush();
+      const std::uint64_t length = receive_length().value_or(0);
+      if (length == 0 || length > rest.size() || !helper::receive(rest.first(length))) break;
+      rest = rest.subspan(length);
+      position_ += static_cast<std::int64_t>(length);
+      helper::heartbeat();
+    }
+    return position_ - start;
+  }
+
+  arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t size) override {
+    ARROW_ASSIGN_OR_RAISE(auto buffer, arrow::AllocateResizableBuffer(size, &pool_));
+    ARROW_ASSIGN_OR_RAISE(const std::int64_t length, Read(size, buffer->mutable_data()));
+    ARROW_RETURN_NOT_OK(buffer->Resize(length, false));
+    return std::shared_ptr<arrow::Buffer>{std::move(buffer)};
+  }
+
+ private:
+  helper::Channel& channel_;
+  LimitedPool& pool_;
+  std::int64_t position_ = 0;
+};
+
+}  // namespace
+
+std::optional<Request> next_request() {
+  std::string packed(receive_length().value_or(0), '\0');
+  if (packed.empty() || !helper::receive(packed)) return std::nullopt;
+  return nlohmann::json::from_msgpack(packed).get<Request>();
+}
+
+void send_table(helper::Channel& channel, const Table& table) {
+  TableHead head{.rows = table.rows};
+  for (const auto& field : table.schema->fields()) head.fields.push_back(describe(*field));
+  if (const auto& metadata = table.schema->metadata())
+    head.pandas = metadata->Get("pandas").ValueOr("");
+  std::string packed;
+  nlohmann::json::to_msgpack(head, packed);
+  channel.set_progress(0, 1);
+  channel.write_value(Reply{Reply::Kind::table, packed.size()});
+  channel.write(packed);
+  channel.flush();
+}
+
+void send_block(helper::Channel& channel, const Block& block, LimitedPool& pool) {
+  std::vector<ColumnHead> heads;
+  std::vector<Bytes> buffers;
+  std::size_t size = sizeof(BlockHead) + block.columns.size() * sizeof(ColumnHead);
+  for (const auto& column : block.columns) {
+    const std::array<Bytes, 3> own = buffers_of(*column);
+    heads.push_back({static_cast<std::uint64_t>(column->null_count()),
+                     {own[0].size(), own[1].size(), own[2].size()}});
+    buffers.insert(buffers.end(), own.begin(), own.end());
+    size += own[0].size() + own[1].size() + own[2].size();
+  }
+  // weir has room of its own for blocks of the usual size.
+  const auto room = pool.set_aside(blocks_in_weir * (size - std::min(size, usual_block_bytes)),
+                                   "a block of its rows");
+  channel.set_progress(static_cast<std::uint64_t>(block.progress * helper::whole_file),
+                       helper::whole_file);
+  channel.write_value(Reply{Reply::Kind::block, size});
+  channel.write_value(BlockHead{block.first_row, static_cast<std::uint64_t>(block.rows)});
+  for (const ColumnHead& head : heads) channel.write_value(head);
+  channel.write_through(buffers);
+}
+
+void send_end(helper::Channel& channel) {
+  channel.write_value(Reply{Reply::Kind::end});
+  channel.flush();
+}
+
+std::shared_ptr<arrow::io::InputStream> stream_from_weir(helper::Channel& channel,
+                                                         LimitedPool& pool) {
+  return std::make_shared<StreamFromWeir>(channel, pool);
+}
+
+}  // namespace weir::columnar
