@@ -17,7 +17,8 @@ constexpr double pool_share = 0.8;
 
 class Session {
  public:
-  Session(helper::Channel& channel, LimitedPool& pool) : channel_{channel}, pool_{pool} {}
+  Session(helper::Channel& channel, std::size_t slots, LimitedPool& pool)
+      : channel_{channel}, pool_{pool}, sender_{channel, slots, pool} {}
 
   void answer(const Request& request) {
     switch (request.verb) {
@@ -58,7 +59,7 @@ class Session {
     // Until the rows are asked for, there is no progress.
     Block first = *block_;
     first.progress = 0;
-    send_block(channel_, first, pool_);
+    sender_.send(first);
   }
 
   void read(const Request& request) {
@@ -74,7 +75,7 @@ class Session {
     while (block_) {
       if (block_->first_row + static_cast<std::uint64_t>(block_->rows) > request.first_row) {
         keep_only(request.columns);
-        send_block(channel_, *block_, pool_);
+        sender_.send(*block_);
       }
       helper::heartbeat();
       block_.reset();  // It may hold a whole record batch.
@@ -95,6 +96,7 @@ class Session {
 
   helper::Channel& channel_;
   LimitedPool& pool_;
+  BlockSender sender_;
   std::unique_ptr<Table> table_;
   std::unique_ptr<Scan> scan_;
   std::vector<std::size_t> scanned_;  // Its columns.
@@ -102,13 +104,13 @@ class Session {
   bool piped_ = false;
 };
 
-void answer_requests(helper::Channel& channel, const std::vector<std::string>& /*arguments*/) {
+void answer_requests(helper::Channel& channel, const std::vector<std::string>& arguments) {
   check(arrow::SetCpuThreadPoolCapacity(static_cast<int>(channel.threads())));
   helper::allow_time_for(channel.spare());
   // They are never destroyed, since threads may still be decoding when a fault is reported.
   auto& pool =
       *new LimitedPool{static_cast<std::size_t>(static_cast<double>(channel.spare()) * pool_share)};
-  auto& session = *new Session{channel, pool};
+  auto& session = *new Session{channel, std::stoul(arguments.at(0)), pool};
   const auto refuse = [&](std::size_t bytes, std::string_view what) {
     const auto room = static_cast<std::size_t>(static_cast<double>(bytes) / pool_share);
     channel.claim(std::max(room, channel.spare() + 1), what);

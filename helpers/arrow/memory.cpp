@@ -69,8 +69,9 @@ void prepare_memory() {
 #ifdef __GLIBC__
   // The buffers of pages are used again, without a fault for each 4 KiB.
   constexpr int largest_reused_bytes = 4_MiB;
+  constexpr int most_kept_bytes = 1_GiB;
   ::mallopt(M_MMAP_THRESHOLD, largest_reused_bytes);
-  ::mallopt(M_TRIM_THRESHOLD, 2 * largest_reused_bytes);
+  ::mallopt(M_TRIM_THRESHOLD, most_kept_bytes);
 #endif
   // Loading has touched 30M of code, mostly for cloud storage, that will not run again.
   ::dl_iterate_phdr(drop_code, nullptr);

@@ -3,6 +3,7 @@
 #include <arrow/buffer.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/key_value_metadata.h>
+#include <sys/mman.h>
 
 #include "common/watchdog.hpp"
 #include "plain.hpp"
@@ -11,6 +12,11 @@ namespace weir::columnar {
 namespace {
 
 using Bytes = std::span<const char>;
+
+template <typename T>
+Bytes bytes_of(std::span<T> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
 
 /// The length of weir's next message.
 std::optional<std::uint64_t> receive_length() {
@@ -103,26 +109,43 @@ void send_table(helper::Channel& channel, const Table& table) {
   channel.flush();
 }
 
-void send_block(helper::Channel& channel, const Block& block, LimitedPool& pool) {
-  std::vector<ColumnHead> heads;
-  std::vector<Bytes> buffers;
-  std::size_t size = sizeof(BlockHead) + block.columns.size() * sizeof(ColumnHead);
-  for (const auto& column : block.columns) {
-    const std::array<Bytes, 3> own = buffers_of(*column);
-    heads.push_back({static_cast<std::uint64_t>(column->null_count()),
-                     {own[0].size(), own[1].size(), own[2].size()}});
-    buffers.insert(buffers.end(), own.begin(), own.end());
-    size += own[0].size() + own[1].size() + own[2].size();
+BlockSender::BlockSender(helper::Channel& channel, std::size_t slots, LimitedPool& pool)
+    : channel_{channel}, pool_{pool} {
+  void* const pages = ::mmap(nullptr, slots * sizeof(Slot), PROT_READ | PROT_WRITE, MAP_SHARED,
+                             helper::shared_descriptor, 0);
+  if (pages != MAP_FAILED) slots_ = {static_cast<Slot*>(pages), slots};
+}
+
+void BlockSender::send(const Block& block) {
+  const BlockHead head{block.first_row, static_cast<std::uint64_t>(block.rows)};
+  std::vector<ColumnHead> heads(block.columns.size());
+  std::vector<Bytes> pieces{bytes_of(std::span{&head, 1}), bytes_of(std::span{heads})};
+  for (std::size_t at = 0; at < heads.size(); ++at) {
+    const std::array<Bytes, 3> own = buffers_of(*block.columns[at]);
+    heads[at] = {static_cast<std::uint64_t>(block.columns[at]->null_count()),
+                 {own[0].size(), own[1].size(), own[2].size()}};
+    pieces.insert(pieces.end(), own.begin(), own.end());
   }
-  // weir has room of its own for blocks of the usual size.
-  const auto room = pool.set_aside(blocks_in_weir * (size - std::min(size, usual_block_bytes)),
-                                   "a block of its rows");
-  channel.set_progress(static_cast<std::uint64_t>(block.progress * helper::whole_file),
-                       helper::whole_file);
-  channel.write_value(Reply{Reply::Kind::block, size});
-  channel.write_value(BlockHead{block.first_row, static_cast<std::uint64_t>(block.rows)});
-  for (const ColumnHead& head : heads) channel.write_value(head);
-  channel.write_through(buffers);
+  std::size_t size = 0;
+  for (const Bytes piece : pieces) size += piece.size();
+
+  channel_.set_progress(static_cast<std::uint64_t>(block.progress * helper::whole_file),
+                        helper::whole_file);
+  if (size <= Slot::capacity && !slots_.empty()) {
+    Slot& slot = slots_[next_slot_];
+    while (::sem_wait(&slot.is_free) != 0) {
+    }
+    char* end = slot.bytes.data();
+    for (const Bytes piece : pieces) end = std::copy(piece.begin(), piece.end(), end);
+    channel_.write_value(Reply{Reply::Kind::block_in_slot, size, next_slot_});
+    next_slot_ = (next_slot_ + 1) % slots_.size();
+  } else {
+    // weir holds it, and the end of the one before it.
+    const auto room = pool_.set_aside(2 * size, "a block of its rows");
+    channel_.write_value(Reply{Reply::Kind::block, size});
+    for (const Bytes piece : pieces) channel_.write(piece);
+  }
+  channel_.flush();
 }
 
 void send_end(helper::Channel& channel) {

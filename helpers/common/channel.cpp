@@ -17,8 +17,6 @@ namespace {
 
 // Small enough to stay in the cache, and large enough to make system calls rare.
 constexpr std::size_t frame_bytes = 256_KiB;
-constexpr std::size_t least_uncopied_bytes = 16_KiB;
-constexpr std::size_t largest_frame_bytes = 1_GiB;
 constexpr int usage_status = 2;
 
 void write_out(std::span<const char> bytes) {
@@ -53,21 +51,6 @@ void Channel::write(std::span<const char> bytes) {
   }
 }
 
-void Channel::write_through(std::span<const std::span<const char>> pieces) {
-  for (std::span<const char> piece : pieces) {
-    if (piece.size() < least_uncopied_bytes) {
-      write(piece);
-      continue;
-    }
-    while (!piece.empty()) {
-      const auto part = piece.first(std::min(piece.size(), largest_frame_bytes));
-      send_data(part);
-      piece = piece.subspan(part.size());
-    }
-  }
-  flush();
-}
-
 void Channel::set_progress(std::uint64_t done, std::uint64_t total) {
   if (total == 0) return;
   progress_ = static_cast<std::uint64_t>(static_cast<double>(done) / static_cast<double>(total) *
@@ -75,15 +58,11 @@ void Channel::set_progress(std::uint64_t done, std::uint64_t total) {
 }
 
 void Channel::flush() {
-  if (buffer_.size() > sizeof(Frame)) send_data({});
-}
-
-void Channel::send_data(std::span<const char> more) {
-  const std::size_t bytes = buffer_.size() - sizeof(Frame) + more.size();
-  const Frame frame{Frame::Kind::data, static_cast<std::uint32_t>(bytes), progress_};
+  if (buffer_.size() == sizeof(Frame)) return;
+  const Frame frame{Frame::Kind::data, static_cast<std::uint32_t>(buffer_.size() - sizeof(Frame)),
+                    progress_};
   std::memcpy(buffer_.data(), &frame, sizeof(frame));
   write_out(buffer_);
-  write_out(more);
   buffer_.resize(sizeof(Frame));
 }
 

@@ -27,9 +27,6 @@ class Channel {
 
   void write(std::span<const char> bytes);
 
-  /// Sends what has been written, and then many long pieces without a copy.
-  void write_through(std::span<const std::span<const char>> pieces);
-
   template <typename T>
   void write_value(const T& value) {
     write({reinterpret_cast<const char*>(&value), sizeof(T)});
@@ -44,8 +41,6 @@ class Channel {
   void flush();
 
  private:
-  void send_data(std::span<const char> more);
-
   std::size_t threads_;
   std::size_t room_;
   std::size_t claimed_ = 0;

@@ -19,6 +19,8 @@ constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 // A longer dictionary is one of ids, whose order cannot matter.
 constexpr std::int64_t most_ordered_levels = 10'000;
 constexpr std::size_t most_sample_cells = 1000;
+constexpr std::size_t tile_values = 4096;
+constexpr std::size_t fewest_tile_rows = 32;
 
 /// Some rows of a record batch.
 struct RowRange {
@@ -108,6 +110,9 @@ class ArrowTable final : public ArrowRecords {
       if (!used[at]) continue;
       if (at < columns_.size()) describe(all[at], at, settled[at], opening);
       record_bytes += sizeof(double) + (all[at].categorical ? sizeof(std::string) : 0);
+      const bool is_number =
+          at < columns_.size() && !all[at].categorical && !columns_[at].is_text();
+      (is_number ? number_columns_ : other_columns_).push_back(sources_.size());
       schema->columns.push_back(std::move(all[at]));
       sources_.push_back(at);
     }
@@ -139,7 +144,8 @@ class ArrowTable final : public ArrowRecords {
       }
     };
     for (const std::size_t at : label_columns_) up_to_fault([&] { mark_totals(at, rows); });
-    for (std::size_t at = 0; at < width; ++at) up_to_fault([&] { load(at, rows, batch); });
+    for (const std::size_t at : other_columns_) up_to_fault([&] { load(at, rows, batch); });
+    load_numbers(rows, batch);
     for (std::size_t row = 0; row < rows.skipped.size(); ++row) {
       if (rows.skipped[row]) std::fill_n(batch.values.data() + row * width, width, no_value);
     }
@@ -187,6 +193,12 @@ class ArrowTable final : public ArrowRecords {
       for (std::int64_t row = 0; row < first.length && !value; ++row)
         value = source.at(first, static_cast<std::size_t>(row));
       if (value) column.origin = source.origin_for(*value);
+      // The files of a folder are one table, and a weir stream has one origin for each column.
+      if (column.origin != 0 && opening.file && opening.file->in_folder) {
+        const std::vector<Column>& known = opening.demand.known_columns;
+        const auto found = std::ranges::find(known, column.name, &Column::name);
+        if (found != known.end()) column.origin = found->origin;
+      }
     }
   }
 
@@ -238,7 +250,28 @@ class ArrowTable final : public ArrowRecords {
     }
   }
 
-  /// Fills one column of the schema.
+  /// A few rows at a time, which stay in the cache from one column to the next.
+  void load_numbers(const RowRange& rows, Batch& batch) const {
+    const std::size_t width = sources_.size();
+    const std::size_t tile_rows = std::max(tile_values / width, fewest_tile_rows);
+    for (std::size_t first = 0; first < rows.count; first += tile_rows) {
+      const std::size_t count = std::min(tile_rows, rows.count - first);
+      for (const std::size_t at : number_columns_) {
+        const std::size_t source = sources_[at];
+        const double origin = schema->columns[at].origin;
+        double* const out = batch.values.data() + first * width + at;
+        columns_[source].load(*rows.array.children[source], rows.first + first, count, origin, out,
+                              width);
+        for (const double mark : numeric_marks_) {
+          for (std::size_t row = 0; row < count; ++row) {
+            if (out[row * width] + origin == mark) out[row * width] = no_value;
+          }
+        }
+      }
+    }
+  }
+
+  /// Fills one of the other columns of the schema.
   void load(std::size_t at, const RowRange& rows, Batch& batch) const {
     const std::size_t width = sources_.size();
     const std::size_t source = sources_[at];
@@ -251,16 +284,8 @@ class ArrowTable final : public ArrowRecords {
     } else if (column.categorical) {
       batch.levels.resize(width);
       load_levels(source, rows, out, batch.levels[at]);
-    } else if (columns_[source].is_text()) {
-      load_text_values(source, column, rows, out);
     } else {
-      columns_[source].load(*rows.array.children[source], rows.first, rows.count, column.origin,
-                            out, width);
-      for (const double mark : numeric_marks_) {
-        for (std::size_t row = 0; row < rows.count; ++row) {
-          if (out[row * width] + column.origin == mark) out[row * width] = no_value;
-        }
-      }
+      load_text_values(source, column, rows, out);
     }
   }
 
@@ -300,6 +325,8 @@ class ArrowTable final : public ArrowRecords {
   std::vector<SideColumn> beside_;
   std::vector<std::size_t>
       sources_;  // Of each column of the schema: one of the above, in that order.
+  std::vector<std::size_t> number_columns_;  // Places in the schema, of those stored as numbers.
+  std::vector<std::size_t> other_columns_;
   MissingMarks marks_;
   std::vector<double> numeric_marks_;
   TotalRows totals_;

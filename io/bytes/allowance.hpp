@@ -11,7 +11,7 @@
 
 namespace weir {
 
-class RunningHelper;
+class ArrowHelper;
 
 /// The memory that some readers share for decompressors and buffers, and the threads that they may
 /// use.
@@ -35,7 +35,7 @@ class Allowance {
   std::function<void()> while_waiting{};
   /// One that has finished a file and can take the next, which spares its start. It is in no lease,
   /// so only inputs that take turns may keep it.
-  std::shared_ptr<RunningHelper> idle_helper{};
+  std::shared_ptr<ArrowHelper> idle_helper{};
 
  private:
   friend class Lease;

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <mutex>
 
 #include <weir/engine/error.hpp>
 #include <weir/io/columnar/arrow_link.hpp>
@@ -9,11 +8,15 @@ namespace weir {
 namespace {
 
 using columnar::Reply;
+using columnar::Slot;
 
 // The code and the tables of the helper's libraries, once it has dropped what only loading needs.
 constexpr std::size_t helper_code_bytes = 26_MiB;
-constexpr std::size_t fixed_bytes =
-    helper_code_bytes + columnar::blocks_in_weir * columnar::usual_block_bytes;
+constexpr std::size_t fewest_slots = 3;
+constexpr std::size_t fixed_bytes = helper_code_bytes + fewest_slots * sizeof(Slot);
+// More threads need more blocks in flight. They get up to this part of the room.
+constexpr std::size_t room_per_further_slot = 16 * sizeof(Slot);
+constexpr std::size_t most_further_slots = 32;
 // For the window, and for the windows of producers that wait for their turn.
 constexpr std::size_t window_bytes = 2_MiB;
 // Producers come and go, so one of them takes only this, or a quarter of the allowance.
@@ -22,28 +25,10 @@ constexpr std::size_t handed_bytes = 256_KiB;
 
 }  // namespace
 
-/// Fresh pages for each block would cost more than filling them.
-struct ArrowLink::SpareBuffers : std::enable_shared_from_this<SpareBuffers> {
-  std::shared_ptr<Buffer<char>> lend(std::size_t size) {
-    auto buffer = std::make_unique<Buffer<char>>();
-    if (const std::lock_guard lock{mutex}; spare.capacity() >= size) buffer->swap(spare);
-    buffer->resize(size);
-    return {buffer.release(), [self = shared_from_this()](Buffer<char>* returned) {
-              const std::unique_ptr<Buffer<char>> owned{returned};
-              const std::lock_guard lock{self->mutex};
-              if (returned->capacity() > self->spare.capacity()) returned->swap(self->spare);
-            }};
-  }
-
-  std::mutex mutex;
-  Buffer<char> spare;
-};
-
 ArrowLink::ArrowLink(Window& window, std::shared_ptr<Descriptor> file)
     : window_{window},
       lease_{window.allowance(), Lease::Use::decompressor},
-      others_bytes_{window_bytes + window.stream()->footprint()},
-      spare_{std::make_shared<SpareBuffers>()} {
+      others_bytes_{window_bytes + window.stream()->footprint()} {
   Allowance& allowance = *window.allowance();
   // Otherwise the budget would be raised for nothing.
   find_helper(arrow_program);
@@ -54,16 +39,20 @@ ArrowLink::ArrowLink(Window& window, std::shared_ptr<Descriptor> file)
   std::size_t taken = allowance.room() - others_bytes_;
   if (allowance.while_waiting) taken = std::min(taken, std::max(producer_bytes, taken / 4));
   lease_.resize(taken, "reading Parquet or Arrow");
-  room_ = taken - fixed_bytes;
+  const std::size_t further_slots =
+      std::min((taken - fixed_bytes) / room_per_further_slot, most_further_slots);
+  const std::size_t room = taken - fixed_bytes - further_slots * sizeof(Slot);
 
   if (allowance.idle_helper) helper_.swap(allowance.idle_helper);
-  if (!helper_ || helper_->room() != room_) {
+  if (!helper_ || helper_->room() != room) {
     helper_.reset();
-    helper_ = std::make_shared<RunningHelper>(arrow_program, allowance.threads(), room_);
+    const std::size_t threads = allowance.threads();
+    helper_ = std::make_shared<ArrowHelper>(threads, room,
+                                            fewest_slots + std::min(further_slots, threads - 1));
   }
-  helper_->report_to(std::move(file));
-  helper_->on_memory = [this](std::size_t bytes, const std::string& what) {
-    if (bytes > room_) refuse(what, bytes);
+  helper_->process().report_to(std::move(file));
+  helper_->process().on_memory = [this, room](std::size_t bytes, const std::string& what) {
+    if (bytes > room) refuse(what, bytes);
   };
 }
 
@@ -78,8 +67,8 @@ void ArrowLink::refuse(std::string_view what, std::size_t buffer_bytes) const {
 
 void ArrowLink::send(std::string_view message) {
   const std::uint64_t length = message.size();
-  helper_->send({reinterpret_cast<const char*>(&length), sizeof(length)});
-  helper_->send(message);
+  helper_->process().send({reinterpret_cast<const char*>(&length), sizeof(length)});
+  helper_->process().send(message);
 }
 
 void ArrowLink::ask(const columnar::Request& request) {
@@ -91,9 +80,9 @@ void ArrowLink::ask(const columnar::Request& request) {
 Reply ArrowLink::next_reply() {
   while (true) {
     Reply reply;
-    helper_->read_all({reinterpret_cast<char*>(&reply), sizeof(reply)});
+    helper_->process().read_all({reinterpret_cast<char*>(&reply), sizeof(reply)});
     if (reply.kind != Reply::Kind::wants_bytes) {
-      if (reply.size > room_) wrote_nonsense();
+      if (reply.size > helper_->room()) wrote_nonsense();
       return reply;
     }
     if (window_.text().empty()) window_.fill(std::min<std::size_t>(reply.size, handed_bytes));
@@ -109,7 +98,7 @@ columnar::TableHead ArrowLink::open(const columnar::Request& request) {
   const Reply reply = next_reply();
   if (reply.kind != Reply::Kind::table) wrote_nonsense();
   std::string packed(reply.size, '\0');
-  helper_->read_all(packed);
+  helper_->process().read_all(packed);
   try {
     return nlohmann::json::from_msgpack(packed).get<columnar::TableHead>();
   } catch (const nlohmann::json::exception&) {
@@ -117,17 +106,18 @@ columnar::TableHead ArrowLink::open(const columnar::Request& request) {
   }
 }
 
-std::shared_ptr<const Buffer<char>> ArrowLink::next_block() {
+HeldBytes ArrowLink::next_block() {
   const Reply reply = next_reply();
-  if (reply.kind == Reply::Kind::end) return nullptr;
+  if (reply.kind == Reply::Kind::end) return {};
+  if (reply.kind == Reply::Kind::block_in_slot) return helper_->hold(reply.slot, reply.size);
   if (reply.kind != Reply::Kind::block) wrote_nonsense();
-  const std::shared_ptr<Buffer<char>> block = spare_->lend(reply.size);
-  helper_->read_all(*block);
-  return block;
+  const auto block = std::make_shared<Buffer<char>>(reply.size);
+  helper_->process().read_all(*block);
+  return {{block->data(), block->size()}, block};
 }
 
 void ArrowLink::finish() {
-  helper_->report_end();
+  helper_->process().report_end();
   Allowance& allowance = *window_.allowance();
   if (!allowance.while_waiting) allowance.idle_helper = helper_;
   helper_.reset();

@@ -3,8 +3,7 @@
 #include <memory>
 
 #include <weir/io/bytes/window.hpp>
-#include <weir/io/columnar/messages.hpp>
-#include <weir/io/helper/running_helper.hpp>
+#include <weir/io/columnar/arrow_helper.hpp>
 
 namespace weir {
 
@@ -18,17 +17,15 @@ class ArrowLink {
   columnar::TableHead open(const columnar::Request& request);
   void ask(const columnar::Request& request);
 
-  /// Null at the end.
-  std::shared_ptr<const Buffer<char>> next_block();
+  /// Empty at the end.
+  HeldBytes next_block();
 
   /// After the end of the rows, it leaves the helper to the next input.
   void finish();
 
-  [[noreturn]] void wrote_nonsense() const { helper_->wrote_nonsense(); }
+  [[noreturn]] void wrote_nonsense() const { helper_->process().wrote_nonsense(); }
 
  private:
-  struct SpareBuffers;
-
   void send(std::string_view message);
   columnar::Reply next_reply();
   [[noreturn]] void refuse(std::string_view what, std::size_t buffer_bytes) const;
@@ -36,9 +33,7 @@ class ArrowLink {
   Window& window_;
   Lease lease_;
   std::size_t others_bytes_;  // The part of the allowance that is not for the helper.
-  std::size_t room_ = 0;
-  std::shared_ptr<RunningHelper> helper_;
-  std::shared_ptr<SpareBuffers> spare_;
+  std::shared_ptr<ArrowHelper> helper_;
 };
 
 }  // namespace weir

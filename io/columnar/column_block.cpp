@@ -34,9 +34,9 @@ void ColumnBlock::Array::point_to(std::int64_t length, std::int64_t nulls) {
            .buffers = buffers.data()};
 }
 
-ColumnBlock::ColumnBlock(std::shared_ptr<const Buffer<char>> bytes, const ColumnPlaces& places)
-    : bytes_{std::move(bytes)}, columns_(places.count), key_values_(places.keys.size()) {
-  if (bytes_) take_columns(places.sent);
+ColumnBlock::ColumnBlock(HeldBytes held, const ColumnPlaces& places)
+    : held_{std::move(held)}, columns_(places.count), key_values_(places.keys.size()) {
+  if (!held_.bytes.empty()) take_columns(places.sent);
   if (!places.keys.empty()) zeros_.resize(rows());
   const std::size_t first_key = places.count - places.keys.size();
   for (std::size_t at = 0; at < places.keys.size(); ++at)
@@ -48,7 +48,7 @@ ColumnBlock::ColumnBlock(std::shared_ptr<const Buffer<char>> bytes, const Column
 }
 
 void ColumnBlock::take_columns(std::span<const std::size_t> sent) {
-  std::string_view heads{bytes_->data(), bytes_->size()};
+  std::string_view heads = held_.bytes;
   const auto block = take_head<columnar::BlockHead>(heads);
   first_row = block.first_row;
   batch_.length = static_cast<std::int64_t>(block.rows);

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include <weir/engine/buffer.hpp>
 #include <weir/io/arrow/arrow_column.hpp>
+#include <weir/io/columnar/arrow_helper.hpp>
 #include <weir/io/input_path.hpp>
 
 namespace weir {
@@ -25,14 +25,14 @@ ArrowColumn key_column(const PartitionKey& key);
 class ColumnBlock {
  public:
   /// Without bytes it has no rows. Throws std::out_of_range if they are too few.
-  ColumnBlock(std::shared_ptr<const Buffer<char>> bytes, const ColumnPlaces& places);
+  ColumnBlock(HeldBytes held, const ColumnPlaces& places);
   ColumnBlock(const ColumnBlock&) = delete;
   ColumnBlock& operator=(const ColumnBlock&) = delete;
   ~ColumnBlock() = default;
 
   [[nodiscard]] const ArrowArray& batch() const { return batch_; }
   [[nodiscard]] std::size_t rows() const { return static_cast<std::size_t>(batch_.length); }
-  [[nodiscard]] std::size_t bytes() const { return bytes_ ? bytes_->size() : 0; }
+  [[nodiscard]] std::size_t bytes() const { return held_.bytes.size(); }
 
   std::uint64_t first_row = 0;  ///< In its file.
 
@@ -54,7 +54,7 @@ class ColumnBlock {
   void take_columns(std::span<const std::size_t> sent);
   void take_key(const PartitionKey& key, KeyValue& value, Array& column);
 
-  std::shared_ptr<const Buffer<char>> bytes_;
+  HeldBytes held_;
   std::vector<Array> columns_;
   std::vector<ArrowArray*> children_;
   std::vector<KeyValue> key_values_;

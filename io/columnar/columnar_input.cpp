@@ -73,7 +73,7 @@ void ColumnarInput::open_records(const Opening& opening, const columnar::TableHe
   request_.verb = Request::Verb::sample;
   link_.ask(request_);
   std::shared_ptr<const ColumnBlock> first = next_block();
-  if (!first) first = std::make_shared<ColumnBlock>(nullptr, places_);
+  if (!first) first = std::make_shared<ColumnBlock>(HeldBytes{}, places_);
 
   const ArrowOpening shown{table.heading(), first->batch()};
   records_ = arrow_records(shown);
@@ -120,9 +120,10 @@ void ColumnarInput::begin(InputRecord record, std::uint32_t input, InputObserver
 }
 
 std::shared_ptr<const ColumnBlock> ColumnarInput::next_block() {
-  std::shared_ptr<const Buffer<char>> bytes = link_.next_block();
+  HeldBytes held = link_.next_block();
+  if (held.bytes.empty()) return nullptr;
   try {
-    return bytes ? std::make_shared<ColumnBlock>(std::move(bytes), places_) : nullptr;
+    return std::make_shared<ColumnBlock>(std::move(held), places_);
   } catch (const std::out_of_range&) {
     link_.wrote_nonsense();
   }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <nlohmann/json.hpp>
+#include <semaphore.h>
 
 #include <weir/engine/memory.hpp>
 #include <weir/io/columnar/form.hpp>
@@ -17,8 +18,14 @@ namespace weir::columnar {
 /// A block has about that many bytes, and as many rows at any budget.
 inline constexpr std::size_t usual_block_bytes = 2_MiB;
 
-/// Beyond those that its parcels account for, weir holds that many blocks at most.
-inline constexpr std::size_t blocks_in_weir = 2;
+/// A place for one block in the memory that both share, whose count is the helper's argument. A
+/// pipe would take as long as decompressing does.
+struct Slot {
+  static constexpr std::size_t capacity = usual_block_bytes + usual_block_bytes / 8;
+
+  sem_t is_free;
+  alignas(64) std::array<char, capacity> bytes;
+};
 
 /// It goes as MessagePack. A table gets one of each verb, in this order.
 struct Request {
@@ -43,12 +50,14 @@ struct Reply {
   enum class Kind : std::uint64_t {
     table,  ///< A TableHead follows, as MessagePack.
     block,  ///< A BlockHead follows, a ColumnHead for each column, and then all their buffers.
+    block_in_slot,  ///< The same bytes are in that `slot`.
     end,
     wants_bytes,  ///< weir sends up to `size` more bytes of the stream, or none at its end.
   };
 
   Kind kind = Kind::end;
   std::uint64_t size = 0;  ///< Of what follows.
+  std::uint64_t slot = 0;
 };
 
 struct FieldHead {

@@ -13,13 +13,14 @@
 
 #include <weir/engine/error.hpp>
 #include <weir/io/helper/child_process.hpp>
+#include <weir/io/helper/frames.hpp>
 
 namespace weir {
 namespace {
 
 constexpr std::size_t longest_complaint = 300;
 
-pid_t spawn(std::vector<std::string>& words, int input, int output, int errors) {
+pid_t spawn(std::vector<std::string>& words, int input, int output, int errors, int shared) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) arguments.push_back(word.data());
@@ -30,6 +31,7 @@ pid_t spawn(std::vector<std::string>& words, int input, int output, int errors) 
   ::posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   ::posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+  if (shared >= 0) ::posix_spawn_file_actions_adddup2(&actions, shared, helper::shared_descriptor);
 
   // Ctrl-C and batch systems signal all processes of a job. If the child ended on that, a pass
   // that is stopping in good order would see a crash.
@@ -56,7 +58,7 @@ pid_t spawn(std::vector<std::string>& words, int input, int output, int errors) 
 
 }  // namespace
 
-ChildProcess::ChildProcess(std::vector<std::string> words) {
+ChildProcess::ChildProcess(std::vector<std::string> words, int shared) {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw_errno("cannot make a pipe");
   output_ = std::make_unique<Descriptor>(ends[0]);
@@ -72,7 +74,7 @@ ChildProcess::ChildProcess(std::vector<std::string> words) {
   input_number_ = sockets[0];
   input_ = std::make_unique<Descriptor>(input_number_);
   const Descriptor reading_end{sockets[1]};
-  id_ = spawn(words, sockets[1], ends[1], errors_number_);
+  id_ = spawn(words, sockets[1], ends[1], errors_number_, shared);
 }
 
 void ChildProcess::send(std::string_view bytes) {

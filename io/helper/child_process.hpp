@@ -14,8 +14,9 @@ namespace weir {
 /// A running program whose output is read through a pipe. It does not outlive this object.
 class ChildProcess {
  public:
-  /// `words` begins with the program's path. No shell sees them.
-  explicit ChildProcess(std::vector<std::string> words);
+  /// `words` begins with the program's path. No shell sees them. Unless it is -1, the child gets
+  /// `shared` as helper::shared_descriptor.
+  ChildProcess(std::vector<std::string> words, int shared);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess();

@@ -13,6 +13,9 @@ namespace weir::helper {
 /// It changes with the frames, and with what any helper writes in them.
 inline constexpr std::uint64_t version = 1;
 
+/// The descriptor of the memory that a helper shares with weir, if there is any.
+inline constexpr int shared_descriptor = 3;
+
 /// The room that a helper has at any budget.
 inline constexpr std::size_t least_room = 8_MiB;
 

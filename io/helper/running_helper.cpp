@@ -36,11 +36,10 @@ std::vector<std::string> command_line(const std::string& path, std::size_t threa
 }  // namespace
 
 RunningHelper::RunningHelper(const HelperProgram& program, std::size_t threads, std::size_t room,
-                             const std::vector<std::string>& arguments)
+                             const std::vector<std::string>& arguments, int shared)
     : program_{program},
       path_{find_helper(program)},
-      room_{room},
-      child_{command_line(path_, threads, room, arguments)} {}
+      child_{command_line(path_, threads, room, arguments), shared} {}
 
 void RunningHelper::report_to(std::shared_ptr<Descriptor> file) {
   file_ = std::move(file);

@@ -16,9 +16,7 @@ namespace weir {
 class RunningHelper {
  public:
   RunningHelper(const HelperProgram& program, std::size_t threads, std::size_t room,
-                const std::vector<std::string>& arguments = {});
-
-  [[nodiscard]] std::size_t room() const { return room_; }
+                const std::vector<std::string>& arguments, int shared = -1);
 
   /// From now on its progress counts in bytes of `file`, whose `on_read` may also stop a wait.
   void report_to(std::shared_ptr<Descriptor> file);
@@ -51,7 +49,6 @@ class RunningHelper {
 
   HelperProgram program_;
   std::string path_;
-  std::size_t room_;
   ChildProcess child_;
   std::shared_ptr<Descriptor> file_;
   std::size_t data_left_ = 0;
