@@ -2,15 +2,14 @@
 #include <atomic>
 #include <cstring>
 
-#include <arrow/array/concatenate.h>
 #include <arrow/io/file.h>
-#include <arrow/record_batch.h>
 #include <fmt/format.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/file_reader.h>
 #include <parquet/size_statistics.h>
 
+#include "column_chunk.hpp"
 #include "decoder_team.hpp"
 #include "plain.hpp"
 
@@ -20,11 +19,7 @@ namespace {
 // A parsed footer takes up to that many times its size in the file.
 constexpr std::size_t footer_growth = 10;
 
-struct RowGroup {
-  int number;
-  std::uint64_t first_row;
-  std::int64_t rows;
-};
+using Field = parquet::arrow::SchemaField;
 
 /// The file ends in the length of its footer, and a magic number.
 std::size_t footer_bytes(arrow::io::RandomAccessFile& file) {
@@ -39,44 +34,13 @@ std::size_t footer_bytes(arrow::io::RandomAccessFile& file) {
   return length;
 }
 
-/// One column of one row group, in pieces of the reader's batch size.
-class ColumnChunk {
- public:
-  ColumnChunk(parquet::arrow::FileReader& file, const RowGroup& group, int leaf, LimitedPool& pool)
-      : batches_{take(file.GetRecordBatchReader({group.number}, {leaf}))},
-        plain_{&pool, false},
-        pool_{&pool},
-        piece_rows_{file.properties().batch_size()},
-        rows_left_{group.rows} {}
-
-  std::shared_ptr<arrow::Array> next() {
-    arrow::ArrayVector parts;
-    const std::int64_t left_after = rows_left_ - std::min(piece_rows_, rows_left_);
-    while (rows_left_ > left_after) {
-      const auto batch = take(batches_->Next());
-      if (!batch) break;
-      rows_left_ -= batch->num_rows();
-      parts.push_back(plain_(batch->column(0)));
-    }
-    if (rows_left_ != left_after) throw Fault{"it has another number of rows than its row group"};
-    return parts.size() == 1 ? parts.front() : take(arrow::Concatenate(parts, pool_));
-  }
-
- private:
-  std::unique_ptr<arrow::RecordBatchReader> batches_;
-  PlainColumn plain_;
-  arrow::MemoryPool* pool_;
-  std::int64_t piece_rows_;
-  std::int64_t rows_left_;
-};
-
 class ParquetScan final : public Scan {
  public:
   ParquetScan(parquet::arrow::FileReader& file, std::vector<RowGroup> groups,
-              std::vector<int> leaves, const Resources& resources)
+              std::vector<const Field*> fields, const Resources& resources)
       : file_{file},
         groups_{std::move(groups)},
-        leaves_{std::move(leaves)},
+        fields_{std::move(fields)},
         pool_{resources.pool},
         block_rows_{file.properties().batch_size()} {
     std::vector<std::size_t> blocks;
@@ -84,13 +48,13 @@ class ParquetScan final : public Scan {
       blocks.push_back(static_cast<std::size_t>((group.rows - 1) / block_rows_ + 1));
       all_rows_ += static_cast<double>(group.rows);
     }
-    if (leaves_.empty()) return;
+    if (fields_.empty()) return;
     const auto open = [this](std::size_t group, std::size_t column) {
       return [this, group, column, chunk = std::shared_ptr<ColumnChunk>{}]() mutable {
-        return decode(groups_[group], leaves_[column], chunk);
+        return decode(groups_[group], *fields_[column], chunk);
       };
     };
-    team_.emplace(std::move(blocks), leaves_.size(), open, resources);
+    team_.emplace(std::move(blocks), fields_.size(), open, resources);
   }
 
   std::optional<Block> next() override {
@@ -111,32 +75,31 @@ class ParquetScan final : public Scan {
   }
 
  private:
-  std::shared_ptr<arrow::Array> decode(const RowGroup& group, int leaf,
+  std::shared_ptr<arrow::Array> decode(const RowGroup& group, const Field& field,
                                        std::shared_ptr<ColumnChunk>& chunk) {
     try {
       if (chunk) return chunk->next();
-      chunk = std::make_shared<ColumnChunk>(file_, group, leaf, pool_);
+      chunk = open_chunk(file_, group, field, pool_);
       auto piece = chunk->next();
       ++opened_;
       return piece;
     } catch (const std::exception& error) {
       if (pool_.refused() > 0) refuse();
-      const auto& schema = *file_.parquet_reader()->metadata()->schema();
-      throw Fault{fmt::format("column '{}' of row group {}: {}", schema.Column(leaf)->name(),
+      throw Fault{fmt::format("column '{}' of row group {}: {}", field.field->name(),
                               group.number + 1, error.what())};
     }
   }
 
   /// The columns that have not been opened will need about as much as the others.
   [[noreturn]] void refuse() const {
-    const std::size_t opened = std::clamp<std::size_t>(opened_, 1, leaves_.size());
-    throw NoRoom{pool_.refused() / opened * leaves_.size(),
-                 fmt::format("reading {} of its columns side by side", leaves_.size())};
+    const std::size_t opened = std::clamp<std::size_t>(opened_, 1, fields_.size());
+    throw NoRoom{pool_.refused() / opened * fields_.size(),
+                 fmt::format("reading {} of its columns side by side", fields_.size())};
   }
 
   parquet::arrow::FileReader& file_;
   std::vector<RowGroup> groups_;
-  std::vector<int> leaves_;
+  std::vector<const Field*> fields_;
   LimitedPool& pool_;
   std::int64_t block_rows_;
   double all_rows_ = 0;
@@ -179,15 +142,15 @@ class ParquetTable final : public Table {
       const std::uint64_t end = group.first_row + static_cast<std::uint64_t>(group.rows);
       if (part == request.part && end > request.first_row) groups.push_back(group);
     }
-    std::vector<int> leaves;
+    std::vector<const Field*> fields;
     std::size_t row_bytes = 0;
     for (const std::size_t column : request.columns) {
-      const parquet::arrow::SchemaField& field = file_->manifest().schema_fields.at(column);
-      leaves.push_back(field.column_index);
+      const Field& field = file_->manifest().schema_fields.at(column);
+      fields.push_back(&field);
       row_bytes += std::max(value_bytes(field.field->type()), text_bytes(field.column_index));
     }
     file_->set_batch_size(rows_per_block(row_bytes));
-    return std::make_unique<ParquetScan>(*file_, std::move(groups), std::move(leaves), resources_);
+    return std::make_unique<ParquetScan>(*file_, std::move(groups), std::move(fields), resources_);
   }
 
  private:
