@@ -5,6 +5,7 @@
 #include <arrow/util/thread_pool.h>
 #include <fmt/format.h>
 #include <parquet/exception.h>
+#include <sched.h>
 
 #include "common/watchdog.hpp"
 #include "replies.hpp"
@@ -136,5 +137,8 @@ void answer_requests(helper::Channel& channel, const std::vector<std::string>& a
 
 int main(int count, char** words) {
   weir::columnar::prepare_memory();
+  // weir has as many threads again. These then wait for their turn, and do not push in on waking.
+  const sched_param no_priority{};
+  if (::sched_getscheduler(0) == SCHED_OTHER) ::sched_setscheduler(0, SCHED_BATCH, &no_priority);
   weir::helper::serve(count, words, weir::columnar::answer_requests);
 }

@@ -14,7 +14,6 @@ namespace weir {
 namespace {
 
 constexpr double seconds_per_day = 86400;
-constexpr std::size_t cache_line_bytes = 64;
 
 __extension__ using Integer128 = __int128;
 
@@ -176,11 +175,6 @@ void ArrowColumn::load(const ArrowArray& column, std::size_t first, std::size_t 
                        double origin, double* out, std::size_t stride) const {
   if (form_ == Form::number && origin == 0 && !index_type_ && count > 0) {
     const std::size_t start = static_cast<std::size_t>(column.offset) + first;
-    // The caller goes through many columns in turn, which is more than the processor follows.
-    const char* const next = bytes_of({&column, start + count});
-    const std::size_t left = static_cast<std::size_t>(column.length) - first - count;
-    for (std::size_t byte = 0; byte < std::min(count, left) * type_.bytes; byte += cache_line_bytes)
-      __builtin_prefetch(next + byte, 0, 2);
     type_.load_spaced(bytes_of({&column, start}), count, out, stride);
     if (has_nulls(column)) {
       for (std::size_t row = 0; row < count; ++row) {
@@ -194,6 +188,12 @@ void ArrowColumn::load(const ArrowArray& column, std::size_t first, std::size_t 
     const std::optional<Value> value = at(column, first + row);
     out[row * stride] = value ? number(*value, origin) : std::numeric_limits<double>::quiet_NaN();
   }
+}
+
+const char* ArrowColumn::doubles(const ArrowArray& column, std::size_t first) const {
+  if (form_ != Form::number || !type_.is_double() || index_type_ || has_nulls(column))
+    return nullptr;
+  return bytes_of({&column, static_cast<std::size_t>(column.offset) + first});
 }
 
 double ArrowColumn::origin_for(Value value) const {

@@ -41,6 +41,9 @@ class ArrowColumn {
   void load(const ArrowArray& column, std::size_t first, std::size_t count, double origin,
             double* out, std::size_t stride) const;
 
+  /// Where the values from `first` on lie, if they are doubles without nulls; or else null.
+  [[nodiscard]] const char* doubles(const ArrowArray& column, std::size_t first) const;
+
   /// The Column::origin that suits values like this one.
   [[nodiscard]] double origin_for(Value value) const;
 

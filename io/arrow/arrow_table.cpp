@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <limits>
 #include <numeric>
 #include <unordered_map>
@@ -19,8 +21,7 @@ constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 // A longer dictionary is one of ids, whose order cannot matter.
 constexpr std::int64_t most_ordered_levels = 10'000;
 constexpr std::size_t most_sample_cells = 1000;
-constexpr std::size_t tile_values = 4096;
-constexpr std::size_t fewest_tile_rows = 32;
+constexpr std::size_t group_columns = 8;
 
 /// Some rows of a record batch.
 struct RowRange {
@@ -31,6 +32,16 @@ struct RowRange {
 
   [[nodiscard]] bool is_skipped(std::size_t row) const { return !skipped.empty() && skipped[row]; }
 };
+
+/// Copies columns of doubles, which need not be aligned, to their places in rows.
+void interleave(std::array<const char*, group_columns> from,
+                std::array<std::size_t, group_columns> to, std::size_t rows, double* out,
+                std::size_t width) {
+  for (std::size_t row = 0; row < rows; ++row) {
+    for (std::size_t at = 0; at < group_columns; ++at)
+      std::memcpy(out + row * width + to[at], from[at] + row * sizeof(double), sizeof(double));
+  }
+}
 
 void require_different_names(const std::vector<Column>& all) {
   std::unordered_set<std::string_view> names;
@@ -144,8 +155,8 @@ class ArrowTable final : public ArrowRecords {
       }
     };
     for (const std::size_t at : label_columns_) up_to_fault([&] { mark_totals(at, rows); });
-    for (const std::size_t at : other_columns_) up_to_fault([&] { load(at, rows, batch); });
     load_numbers(rows, batch);
+    for (const std::size_t at : other_columns_) up_to_fault([&] { load(at, rows, batch); });
     for (std::size_t row = 0; row < rows.skipped.size(); ++row) {
       if (rows.skipped[row]) std::fill_n(batch.values.data() + row * width, width, no_value);
     }
@@ -250,23 +261,39 @@ class ArrowTable final : public ArrowRecords {
     }
   }
 
-  /// A few rows at a time, which stay in the cache from one column to the next.
+  /// Filling whole lines of the cache takes half the time that one column after the other would.
   void load_numbers(const RowRange& rows, Batch& batch) const {
     const std::size_t width = sources_.size();
-    const std::size_t tile_rows = std::max(tile_values / width, fewest_tile_rows);
-    for (std::size_t first = 0; first < rows.count; first += tile_rows) {
-      const std::size_t count = std::min(tile_rows, rows.count - first);
-      for (const std::size_t at : number_columns_) {
-        const std::size_t source = sources_[at];
-        const double origin = schema->columns[at].origin;
-        double* const out = batch.values.data() + first * width + at;
-        columns_[source].load(*rows.array.children[source], rows.first + first, count, origin, out,
-                              width);
-        for (const double mark : numeric_marks_) {
-          for (std::size_t row = 0; row < count; ++row) {
-            if (out[row * width] + origin == mark) out[row * width] = no_value;
-          }
-        }
+    const std::size_t grouped = number_columns_.size() / group_columns * group_columns;
+    Buffer<double> converted;
+    for (std::size_t first = 0; first < grouped; first += group_columns) {
+      std::array<const char*, group_columns> from{};
+      std::array<std::size_t, group_columns> to{};
+      for (std::size_t at = 0; at < group_columns; ++at) {
+        to[at] = number_columns_[first + at];
+        const std::size_t source = sources_[to[at]];
+        from[at] = columns_[source].doubles(*rows.array.children[source], rows.first);
+        if (from[at] != nullptr && numeric_marks_.empty()) continue;
+        converted.resize(group_columns * rows.count);
+        double* const values = converted.data() + at * rows.count;
+        load_number_column(to[at], rows, values, 1);
+        from[at] = reinterpret_cast<const char*>(values);
+      }
+      interleave(from, to, rows.count, batch.values.data(), width);
+    }
+    for (const std::size_t at : std::span{number_columns_}.subspan(grouped))
+      load_number_column(at, rows, batch.values.data() + at, width);
+  }
+
+  void load_number_column(std::size_t at, const RowRange& rows, double* out,
+                          std::size_t stride) const {
+    const std::size_t source = sources_[at];
+    const double origin = schema->columns[at].origin;
+    columns_[source].load(*rows.array.children[source], rows.first, rows.count, origin, out,
+                          stride);
+    for (const double mark : numeric_marks_) {
+      for (std::size_t row = 0; row < rows.count; ++row) {
+        if (out[row * stride] + origin == mark) out[row * stride] = no_value;
       }
     }
   }
