@@ -7,6 +7,7 @@
 #include <arrow/util/bit_util.h>
 #include <parquet/column_reader.h>
 #include <parquet/file_reader.h>
+#include <parquet/statistics.h>
 
 #include "plain.hpp"
 
@@ -14,6 +15,7 @@ namespace weir::columnar {
 namespace {
 
 constexpr const char* wrong_length = "it has another number of rows than its row group";
+constexpr const char* too_few_values = "it has fewer values than it says";
 
 class AnyChunk final : public ColumnChunk {
  public:
@@ -46,6 +48,16 @@ class AnyChunk final : public ColumnChunk {
   std::int64_t rows_left_;
 };
 
+/// Whether the footer says that it has no nulls, and its pages would run out of values if it had.
+bool is_surely_full(const parquet::ColumnChunkMetaData& chunk) {
+  const auto is_plain_or_levels = [](parquet::Encoding::type encoding) {
+    return encoding == parquet::Encoding::PLAIN || encoding == parquet::Encoding::RLE;
+  };
+  const auto statistics = chunk.statistics();
+  return statistics && statistics->HasNullCount() && statistics->null_count() == 0 &&
+         !chunk.has_dictionary_page() && std::ranges::all_of(chunk.encodings(), is_plain_or_levels);
+}
+
 /// Numbers that Parquet stores as Arrow does. This way takes a fifth of the time of the other.
 template <typename Stored>
 class NumberChunk final : public ColumnChunk {
@@ -54,6 +66,10 @@ class NumberChunk final : public ColumnChunk {
               const parquet::arrow::SchemaField& field, arrow::MemoryPool& pool)
       : reader_{std::static_pointer_cast<parquet::TypedColumnReader<Stored>>(
             file.parquet_reader()->RowGroup(group.number)->Column(field.column_index))},
+        is_full_{is_surely_full(*file.parquet_reader()
+                                     ->metadata()
+                                     ->RowGroup(group.number)
+                                     ->ColumnChunk(field.column_index))},
         type_{field.field->type()},
         pool_{&pool},
         piece_rows_{file.properties().batch_size()},
@@ -71,13 +87,15 @@ class NumberChunk final : public ColumnChunk {
     std::int64_t count = 0;
     for (std::int64_t row = 0; row < rows;) {
       std::int64_t more_values = 0;
-      const std::int64_t more_rows = reader_->ReadBatch(rows - row, present.data() + row, nullptr,
-                                                        values + count, &more_values);
+      const std::int64_t more_rows =
+          reader_->ReadBatch(rows - row, is_full_ ? nullptr : present.data() + row, nullptr,
+                             values + count, &more_values);
       if (more_rows <= 0) throw Fault{wrong_length};
       row += more_rows;
       count += more_values;
     }
     if (rows_left_ == 0 && reader_->HasNext()) throw Fault{wrong_length};
+    if (is_full_ && count < rows) throw Fault{too_few_values};
     const auto validity = count < rows ? spread(values, count, present) : nullptr;
     return arrow::MakeArray(arrow::ArrayData::Make(type_, rows, {validity, buffer}, rows - count));
   }
@@ -88,7 +106,7 @@ class NumberChunk final : public ColumnChunk {
   /// Moves the values to their rows, and returns the bitmap of those.
   std::shared_ptr<arrow::Buffer> spread(Value* values, std::int64_t count,
                                         const std::vector<std::int16_t>& present) const {
-    if (std::ranges::count(present, 1) != count) throw Fault{"it has fewer values than it says"};
+    if (std::ranges::count(present, 1) != count) throw Fault{too_few_values};
     const auto validity = take(arrow::AllocateEmptyBitmap(std::ssize(present), pool_));
     std::uint8_t* const bits = validity->mutable_data();
     for (std::size_t row = present.size(); row-- > 0;) {
@@ -101,6 +119,7 @@ class NumberChunk final : public ColumnChunk {
   }
 
   std::shared_ptr<parquet::TypedColumnReader<Stored>> reader_;
+  bool is_full_;
   std::shared_ptr<arrow::DataType> type_;
   arrow::MemoryPool* pool_;
   std::int64_t piece_rows_;
