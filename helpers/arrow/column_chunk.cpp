@@ -63,7 +63,7 @@ template <typename Stored>
 class NumberChunk final : public ColumnChunk {
  public:
   NumberChunk(parquet::arrow::FileReader& file, const RowGroup& group,
-              const parquet::arrow::SchemaField& field, arrow::MemoryPool& pool)
+              const parquet::arrow::SchemaField& field, const Resources& resources)
       : reader_{std::static_pointer_cast<parquet::TypedColumnReader<Stored>>(
             file.parquet_reader()->RowGroup(group.number)->Column(field.column_index))},
         is_full_{is_surely_full(*file.parquet_reader()
@@ -71,15 +71,17 @@ class NumberChunk final : public ColumnChunk {
                                      ->RowGroup(group.number)
                                      ->ColumnChunk(field.column_index))},
         type_{field.field->type()},
-        pool_{&pool},
+        resources_{resources},
         piece_rows_{file.properties().batch_size()},
         rows_left_{group.rows} {}
 
   std::shared_ptr<arrow::Array> next() override {
     const std::int64_t rows = std::min(piece_rows_, rows_left_);
     rows_left_ -= rows;
-    const std::shared_ptr<arrow::Buffer> buffer =
-        take(arrow::AllocateBuffer(rows * sizeof(Value), pool_));
+    const std::size_t bytes = static_cast<std::size_t>(rows) * sizeof(Value);
+    std::shared_ptr<arrow::Buffer> buffer = resources_.shared.allocate(bytes);
+    if (!buffer)
+      buffer = take(arrow::AllocateBuffer(static_cast<std::int64_t>(bytes), &resources_.pool));
     auto* const values = buffer->mutable_data_as<Value>();
     thread_local std::vector<std::int16_t> present;
     present.resize(static_cast<std::size_t>(rows));
@@ -107,7 +109,7 @@ class NumberChunk final : public ColumnChunk {
   std::shared_ptr<arrow::Buffer> spread(Value* values, std::int64_t count,
                                         const std::vector<std::int16_t>& present) const {
     if (std::ranges::count(present, 1) != count) throw Fault{too_few_values};
-    const auto validity = take(arrow::AllocateEmptyBitmap(std::ssize(present), pool_));
+    const auto validity = take(arrow::AllocateEmptyBitmap(std::ssize(present), &resources_.pool));
     std::uint8_t* const bits = validity->mutable_data();
     for (std::size_t row = present.size(); row-- > 0;) {
       const int is_present = present[row] == 1 ? 1 : 0;
@@ -121,7 +123,7 @@ class NumberChunk final : public ColumnChunk {
   std::shared_ptr<parquet::TypedColumnReader<Stored>> reader_;
   bool is_full_;
   std::shared_ptr<arrow::DataType> type_;
-  arrow::MemoryPool* pool_;
+  Resources resources_;
   std::int64_t piece_rows_;
   std::int64_t rows_left_;
 };
@@ -130,7 +132,7 @@ class NumberChunk final : public ColumnChunk {
 
 std::unique_ptr<ColumnChunk> open_chunk(parquet::arrow::FileReader& file, const RowGroup& group,
                                         const parquet::arrow::SchemaField& field,
-                                        arrow::MemoryPool& pool) {
+                                        const Resources& resources) {
   const arrow::DataType& type = *field.field->type();
   const parquet::Type::type stored =
       file.parquet_reader()->metadata()->schema()->Column(field.column_index)->physical_type();
@@ -139,14 +141,14 @@ std::unique_ptr<ColumnChunk> open_chunk(parquet::arrow::FileReader& file, const 
            type.byte_width() == parquet::GetTypeByteSize(physical);
   };
   if (is_stored_as(parquet::Type::DOUBLE))
-    return std::make_unique<NumberChunk<parquet::DoubleType>>(file, group, field, pool);
+    return std::make_unique<NumberChunk<parquet::DoubleType>>(file, group, field, resources);
   if (is_stored_as(parquet::Type::FLOAT))
-    return std::make_unique<NumberChunk<parquet::FloatType>>(file, group, field, pool);
+    return std::make_unique<NumberChunk<parquet::FloatType>>(file, group, field, resources);
   if (is_stored_as(parquet::Type::INT64))
-    return std::make_unique<NumberChunk<parquet::Int64Type>>(file, group, field, pool);
+    return std::make_unique<NumberChunk<parquet::Int64Type>>(file, group, field, resources);
   if (is_stored_as(parquet::Type::INT32))
-    return std::make_unique<NumberChunk<parquet::Int32Type>>(file, group, field, pool);
-  return std::make_unique<AnyChunk>(file, group, field.column_index, pool);
+    return std::make_unique<NumberChunk<parquet::Int32Type>>(file, group, field, resources);
+  return std::make_unique<AnyChunk>(file, group, field.column_index, resources.pool);
 }
 
 }  // namespace weir::columnar

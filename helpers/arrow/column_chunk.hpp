@@ -26,6 +26,6 @@ class ColumnChunk {
 
 std::unique_ptr<ColumnChunk> open_chunk(parquet::arrow::FileReader& file, const RowGroup& group,
                                         const parquet::arrow::SchemaField& field,
-                                        arrow::MemoryPool& pool);
+                                        const Resources& resources);
 
 }  // namespace weir::columnar

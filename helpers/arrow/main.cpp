@@ -14,12 +14,12 @@ namespace weir::columnar {
 namespace {
 
 // The rest of the room is for gaps in the heap, and for what Arrow keeps outside the pool.
-constexpr double pool_share = 0.8;
+constexpr double pool_share = 0.85;
 
 class Session {
  public:
-  Session(helper::Channel& channel, std::size_t slots, LimitedPool& pool)
-      : channel_{channel}, pool_{pool}, sender_{channel, slots, pool} {}
+  Session(helper::Channel& channel, const Resources& resources)
+      : channel_{channel}, resources_{resources}, sender_{channel, resources} {}
 
   void answer(const Request& request) {
     switch (request.verb) {
@@ -37,14 +37,13 @@ class Session {
 
  private:
   void open(const Request& request) {
-    const Resources resources{pool_, channel_.threads()};
     piped_ = request.path.empty();
     if (piped_) {
-      table_ = open_ipc(stream_from_weir(channel_, pool_), resources);
+      table_ = open_ipc(stream_from_weir(channel_, resources_.pool), resources_);
     } else if (request.form == ColumnarForm::parquet) {
-      table_ = open_parquet(request.path, resources);
+      table_ = open_parquet(request.path, resources_);
     } else {
-      table_ = open_ipc(request.path, request.form, resources);
+      table_ = open_ipc(request.path, request.form, resources_);
     }
     send_table(channel_, *table_);
   }
@@ -96,7 +95,7 @@ class Session {
   }
 
   helper::Channel& channel_;
-  LimitedPool& pool_;
+  Resources resources_;
   BlockSender sender_;
   std::unique_ptr<Table> table_;
   std::unique_ptr<Scan> scan_;
@@ -111,7 +110,8 @@ void answer_requests(helper::Channel& channel, const std::vector<std::string>& a
   // They are never destroyed, since threads may still be decoding when a fault is reported.
   auto& pool =
       *new LimitedPool{static_cast<std::size_t>(static_cast<double>(channel.spare()) * pool_share)};
-  auto& session = *new Session{channel, std::stoul(arguments.at(0)), pool};
+  auto& shared = *new SharedMemory{{std::stoul(arguments.at(0)), std::stoul(arguments.at(1))}};
+  auto& session = *new Session{channel, {pool, shared, channel.threads()}};
   const auto refuse = [&](std::size_t bytes, std::string_view what) {
     const auto room = static_cast<std::size_t>(static_cast<double>(bytes) / pool_share);
     channel.claim(std::max(room, channel.spare() + 1), what);

@@ -41,7 +41,7 @@ class ParquetScan final : public Scan {
       : file_{file},
         groups_{std::move(groups)},
         fields_{std::move(fields)},
-        pool_{resources.pool},
+        resources_{resources},
         block_rows_{file.properties().batch_size()} {
     std::vector<std::size_t> blocks;
     for (const RowGroup& group : groups_) {
@@ -79,12 +79,12 @@ class ParquetScan final : public Scan {
                                        std::shared_ptr<ColumnChunk>& chunk) {
     try {
       if (chunk) return chunk->next();
-      chunk = open_chunk(file_, group, field, pool_);
+      chunk = open_chunk(file_, group, field, resources_);
       auto piece = chunk->next();
       ++opened_;
       return piece;
     } catch (const std::exception& error) {
-      if (pool_.refused() > 0) refuse();
+      if (resources_.pool.refused() > 0) refuse();
       throw Fault{fmt::format("column '{}' of row group {}: {}", field.field->name(),
                               group.number + 1, error.what())};
     }
@@ -93,14 +93,14 @@ class ParquetScan final : public Scan {
   /// The columns that have not been opened will need about as much as the others.
   [[noreturn]] void refuse() const {
     const std::size_t opened = std::clamp<std::size_t>(opened_, 1, fields_.size());
-    throw NoRoom{pool_.refused() / opened * fields_.size(),
+    throw NoRoom{resources_.pool.refused() / opened * fields_.size(),
                  fmt::format("reading {} of its columns side by side", fields_.size())};
   }
 
   parquet::arrow::FileReader& file_;
   std::vector<RowGroup> groups_;
   std::vector<const Field*> fields_;
-  LimitedPool& pool_;
+  Resources resources_;
   std::int64_t block_rows_;
   double all_rows_ = 0;
   std::size_t group_ = 0;

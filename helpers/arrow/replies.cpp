@@ -3,7 +3,6 @@
 #include <arrow/buffer.h>
 #include <arrow/util/bit_util.h>
 #include <arrow/util/key_value_metadata.h>
-#include <sys/mman.h>
 
 #include "common/watchdog.hpp"
 #include "plain.hpp"
@@ -109,43 +108,60 @@ void send_table(helper::Channel& channel, const Table& table) {
   channel.flush();
 }
 
-BlockSender::BlockSender(helper::Channel& channel, std::size_t slots, LimitedPool& pool)
-    : channel_{channel}, pool_{pool} {
-  void* const pages = ::mmap(nullptr, slots * sizeof(Slot), PROT_READ | PROT_WRITE, MAP_SHARED,
-                             helper::shared_descriptor, 0);
-  if (pages != MAP_FAILED) slots_ = {static_cast<Slot*>(pages), slots};
-}
+BlockSender::BlockSender(helper::Channel& channel, const Resources& resources)
+    : channel_{channel}, resources_{resources}, held_(resources.shared.slots().size()) {}
 
 void BlockSender::send(const Block& block) {
   const BlockHead head{block.first_row, static_cast<std::uint64_t>(block.rows)};
   std::vector<ColumnHead> heads(block.columns.size());
   std::vector<Bytes> pieces{bytes_of(std::span{&head, 1}), bytes_of(std::span{heads})};
-  for (std::size_t at = 0; at < heads.size(); ++at) {
-    const std::array<Bytes, 3> own = buffers_of(*block.columns[at]);
-    heads[at] = {static_cast<std::uint64_t>(block.columns[at]->null_count()),
-                 {own[0].size(), own[1].size(), own[2].size()}};
-    pieces.insert(pieces.end(), own.begin(), own.end());
+  std::vector<std::array<Bytes, 3>> buffers;
+  std::size_t size = pieces[0].size() + pieces[1].size();
+  for (const auto& column : block.columns) {
+    for (const Bytes buffer : buffers.emplace_back(buffers_of(*column))) size += buffer.size();
   }
-  std::size_t size = 0;
-  for (const Bytes piece : pieces) size += piece.size();
+  const bool fits_slot = size <= Slot::capacity && !held_.empty();
+  arrow::ArrayVector held;
+  for (std::size_t at = 0; at < heads.size(); ++at) {
+    auto& [validity, values, text] = buffers[at];
+    if (const auto offset = resources_.shared.offset_of(values.data()); offset && fits_slot) {
+      heads[at].shared_offset = *offset;
+      size -= std::exchange(values, {}).size();
+      held.push_back(block.columns[at]);
+    }
+    heads[at].nulls = static_cast<std::uint64_t>(block.columns[at]->null_count());
+    heads[at].buffer_bytes = {validity.size(), values.size(), text.size()};
+    pieces.insert(pieces.end(), {validity, values, text});
+  }
 
   channel_.set_progress(static_cast<std::uint64_t>(block.progress * helper::whole_file),
                         helper::whole_file);
-  if (size <= Slot::capacity && !slots_.empty()) {
-    Slot& slot = slots_[next_slot_];
-    while (::sem_wait(&slot.is_free) != 0) {
-    }
-    char* end = slot.bytes.data();
-    for (const Bytes piece : pieces) end = std::copy(piece.begin(), piece.end(), end);
-    channel_.write_value(Reply{Reply::Kind::block_in_slot, size, next_slot_});
-    next_slot_ = (next_slot_ + 1) % slots_.size();
+  if (fits_slot) {
+    send_in_slot(pieces, size, std::move(held));
   } else {
     // weir holds it, and the end of the one before it.
-    const auto room = pool_.set_aside(2 * size, "a block of its rows");
+    const auto room = resources_.pool.set_aside(2 * size, "a block of its rows");
     channel_.write_value(Reply{Reply::Kind::block, size});
     for (const Bytes piece : pieces) channel_.write(piece);
   }
   channel_.flush();
+}
+
+void BlockSender::send_in_slot(std::span<const Bytes> pieces, std::size_t size,
+                               arrow::ArrayVector held) {
+  const std::span<Slot> slots = resources_.shared.slots();
+  while (::sem_wait(&slots[next_slot_].is_free) != 0) {
+  }
+  // The sooner their memory is used again, the more of it is still in the cache.
+  for (std::size_t at = 0; at < slots.size(); ++at) {
+    int is_free = 0;
+    if (::sem_getvalue(&slots[at].is_free, &is_free) == 0 && is_free > 0) held_[at].clear();
+  }
+  held_[next_slot_] = std::move(held);
+  char* end = slots[next_slot_].bytes.data();
+  for (const Bytes piece : pieces) end = std::copy(piece.begin(), piece.end(), end);
+  channel_.write_value(Reply{Reply::Kind::block_in_slot, size, next_slot_});
+  next_slot_ = (next_slot_ + 1) % slots.size();
 }
 
 void send_end(helper::Channel& channel) {

@@ -18,14 +18,17 @@ void send_end(helper::Channel& channel);
 /// Fills the slots in turn. A block that is too large for them goes through the pipe.
 class BlockSender {
  public:
-  BlockSender(helper::Channel& channel, std::size_t slots, LimitedPool& pool);
+  BlockSender(helper::Channel& channel, const Resources& resources);
 
   void send(const Block& block);
 
  private:
+  void send_in_slot(std::span<const std::span<const char>> pieces, std::size_t size,
+                    arrow::ArrayVector held);
+
   helper::Channel& channel_;
-  LimitedPool& pool_;
-  std::span<Slot> slots_;
+  Resources resources_;
+  std::vector<arrow::ArrayVector> held_;  // For each slot, the columns that weir reads in the heap.
   std::size_t next_slot_ = 0;
 };
 

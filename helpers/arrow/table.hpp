@@ -11,6 +11,7 @@
 #include <weir/io/columnar/messages.hpp>
 
 #include "memory.hpp"
+#include "shared_memory.hpp"
 
 namespace weir::columnar {
 
@@ -43,6 +44,7 @@ class Table {
 
 struct Resources {
   LimitedPool& pool;
+  SharedMemory& shared;
   std::size_t threads;
 };
 

@@ -12,12 +12,13 @@ namespace weir {
 struct HeldBytes {
   std::string_view bytes{};
   std::shared_ptr<const void> owner{};
+  std::string_view shared{};  ///< For ColumnHead::shared_offset.
 };
 
 /// A running weir-arrow, and the memory that it shares with weir.
 class ArrowHelper {
  public:
-  ArrowHelper(std::size_t threads, std::size_t room, std::size_t slots);
+  ArrowHelper(std::size_t threads, std::size_t room, columnar::SharedSizes sizes);
 
   /// The block that it has put in a slot, which it gets back when the result goes.
   HeldBytes hold(std::size_t slot, std::size_t size);

@@ -14,14 +14,20 @@ using columnar::Slot;
 constexpr std::size_t helper_code_bytes = 26_MiB;
 constexpr std::size_t fewest_slots = 3;
 constexpr std::size_t fixed_bytes = helper_code_bytes + fewest_slots * sizeof(Slot);
-// More threads need more blocks in flight. They get up to this part of the room.
+// More threads need more blocks in flight. Further slots, and the heap, get a part of what is
+// spare.
 constexpr std::size_t room_per_further_slot = 16 * sizeof(Slot);
 constexpr std::size_t most_further_slots = 32;
+constexpr std::size_t room_per_heap_byte = 8;
+constexpr std::size_t blocks_being_decoded = 3;
 // For the window, and for the windows of producers that wait for their turn.
 constexpr std::size_t window_bytes = 2_MiB;
 // Producers come and go, so one of them takes only this, or a quarter of the allowance.
 constexpr std::size_t producer_bytes = 64_MiB;
 constexpr std::size_t handed_bytes = 256_KiB;
+
+/// For the heap and further slots, and for later pages that are larger than those that were seen.
+constexpr std::size_t with_margin(std::size_t room) { return room + room / 2; }
 
 }  // namespace
 
@@ -32,23 +38,26 @@ ArrowLink::ArrowLink(Window& window, std::shared_ptr<Descriptor> file)
   Allowance& allowance = *window.allowance();
   // Otherwise the budget would be raised for nothing.
   find_helper(arrow_program);
-  const std::size_t least = others_bytes_ + fixed_bytes + helper::least_room;
+  const std::size_t least = others_bytes_ + fixed_bytes + with_margin(helper::least_room);
   // Files that share the allowance are then read in turn, by one helper.
   if (allowance.room() < least || allowance.shares > 1)
     refuse("reading Parquet or Arrow", helper::least_room);
   std::size_t taken = allowance.room() - others_bytes_;
   if (allowance.while_waiting) taken = std::min(taken, std::max(producer_bytes, taken / 4));
   lease_.resize(taken, "reading Parquet or Arrow");
-  const std::size_t further_slots =
-      std::min((taken - fixed_bytes) / room_per_further_slot, most_further_slots);
-  const std::size_t room = taken - fixed_bytes - further_slots * sizeof(Slot);
+  const std::size_t spare = taken - fixed_bytes;
+  const std::size_t further_slots = std::min(spare / room_per_further_slot, most_further_slots);
+  const std::size_t heap =
+      std::min(spare / room_per_heap_byte,
+               (fewest_slots + further_slots + blocks_being_decoded) * sizeof(Slot));
+  const std::size_t room = spare - further_slots * sizeof(Slot) - heap;
 
   if (allowance.idle_helper) helper_.swap(allowance.idle_helper);
   if (!helper_ || helper_->room() != room) {
     helper_.reset();
     const std::size_t threads = allowance.threads();
-    helper_ = std::make_shared<ArrowHelper>(threads, room,
-                                            fewest_slots + std::min(further_slots, threads - 1));
+    const columnar::SharedSizes sizes{fewest_slots + std::min(further_slots, threads - 1), heap};
+    helper_ = std::make_shared<ArrowHelper>(threads, room, sizes);
   }
   helper_->process().report_to(std::move(file));
   helper_->process().on_memory = [this, room](std::size_t bytes, const std::string& what) {
@@ -57,11 +66,8 @@ ArrowLink::ArrowLink(Window& window, std::shared_ptr<Descriptor> file)
 }
 
 void ArrowLink::refuse(std::string_view what, std::size_t buffer_bytes) const {
-  // Later pages or batches may be larger than those that were seen.
-  constexpr double margin = 1.25;
   const Allowance& allowance = *window_.allowance();
-  const double needed =
-      static_cast<double>(others_bytes_ + fixed_bytes) + margin * static_cast<double>(buffer_bytes);
+  const auto needed = static_cast<double>(others_bytes_ + fixed_bytes + with_margin(buffer_bytes));
   allowance.refuse(what, fixed_bytes + buffer_bytes, allowance.while_waiting ? 4 * needed : needed);
 }
 

@@ -58,6 +58,7 @@ void ColumnBlock::take_columns(std::span<const std::size_t> sent) {
     Array& column = columns_[place];
     for (std::size_t at = 0; at < column.buffers.size(); ++at)
       column.buffers[at] = take_front(buffers, head.buffer_bytes[at]);
+    if (head.shared_offset != 0) column.buffers[1] = held_.shared.substr(head.shared_offset).data();
     column.point_to(batch_.length, static_cast<std::int64_t>(head.nulls));
   }
 }

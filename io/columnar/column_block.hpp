@@ -32,6 +32,7 @@ class ColumnBlock {
 
   [[nodiscard]] const ArrowArray& batch() const { return batch_; }
   [[nodiscard]] std::size_t rows() const { return static_cast<std::size_t>(batch_.length); }
+  /// Without the numbers in shared memory.
   [[nodiscard]] std::size_t bytes() const { return held_.bytes.size(); }
 
   std::uint64_t first_row = 0;  ///< In its file.

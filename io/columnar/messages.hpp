@@ -18,13 +18,22 @@ namespace weir::columnar {
 /// A block has about that many bytes, and as many rows at any budget.
 inline constexpr std::size_t usual_block_bytes = 2_MiB;
 
-/// A place for one block in the memory that both share, whose count is the helper's argument. A
-/// pipe would take as long as decompressing does.
+/// A place for one block in the memory that both share. A pipe would take half as long as
+/// decompressing does.
 struct Slot {
   static constexpr std::size_t capacity = usual_block_bytes + usual_block_bytes / 8;
 
   sem_t is_free;
   alignas(64) std::array<char, capacity> bytes;
+};
+
+/// That memory has slots, and then a heap into which numbers are decoded. These two are the
+/// helper's arguments.
+struct SharedSizes {
+  std::size_t slots = 0;
+  std::size_t heap = 0;
+
+  [[nodiscard]] std::size_t bytes() const { return slots * sizeof(Slot) + heap; }
 };
 
 /// It goes as MessagePack. A table gets one of each verb, in this order.
@@ -49,7 +58,7 @@ struct Reply {
   // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave unset bytes in a reply.
   enum class Kind : std::uint64_t {
     table,  ///< A TableHead follows, as MessagePack.
-    block,  ///< A BlockHead follows, a ColumnHead for each column, and then all their buffers.
+    block,  ///< A BlockHead follows, a ColumnHead for each column, and then their own buffers.
     block_in_slot,  ///< The same bytes are in that `slot`.
     end,
     wants_bytes,  ///< weir sends up to `size` more bytes of the stream, or none at its end.
@@ -85,6 +94,8 @@ struct BlockHead {
 struct ColumnHead {
   std::uint64_t nulls = 0;
   std::array<std::uint64_t, 3> buffer_bytes{};
+  /// Unless it is 0, the values are not in the block but here, and last until its slot is free.
+  std::uint64_t shared_offset = 0;
 };
 
 }  // namespace weir::columnar
