@@ -1,7 +1,11 @@
-"""Fits a Parquet file one Arrow record batch at a time."""
+"""Fits a Parquet file whose record batches Python filters on the way.
+
+Without such a step, weir.regress("rents.parquet") is all it takes.
+"""
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import weir
 
@@ -15,8 +19,10 @@ def main() -> None:
         "rents.parquet",
     )
 
-    fit = weir.regress(pq.ParquetFile("rents.parquet").iter_batches(), target="rent")
+    batches = pq.ParquetFile("rents.parquet").iter_batches()
+    fit = weir.regress((batch.filter(pc.field("area") < 100) for batch in batches), target="rent")
     print(fit)
+    assert fit.rows == np.sum(area < 100)
     np.testing.assert_allclose(fit.estimates, [0, 9, 50], atol=1e-8)
 
 

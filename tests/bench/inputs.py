@@ -26,6 +26,13 @@ def converted(path: Path, *flags: str) -> Path:
     return made(path.name + ".weir", lambda to: measure([WEIR, "convert", path, to, *flags]))
 
 
+def as_parquet(path: Path, compression: Any) -> Path:
+    return made(
+        f"{path.name}.{compression}.parquet",
+        lambda to: pl.read_csv(path).write_parquet(to, compression=compression),
+    )
+
+
 def maker(suffix: str) -> Callable[[Callable[[int, np.random.Generator, Path], object]], Maker]:
     def named(write: Callable[[int, np.random.Generator, Path], object]) -> Maker:
         return lambda n: made(

@@ -110,6 +110,14 @@ def polars_gram(path: str) -> np.ndarray:
 
 
 @peer
+def polars_parquet(path: str) -> np.ndarray:
+    import polars as pl
+
+    batches = (batch.to_numpy() for batch in pl.scan_parquet(path).collect_batches())
+    return from_gram(np.asarray(sum(rows.T @ rows for rows in batches)))
+
+
+@peer
 def polars_covariance(path: str) -> np.ndarray:
     import polars as pl
 

@@ -28,7 +28,7 @@ from common import (
     typical,
     weir,
 )
-from inputs import packed, table
+from inputs import as_parquet, packed, table
 
 TURNS = 3
 ROWS = 3_000_000
@@ -85,15 +85,20 @@ def eigs() -> None:
 
 def regress() -> None:
     print_header(*COLUMNS)
-    files = {
-        "3 M x 51 CSV": table(ROWS),
-        "The same, zstd": packed(table(ROWS), ".zst"),
-        "400 k x 301 CSV": table(400_000, 300),
-    }
-    for label, path in files.items():
-        ours, theirs = compare(
-            label, "polars_gram", path, "regress", "--no-intercept", "--memory", "128M"
-        )
+    jobs = [
+        ("3 M x 51 CSV", "polars_gram", table(ROWS), "128M"),
+        ("The same, zstd", "polars_gram", packed(table(ROWS), ".zst"), "128M"),
+        ("The same, Parquet in zstd", "polars_parquet", as_parquet(table(ROWS), "zstd"), "384M"),
+        (
+            "The same, Parquet in Snappy",
+            "polars_parquet",
+            as_parquet(table(ROWS), "snappy"),
+            "384M",
+        ),
+        ("400 k x 301 CSV", "polars_gram", table(400_000, 300), "128M"),
+    ]
+    for label, peer, path, memory in jobs:
+        ours, theirs = compare(label, peer, path, "regress", "--no-intercept", "--memory", memory)
         np.testing.assert_allclose(
             [row["estimate"] for row in ours.answer["coefficients"]], theirs.answer, 1e-6, 1e-9
         )
