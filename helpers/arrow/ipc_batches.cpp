@@ -11,8 +11,8 @@ namespace {
 class FileBatches final : public IpcBatches {
  public:
   FileBatches(std::shared_ptr<arrow::io::RandomAccessFile> file,
-              const arrow::ipc::IpcReadOptions& options)
-      : file_{std::move(file)}, options_{options} {
+              const arrow::ipc::IpcReadOptions& options, std::function<void()> after_read)
+      : file_{std::move(file)}, options_{options}, after_read_{std::move(after_read)} {
     constexpr std::string_view magic = "ARROW1";
     const std::int64_t size = take(file_->GetSize());
     if (std::string_view{*take(file_->ReadAt(size - std::ssize(magic), magic.size()))} != magic)
@@ -39,26 +39,35 @@ class FileBatches final : public IpcBatches {
 
   Placed next() override {
     if (next_ == end_) return {};
-    auto batch = take(reader_->ReadRecordBatch(next_));
+    auto batch = read_next(*reader_);
     ++next_;
     const std::uint64_t first_row = row_;
     row_ += static_cast<std::uint64_t>(batch->num_rows());
     return {std::move(batch), first_row, static_cast<double>(next_ - first_) / (end_ - first_)};
   }
 
-  /// The footer does not have the sizes of the batches, so one column is read for them.
+  /// The footer does not have the sizes of the batches, so one field is read for them.
   std::int64_t rows_of_next() override {
+    if (options_.included_fields.size() <= 1) return read_next(*reader_)->num_rows();
     if (!counter_) {
-      options_.included_fields.resize(1);
-      counter_ = take(arrow::ipc::RecordBatchFileReader::Open(file_, options_));
+      arrow::ipc::IpcReadOptions one_field = options_;
+      one_field.included_fields.resize(1);
+      counter_ = take(arrow::ipc::RecordBatchFileReader::Open(file_, one_field));
     }
-    helper::heartbeat();
-    return take(counter_->ReadRecordBatch(next_))->num_rows();
+    return read_next(*counter_)->num_rows();
   }
 
  private:
+  std::shared_ptr<arrow::RecordBatch> read_next(arrow::ipc::RecordBatchFileReader& reader) {
+    auto batch = reader.ReadRecordBatch(next_);
+    after_read_();
+    helper::heartbeat();
+    return take(std::move(batch));
+  }
+
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   arrow::ipc::IpcReadOptions options_;
+  std::function<void()> after_read_;
   std::shared_ptr<arrow::ipc::RecordBatchFileReader> reader_;
   std::shared_ptr<arrow::ipc::RecordBatchFileReader> counter_;
   int first_ = 0;
@@ -114,8 +123,9 @@ class StreamBatches final : public IpcBatches {
 }  // namespace
 
 std::unique_ptr<IpcBatches> file_batches(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                         const arrow::ipc::IpcReadOptions& options) {
-  return std::make_unique<FileBatches>(std::move(file), options);
+                                         const arrow::ipc::IpcReadOptions& options,
+                                         std::function<void()> after_read) {
+  return std::make_unique<FileBatches>(std::move(file), options, std::move(after_read));
 }
 
 std::unique_ptr<IpcBatches> stream_batches(std::shared_ptr<arrow::io::InputStream> stream,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include <arrow/io/interfaces.h>
@@ -32,8 +33,10 @@ class IpcBatches {
   std::shared_ptr<arrow::Schema> schema;
 };
 
+/// `after_read` is called after each record batch, also after one that is only counted.
 std::unique_ptr<IpcBatches> file_batches(std::shared_ptr<arrow::io::RandomAccessFile> file,
-                                         const arrow::ipc::IpcReadOptions& options);
+                                         const arrow::ipc::IpcReadOptions& options,
+                                         std::function<void()> after_read);
 
 /// `size` is 0 if it is not known.
 std::unique_ptr<IpcBatches> stream_batches(std::shared_ptr<arrow::io::InputStream> stream,

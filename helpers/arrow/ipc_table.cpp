@@ -6,6 +6,7 @@
 
 #include "common/watchdog.hpp"
 #include "ipc_batches.hpp"
+#include "metered_file.hpp"
 #include "plain.hpp"
 #include "table.hpp"
 
@@ -22,12 +23,12 @@ arrow::ipc::IpcReadOptions read_options(const Resources& resources) {
 /// Cuts record batches into blocks.
 class IpcScan final : public Scan {
  public:
-  /// `places` are those of the chosen columns in a batch. `mapping` is null, or all of the file.
+  /// `places` are those of the chosen columns in a batch. Only a mapped file has `drop_pages`.
   IpcScan(std::unique_ptr<IpcBatches> batches, std::vector<std::size_t> places,
-          std::shared_ptr<arrow::Buffer> mapping, LimitedPool& pool)
+          std::function<void()> drop_pages, LimitedPool& pool)
       : batches_{std::move(batches)},
         places_{std::move(places)},
-        mapping_{std::move(mapping)},
+        drop_pages_{std::move(drop_pages)},
         pool_{pool},
         plain_(places_.size(), PlainColumn{&pool, true}) {
     for (const std::size_t place : places_)
@@ -35,7 +36,7 @@ class IpcScan final : public Scan {
   }
 
   std::optional<Block> next() override {
-    if (mapping_) drop_mapped_pages(mapping_->data(), static_cast<std::size_t>(mapping_->size()));
+    if (drop_pages_) drop_pages_();
     while (!current_.batch || row_ == current_.batch->num_rows()) {
       if (!take_batch()) return std::nullopt;
     }
@@ -80,7 +81,7 @@ class IpcScan final : public Scan {
       const auto bytes = static_cast<std::size_t>(arrow::util::TotalBufferSize(values));
       const std::size_t count = data.dictionary ? static_cast<std::size_t>(values.length) : rows;
       row_bytes += std::max(value_bytes(data.type), bytes / std::max<std::size_t>(count, 1));
-      if (data.dictionary && mapping_) dictionary_bytes += bytes;
+      if (data.dictionary && drop_pages_) dictionary_bytes += bytes;
     }
     block_rows_ = rows_per_block(row_bytes);
     dictionary_room_ = pool_.set_aside(dictionary_bytes, "the list of its categories");
@@ -98,7 +99,7 @@ class IpcScan final : public Scan {
 
   std::unique_ptr<IpcBatches> batches_;
   std::vector<std::size_t> places_;
-  std::shared_ptr<arrow::Buffer> mapping_;
+  std::function<void()> drop_pages_;
   LimitedPool& pool_;
   std::vector<PlainColumn> plain_;
   std::size_t row_bytes_ = 0;
@@ -118,47 +119,66 @@ class IpcTable final : public Table {
   }
 
   std::unique_ptr<Scan> scan(const Request& request) override {
+    const auto mapped = map_if_uncompressed();
+    return mapped ? scan_mapped(mapped, request) : scan_compressed(request);
+  }
+
+ private:
+  using File = std::shared_ptr<arrow::io::RandomAccessFile>;
+
+  /// The fields that are not wanted cost nothing, since their pages are not touched.
+  std::unique_ptr<Scan> scan_mapped(const File& file, const Request& request) {
+    const std::shared_ptr<arrow::Buffer> mapping = take(file->ReadAt(0, take(file->GetSize())));
+    check(file->Seek(0));
+    const auto drop_pages = [mapping] {
+      drop_mapped_pages(mapping->data(), static_cast<std::size_t>(mapping->size()));
+    };
+    auto batches = batches_of(file, read_options(resources_), drop_pages);
+    batches->narrow_to(request);
+    return std::make_unique<IpcScan>(std::move(batches), request.columns, drop_pages,
+                                     resources_.pool);
+  }
+
+  std::unique_ptr<Scan> scan_compressed(const Request& request) {
     arrow::ipc::IpcReadOptions options = read_options(resources_);
     for (const std::size_t column : request.columns)
       options.included_fields.push_back(static_cast<int>(column));
     // None would mean all.
     if (options.included_fields.empty()) options.included_fields = {0};
-
-    std::shared_ptr<arrow::Buffer> mapping;
-    std::shared_ptr<arrow::io::RandomAccessFile> file = map_if_uncompressed(options);
-    if (file) {
-      mapping = take(file->ReadAt(0, take(file->GetSize())));
-      check(file->Seek(0));
-    } else {
-      file = open_plain();
+    File file = open_plain();
+    const auto metered = std::make_shared<MeteredFile>(file, resources_.pool);
+    if (form_ == ColumnarForm::arrow_file) {
+      helper::allow_addresses_for(static_cast<std::size_t>(take(file->GetSize())));
+      file = metered;
     }
-    auto batches = batches_of(file, options);
+    auto batches = batches_of(file, options, [metered] { metered->release(); });
     batches->narrow_to(request);
     std::vector<std::size_t> places(request.columns.size());
     std::iota(places.begin(), places.end(), 0);
-    return std::make_unique<IpcScan>(std::move(batches), std::move(places), std::move(mapping),
+    return std::make_unique<IpcScan>(std::move(batches), std::move(places), nullptr,
                                      resources_.pool);
   }
 
- private:
-  [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> open_plain() const {
+  [[nodiscard]] File open_plain() const {
     return take(arrow::io::ReadableFile::Open(path_, &resources_.pool));
   }
 
   [[nodiscard]] std::unique_ptr<IpcBatches> batches_of(
-      const std::shared_ptr<arrow::io::RandomAccessFile>& file,
-      const arrow::ipc::IpcReadOptions& options) const {
-    if (form_ == ColumnarForm::arrow_file) return file_batches(file, options);
+      const File& file, const arrow::ipc::IpcReadOptions& options,
+      std::function<void()> after_read = [] {}) const {
+    if (form_ == ColumnarForm::arrow_file)
+      return file_batches(file, options, std::move(after_read));
     return stream_batches(file, take(file->GetSize()), options);
   }
 
   /// Arrow does not tell the compression, but needs no memory for a batch that has none.
-  [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> map_if_uncompressed(
-      arrow::ipc::IpcReadOptions options) const {
+  [[nodiscard]] File map_if_uncompressed() const {
     const auto mapped = arrow::io::MemoryMappedFile::Open(path_, arrow::io::FileMode::READ);
     if (!mapped.ok()) return nullptr;
     LimitedPool nothing{0};
+    arrow::ipc::IpcReadOptions options;
     options.memory_pool = &nothing;
+    options.use_threads = false;
     try {
       const auto batches = batches_of(*mapped, options);
       IpcBatches::Placed first = batches->next();

@@ -31,6 +31,8 @@ constexpr std::size_t slowest_bytes_per_second = 20_MiB;
 
 std::atomic<bool> has_beaten = false;
 std::atomic<std::size_t> allowed_seconds = stuck_seconds;
+rlim_t own_data_limit = RLIM_INFINITY;
+rlim_t inherited_data_limit = RLIM_INFINITY;
 
 [[noreturn]] void watch() {
   std::clock_t last_beat = std::clock();
@@ -62,8 +64,9 @@ void limit_memory([[maybe_unused]] std::size_t room) {
 #endif
   rlimit data{};
   ::getrlimit(RLIMIT_DATA, &data);
-  data.rlim_cur = std::min<rlim_t>(data.rlim_cur, room + margin_bytes);
-  ::setrlimit(RLIMIT_DATA, &data);
+  inherited_data_limit = data.rlim_cur;
+  own_data_limit = room + margin_bytes;
+  allow_addresses_for(0);
 #endif
 }
 
@@ -75,6 +78,14 @@ void start_watchdog(std::size_t room) {
   ::setrlimit(RLIMIT_CORE, &no_core);
   limit_memory(room);
   std::thread{watch}.detach();
+}
+
+void allow_addresses_for(std::size_t bytes) {
+  if (own_data_limit == RLIM_INFINITY) return;
+  rlimit data{};
+  ::getrlimit(RLIMIT_DATA, &data);
+  data.rlim_cur = std::min<rlim_t>(inherited_data_limit, own_data_limit + bytes);
+  ::setrlimit(RLIMIT_DATA, &data);
 }
 
 void heartbeat() { has_beaten.store(true, std::memory_order_relaxed); }

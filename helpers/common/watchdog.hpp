@@ -9,6 +9,9 @@ namespace weir::helper {
 /// heartbeat. Allocations fail far beyond `room`. Waiting for a disk or for weir is no fault.
 void start_watchdog(std::size_t room);
 
+/// Allocations may go that much further, for memory whose use is counted in another way.
+void allow_addresses_for(std::size_t bytes);
+
 /// Shows that the work has got further.
 void heartbeat();
 

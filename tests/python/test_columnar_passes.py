@@ -179,6 +179,7 @@ def test_the_budget_that_a_refusal_names_is_kept(tmp_path, form):
     named = re.search(r"use --memory (\d+)([MG])", refusal("regress", path, "--memory", "128M"))
     megabytes = int(named[1]) * (1024 if named[2] == "G" else 1)
     assert measured(tmp_path, "regress", path, "--memory", f"{megabytes}M") < megabytes
+    assert measured(tmp_path, "regress", path, "--features", "x0", "--memory", "128M") < 128
 
 
 @pytest.mark.parametrize("form", ["file", "stream"])
