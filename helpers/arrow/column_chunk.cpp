@@ -1,6 +1,8 @@
 #include "column_chunk.hpp"
 
 #include <algorithm>
+#include <deque>
+#include <utility>
 
 #include <arrow/array/concatenate.h>
 #include <arrow/record_batch.h>
@@ -19,13 +21,15 @@ constexpr const char* too_few_values = "it has fewer values than it says";
 
 class AnyChunk final : public ColumnChunk {
  public:
-  AnyChunk(parquet::arrow::FileReader& file, const RowGroup& group, int leaf,
-           arrow::MemoryPool& pool)
-      : batches_{take(file.GetRecordBatchReader({group.number}, {leaf}))},
+  AnyChunk(const ChunkPlace& place, arrow::MemoryPool& pool)
+      : batches_{take(
+            place.file.GetRecordBatchReader({place.group.number}, {place.field.column_index}))},
         plain_{&pool, false},
         pool_{&pool},
-        piece_rows_{file.properties().batch_size()},
-        rows_left_{group.rows} {}
+        piece_rows_{place.file.properties().batch_size()},
+        rows_left_{place.group.rows} {
+    while (rows_left_ > place.group.rows - place.row) AnyChunk::next();
+  }
 
   std::shared_ptr<arrow::Array> next() override {
     arrow::ArrayVector parts;
@@ -62,18 +66,27 @@ bool is_surely_full(const parquet::ColumnChunkMetaData& chunk) {
 template <typename Stored>
 class NumberChunk final : public ColumnChunk {
  public:
-  NumberChunk(parquet::arrow::FileReader& file, const RowGroup& group,
-              const parquet::arrow::SchemaField& field, const Resources& resources)
-      : reader_{std::static_pointer_cast<parquet::TypedColumnReader<Stored>>(
-            file.parquet_reader()->RowGroup(group.number)->Column(field.column_index))},
-        is_full_{is_surely_full(*file.parquet_reader()
-                                     ->metadata()
-                                     ->RowGroup(group.number)
-                                     ->ColumnChunk(field.column_index))},
-        type_{field.field->type()},
+  NumberChunk(const ChunkPlace& place, const Resources& resources)
+      : type_{place.field.field->type()},
         resources_{resources},
-        piece_rows_{file.properties().batch_size()},
-        rows_left_{group.rows} {}
+        piece_rows_{place.file.properties().batch_size()},
+        rows_left_{place.group.rows - place.row},
+        rows_to_skip_{place.row} {
+    parquet::ParquetFileReader& file = *place.file.parquet_reader();
+    const auto group = file.RowGroup(place.group.number);
+    const int leaf = place.field.column_index;
+    is_full_ = is_surely_full(*group->metadata()->ColumnChunk(leaf));
+    auto pages = group->GetColumnPageReader(leaf);
+    if (rows_to_skip_ > 0)
+      pages->set_data_page_filter(
+          [this](const parquet::DataPageStats& page) { return skips(page.num_values); });
+    reader_ =
+        std::static_pointer_cast<parquet::TypedColumnReader<Stored>>(parquet::ColumnReader::Make(
+            file.metadata()->schema()->Column(leaf), std::move(pages), &resources.pool));
+    if (!reader_->HasNext()) throw Fault{wrong_length};
+    const std::int64_t within_page = std::exchange(rows_to_skip_, 0);
+    if (reader_->Skip(within_page) != within_page) throw Fault{wrong_length};
+  }
 
   std::shared_ptr<arrow::Array> next() override {
     const std::int64_t rows = std::min(piece_rows_, rows_left_);
@@ -105,6 +118,13 @@ class NumberChunk final : public ColumnChunk {
  private:
   using Value = typename Stored::c_type;
 
+  /// A page that ends before the first row is not decompressed.
+  bool skips(std::int64_t page_rows) {
+    if (page_rows < 0 || page_rows > rows_to_skip_) return false;
+    rows_to_skip_ -= page_rows;
+    return true;
+  }
+
   /// Moves the values to their rows, and returns the bitmap of those.
   std::shared_ptr<arrow::Buffer> spread(Value* values, std::int64_t count,
                                         const std::vector<std::int16_t>& present) const {
@@ -121,34 +141,73 @@ class NumberChunk final : public ColumnChunk {
   }
 
   std::shared_ptr<parquet::TypedColumnReader<Stored>> reader_;
-  bool is_full_;
+  bool is_full_ = false;
   std::shared_ptr<arrow::DataType> type_;
   Resources resources_;
   std::int64_t piece_rows_;
   std::int64_t rows_left_;
+  std::int64_t rows_to_skip_;
 };
 
-}  // namespace
-
-std::unique_ptr<ColumnChunk> open_chunk(parquet::arrow::FileReader& file, const RowGroup& group,
-                                        const parquet::arrow::SchemaField& field,
-                                        const Resources& resources) {
-  const arrow::DataType& type = *field.field->type();
-  const parquet::Type::type stored =
-      file.parquet_reader()->metadata()->schema()->Column(field.column_index)->physical_type();
+/// Null for other columns.
+std::unique_ptr<ColumnChunk> open_numbers(const ChunkPlace& place, const Resources& resources) {
+  const arrow::DataType& type = *place.field.field->type();
+  const auto& schema = *place.file.parquet_reader()->metadata()->schema();
+  const parquet::Type::type stored = schema.Column(place.field.column_index)->physical_type();
   const auto is_stored_as = [&](parquet::Type::type physical) {
     return stored == physical && (arrow::is_integer(type.id()) || arrow::is_floating(type.id())) &&
            type.byte_width() == parquet::GetTypeByteSize(physical);
   };
   if (is_stored_as(parquet::Type::DOUBLE))
-    return std::make_unique<NumberChunk<parquet::DoubleType>>(file, group, field, resources);
+    return std::make_unique<NumberChunk<parquet::DoubleType>>(place, resources);
   if (is_stored_as(parquet::Type::FLOAT))
-    return std::make_unique<NumberChunk<parquet::FloatType>>(file, group, field, resources);
+    return std::make_unique<NumberChunk<parquet::FloatType>>(place, resources);
   if (is_stored_as(parquet::Type::INT64))
-    return std::make_unique<NumberChunk<parquet::Int64Type>>(file, group, field, resources);
+    return std::make_unique<NumberChunk<parquet::Int64Type>>(place, resources);
   if (is_stored_as(parquet::Type::INT32))
-    return std::make_unique<NumberChunk<parquet::Int32Type>>(file, group, field, resources);
-  return std::make_unique<AnyChunk>(file, group, field.column_index, resources.pool);
+    return std::make_unique<NumberChunk<parquet::Int32Type>>(place, resources);
+  return nullptr;
+}
+
+class StripedChunk final : public ColumnChunk {
+ public:
+  StripedChunk(const ChunkPlace& place, std::unique_ptr<ColumnChunk> opened, std::size_t stripe,
+               const Resources& resources)
+      : place_{place},
+        stripe_rows_{static_cast<std::int64_t>(stripe) / place.field.field->type()->byte_width()},
+        resources_{resources} {
+    decode_stripe(*opened);
+  }
+
+  std::shared_ptr<arrow::Array> next() override {
+    if (pieces_.empty()) decode_stripe(*open_numbers(place_, resources_));
+    auto piece = std::move(pieces_.front());
+    pieces_.pop_front();
+    return piece;
+  }
+
+ private:
+  void decode_stripe(ColumnChunk& chunk) {
+    const std::int64_t end = place_.row + stripe_rows_;
+    do {
+      place_.row += pieces_.emplace_back(chunk.next())->length();
+    } while (place_.row < place_.group.rows && place_.row + pieces_.back()->length() <= end);
+  }
+
+  ChunkPlace place_;
+  std::int64_t stripe_rows_;
+  Resources resources_;
+  std::deque<std::shared_ptr<arrow::Array>> pieces_;
+};
+
+}  // namespace
+
+std::unique_ptr<ColumnChunk> open_chunk(const ChunkPlace& place, std::size_t stripe,
+                                        const Resources& resources) {
+  std::unique_ptr<ColumnChunk> numbers = open_numbers(place, resources);
+  if (!numbers) return std::make_unique<AnyChunk>(place, resources.pool);
+  if (stripe == 0) return numbers;
+  return std::make_unique<StripedChunk>(place, std::move(numbers), stripe, resources);
 }
 
 }  // namespace weir::columnar

@@ -24,8 +24,16 @@ class ColumnChunk {
   virtual std::shared_ptr<arrow::Array> next() = 0;
 };
 
-std::unique_ptr<ColumnChunk> open_chunk(parquet::arrow::FileReader& file, const RowGroup& group,
-                                        const parquet::arrow::SchemaField& field,
+struct ChunkPlace {
+  parquet::arrow::FileReader& file;
+  const parquet::arrow::SchemaField& field;
+  RowGroup group;
+  std::int64_t row = 0;  ///< Within the group, and at the start of a block.
+};
+
+/// With a `stripe` of more than 0, a column of numbers holds about that many bytes of values, and
+/// no page. It then decompresses a page again for each stripe that lies in it.
+std::unique_ptr<ColumnChunk> open_chunk(const ChunkPlace& place, std::size_t stripe,
                                         const Resources& resources);
 
 }  // namespace weir::columnar

@@ -14,7 +14,7 @@ namespace weir::columnar {
 namespace {
 
 // The rest of the room is for gaps in the heap, and for what Arrow keeps outside the pool.
-constexpr double pool_share = 0.85;
+constexpr double pool_share = 0.9;
 
 class Session {
  public:

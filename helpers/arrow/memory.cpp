@@ -1,11 +1,13 @@
 #include "memory.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <span>
+#include <utility>
 
 #include <arrow/status.h>
 #include <link.h>
-#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +15,18 @@
 
 namespace weir::columnar {
 namespace {
+
+constexpr std::int64_t least_mapped_bytes = 8_KiB;
+constexpr std::size_t page_bytes = 4_KiB;
+constexpr std::size_t sizes_per_doubling = 8;
+
+/// Few different sizes make it likely that a freed block fits the next request.
+std::size_t rounded_size(std::int64_t size) {
+  const auto bytes = static_cast<std::size_t>(size);
+  if (size < least_mapped_bytes) return bytes;
+  const std::size_t step = std::max(std::bit_floor(bytes) / sizes_per_doubling, page_bytes);
+  return (bytes + step - 1) / step * step;
+}
 
 int drop_code(dl_phdr_info* library, std::size_t /*size*/, void* /*context*/) {
   for (const auto& segment : std::span{library->dlpi_phdr, library->dlpi_phnum}) {
@@ -37,42 +51,73 @@ bool LimitedPool::take(std::size_t bytes) {
   return false;
 }
 
+std::uint8_t* LimitedPool::map_block(std::size_t bytes) {
+  if (const std::lock_guard lock{mutex_}; auto spare = spare_.extract(bytes)) {
+    spare_bytes_ -= bytes;
+    return spare.mapped();
+  }
+  // So the process grows only with what is in use at once.
+  unmap_spare(bytes);
+  void* const pages =
+      ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return pages != MAP_FAILED ? static_cast<std::uint8_t*>(pages) : nullptr;
+}
+
+void LimitedPool::unmap_spare(std::size_t bytes) {
+  const std::lock_guard lock{mutex_};
+  for (std::size_t freed = 0; freed < bytes && !spare_.empty();) {
+    const auto spare = spare_.extract(spare_.begin());
+    ::munmap(spare.mapped(), spare.key());
+    spare_bytes_ -= spare.key();
+    freed += spare.key();
+  }
+}
+
 arrow::Status LimitedPool::Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) {
   if (size < 0) return arrow::Status::Invalid("a negative size");
-  if (!take(static_cast<std::size_t>(size))) return arrow::Status::OutOfMemory("no room");
-  return ProxyMemoryPool::Allocate(size, alignment, out);
+  const std::size_t bytes = rounded_size(size);
+  if (!take(bytes)) return arrow::Status::OutOfMemory("no room");
+  if (size < least_mapped_bytes) {
+    if (used_ + spare_bytes_ > limit_) unmap_spare(bytes);
+    return ProxyMemoryPool::Allocate(size, alignment, out);
+  }
+  *out = map_block(bytes);
+  return *out != nullptr ? arrow::Status::OK() : arrow::Status::OutOfMemory("the system has none");
 }
 
 arrow::Status LimitedPool::Reallocate(std::int64_t old_size, std::int64_t new_size,
                                       std::int64_t alignment, std::uint8_t** block) {
-  if (new_size < 0) return arrow::Status::Invalid("a negative size");
-  // Both blocks exist while one is copied to the other.
-  if (!take(static_cast<std::size_t>(new_size))) return arrow::Status::OutOfMemory("no room");
-  arrow::Status status = ProxyMemoryPool::Reallocate(old_size, new_size, alignment, block);
-  used_ -= static_cast<std::size_t>(old_size);
-  return status;
+  if (rounded_size(old_size) == rounded_size(new_size) &&
+      std::min(old_size, new_size) >= least_mapped_bytes)
+    return arrow::Status::OK();
+  std::uint8_t* moved = nullptr;
+  ARROW_RETURN_NOT_OK(Allocate(new_size, alignment, &moved));
+  std::copy_n(*block, std::min(old_size, new_size), moved);
+  Free(std::exchange(*block, moved), old_size, alignment);
+  return arrow::Status::OK();
 }
 
 void LimitedPool::Free(std::uint8_t* block, std::int64_t size, std::int64_t alignment) {
-  ProxyMemoryPool::Free(block, size, alignment);
-  used_ -= static_cast<std::size_t>(size);
+  const std::size_t bytes = rounded_size(size);
+  if (size < least_mapped_bytes) {
+    ProxyMemoryPool::Free(block, size, alignment);
+  } else {
+    const std::lock_guard lock{mutex_};
+    spare_.emplace(bytes, block);
+    spare_bytes_ += bytes;
+  }
+  used_ -= bytes;
 }
 
 std::shared_ptr<void> LimitedPool::set_aside(std::size_t bytes, const std::string& what) {
   if (!take(bytes)) throw NoRoom{refused_, what};
+  if (used_ + spare_bytes_ > limit_) unmap_spare(bytes);
   return {nullptr, [this, bytes](void*) { used_ -= bytes; }};
 }
 
 void prepare_memory() {
   // Arrow's own allocator would map a gigabyte, and keep what is freed.
   ::setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 1);
-#ifdef __GLIBC__
-  // The buffers of pages are used again, without a fault for each 4 KiB.
-  constexpr int largest_reused_bytes = 4_MiB;
-  constexpr int most_kept_bytes = 1_GiB;
-  ::mallopt(M_MMAP_THRESHOLD, largest_reused_bytes);
-  ::mallopt(M_TRIM_THRESHOLD, most_kept_bytes);
-#endif
   // Loading has touched 30M of code, mostly for cloud storage, that will not run again.
   ::dl_iterate_phdr(drop_code, nullptr);
 }

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <map>
 #include <memory>
+#include <mutex>
 #include <stdexcept>
 #include <string>
 
@@ -17,7 +19,8 @@ struct NoRoom : std::runtime_error {
   std::size_t bytes;
 };
 
-/// Gives Arrow its buffers, up to a limit.
+/// Gives Arrow its buffers, up to a limit. Large ones are mapped and used again, since among the
+/// small ones of malloc they would leave gaps as large as themselves.
 class LimitedPool final : public arrow::ProxyMemoryPool {
  public:
   explicit LimitedPool(std::size_t limit);
@@ -34,17 +37,25 @@ class LimitedPool final : public arrow::ProxyMemoryPool {
   /// NoRoom about `what` if it does not fit.
   [[nodiscard]] std::shared_ptr<void> set_aside(std::size_t bytes, const std::string& what);
 
+  [[nodiscard]] std::size_t limit() const { return limit_; }
+  [[nodiscard]] std::size_t free() const { return limit_ - used_; }
   [[nodiscard]] bool is_half_full() const { return used_ > limit_ / 2; }
 
   /// The total that was refused, or 0. The libraries do not keep the cause of a failure.
   [[nodiscard]] std::size_t refused() const { return refused_; }
+  void forget_refusal() { refused_ = 0; }
 
  private:
   [[nodiscard]] bool take(std::size_t bytes);
+  [[nodiscard]] std::uint8_t* map_block(std::size_t bytes);
+  void unmap_spare(std::size_t bytes);
 
   std::size_t limit_;
   std::atomic<std::size_t> used_ = 0;
   std::atomic<std::size_t> refused_ = 0;
+  std::mutex mutex_;
+  std::multimap<std::size_t, std::uint8_t*> spare_;  // Mapped blocks by their size.
+  std::atomic<std::size_t> spare_bytes_ = 0;
 };
 
 /// Makes the process small. It comes before any use of Arrow.

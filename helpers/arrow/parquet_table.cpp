@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <utility>
 
 #include <arrow/io/file.h>
 #include <fmt/format.h>
@@ -18,6 +19,9 @@ namespace {
 
 // A parsed footer takes up to that many times its size in the file.
 constexpr std::size_t footer_growth = 10;
+// Stripes take this part of the pool, and so many times as long as the pages exceed that part.
+constexpr double stripes_share = 0.6;
+constexpr std::size_t most_pools_of_pages = 4;
 
 using Field = parquet::arrow::SchemaField;
 
@@ -43,18 +47,8 @@ class ParquetScan final : public Scan {
         fields_{std::move(fields)},
         resources_{resources},
         block_rows_{file.properties().batch_size()} {
-    std::vector<std::size_t> blocks;
-    for (const RowGroup& group : groups_) {
-      blocks.push_back(static_cast<std::size_t>((group.rows - 1) / block_rows_ + 1));
-      all_rows_ += static_cast<double>(group.rows);
-    }
-    if (fields_.empty()) return;
-    const auto open = [this](std::size_t group, std::size_t column) {
-      return [this, group, column, chunk = std::shared_ptr<ColumnChunk>{}]() mutable {
-        return decode(groups_[group], *fields_[column], chunk);
-      };
-    };
-    team_.emplace(std::move(blocks), fields_.size(), open, resources);
+    for (const RowGroup& group : groups_) all_rows_ += static_cast<double>(group.rows);
+    if (!fields_.empty()) start_team();
   }
 
   std::optional<Block> next() override {
@@ -62,7 +56,7 @@ class ParquetScan final : public Scan {
     const RowGroup& group = groups_[group_];
     Block block{.first_row = group.first_row + static_cast<std::uint64_t>(row_),
                 .rows = std::min(block_rows_, group.rows - row_)};
-    if (team_) block.columns = team_->next();
+    if (team_) block.columns = next_columns();
     row_ += block.rows;
     block.progress = (static_cast<double>(group.first_row - groups_.front().first_row) +
                       static_cast<double>(row_)) /
@@ -75,18 +69,70 @@ class ParquetScan final : public Scan {
   }
 
  private:
-  std::shared_ptr<arrow::Array> decode(const RowGroup& group, const Field& field,
+  /// It begins at the next block.
+  void start_team() {
+    std::vector<std::size_t> blocks;
+    for (std::size_t at = group_; at < groups_.size(); ++at) {
+      const std::int64_t rows = groups_[at].rows - (at == group_ ? row_ : 0);
+      blocks.push_back(static_cast<std::size_t>((rows - 1) / block_rows_ + 1));
+    }
+    const auto open = [this, first = group_, row = row_](std::size_t group, std::size_t column) {
+      const ChunkPlace place{file_, *fields_[column], groups_[first + group], group == 0 ? row : 0};
+      return [this, place, chunk = std::shared_ptr<ColumnChunk>{}]() mutable {
+        return decode(place, chunk);
+      };
+    };
+    team_.emplace(std::move(blocks), fields_.size(), open, resources_);
+  }
+
+  arrow::ArrayVector next_columns() {
+    while (true) {
+      try {
+        return team_->next();
+      } catch (const NoRoom& lack) {
+        team_.reset();
+        save_memory(lack);
+        start_team();
+      }
+    }
+  }
+
+  /// If a page of each column does not fit, the same blocks come in stripes, and then on one
+  /// thread.
+  void save_memory(const NoRoom& lack) {
+    LimitedPool& pool = resources_.pool;
+    if (!first_lack_) {
+      if (lack.bytes > most_pools_of_pages * pool.limit()) throw NoRoom{lack};
+      first_lack_ = lack;
+      const auto stripes =
+          static_cast<std::size_t>(stripes_share * static_cast<double>(pool.free()));
+      stripe_ = stripes / fields_.size() + 1;
+      // Each thread has one column open, with a compressed page beside it.
+      const std::size_t thread_bytes = 2 * lack.bytes / fields_.size() + 1;
+      resources_.threads =
+          std::clamp<std::size_t>((pool.free() - stripes) / thread_bytes, 1, resources_.threads);
+    } else if (!std::exchange(is_last_try_, true)) {
+      stripe_ = stripe_ / 2 + 1;
+      resources_.threads = 1;
+    } else {
+      throw NoRoom{std::max(lack.bytes, first_lack_->bytes), lack.what()};
+    }
+    pool.forget_refusal();
+    opened_ = 0;
+  }
+
+  std::shared_ptr<arrow::Array> decode(const ChunkPlace& place,
                                        std::shared_ptr<ColumnChunk>& chunk) {
     try {
       if (chunk) return chunk->next();
-      chunk = open_chunk(file_, group, field, resources_);
+      chunk = open_chunk(place, stripe_, resources_);
       auto piece = chunk->next();
       ++opened_;
       return piece;
     } catch (const std::exception& error) {
       if (resources_.pool.refused() > 0) refuse();
-      throw Fault{fmt::format("column '{}' of row group {}: {}", field.field->name(),
-                              group.number + 1, error.what())};
+      throw Fault{fmt::format("column '{}' of row group {}: {}", place.field.field->name(),
+                              place.group.number + 1, error.what())};
     }
   }
 
@@ -106,6 +152,9 @@ class ParquetScan final : public Scan {
   std::size_t group_ = 0;
   std::int64_t row_ = 0;  // Within that group.
   std::atomic<std::size_t> opened_ = 0;
+  std::size_t stripe_ = 0;  // As in open_chunk().
+  std::optional<NoRoom> first_lack_;
+  bool is_last_try_ = false;
   std::optional<DecoderTeam> team_;
 };
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -253,6 +254,20 @@ std::optional<std::uint64_t> ArrowColumn::id(Value value) const {
   return real >= 0 && real < 0x1p53 && real == std::floor(real)
              ? std::optional{static_cast<std::uint64_t>(real)}
              : std::nullopt;
+}
+
+bool ArrowColumn::load_ids(const ArrowArray& column, std::size_t first, std::span<Entry> entries,
+                           std::uint64_t Entry::* end) const {
+  if (!is_integer() || index_type_ || has_nulls(column)) return false;
+  const NumberType type = type_;  // The compiler cannot know that the entries are not this.
+  const char* const bytes = bytes_of({&column, static_cast<std::size_t>(column.offset) + first});
+  std::int64_t lowest = 0;
+  for (std::size_t row = 0; row < entries.size(); ++row) {
+    const std::int64_t integer = integer_at(bytes + row * type.bytes, type);
+    lowest = std::min(lowest, integer);
+    entries[row].*end = static_cast<std::uint64_t>(integer);
+  }
+  return lowest >= 0 || type.kind == 'u';
 }
 
 }  // namespace weir

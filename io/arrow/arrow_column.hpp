@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <weir/engine/batch.hpp>
 #include <weir/engine/number_type.hpp>
 #include <weir/io/arrow/c_interface.hpp>
 
@@ -58,6 +59,10 @@ class ArrowColumn {
 
   /// Nothing unless it is a whole number from 0.
   [[nodiscard]] std::optional<std::uint64_t> id(Value value) const;
+
+  /// The same into one end of each entry. Returns false unless all are plain integers from 0.
+  [[nodiscard]] bool load_ids(const ArrowArray& column, std::size_t first, std::span<Entry> entries,
+                              std::uint64_t Entry::* end) const;
 
   std::string name;
   std::string format;

@@ -48,6 +48,8 @@ class ArrowEdges final : public ArrowRecords {
 
   void fill(const ArrowArray& array, std::size_t first, std::size_t count,
             Batch& batch) const override {
+    if (fill_plain(array, first, count, batch)) return;
+    batch.entries.clear();
     for (std::size_t row = first; row < first + count; ++row) {
       try {
         batch.entries.push_back({vertex(array, ends_[0], row, batch),
@@ -59,6 +61,21 @@ class ArrowEdges final : public ArrowRecords {
   }
 
  private:
+  /// Column by column, for whole numbers that are all sound. The other way has the messages.
+  bool fill_plain(const ArrowArray& array, std::size_t first, std::size_t count,
+                  Batch& batch) const {
+    batch.entries.resize(count);
+    const std::span<Entry> entries = batch.entries;
+    if (!columns_[ends_[0]].load_ids(*array.children[ends_[0]], first, entries, &Entry::row) ||
+        !columns_[ends_[1]].load_ids(*array.children[ends_[1]], first, entries, &Entry::column))
+      return false;
+    std::vector<double> weights(weight_ ? count : 0);
+    if (weight_)
+      columns_[*weight_].load(*array.children[*weight_], first, count, 0, weights.data(), 1);
+    for (std::size_t row = 0; row < count; ++row) entries[row].value = weight_ ? weights[row] : 1;
+    return all_finite(weights);
+  }
+
   std::uint64_t vertex(const ArrowArray& array, std::size_t end, std::size_t row,
                        Batch& batch) const {
     const ArrowColumn& column = columns_[end];

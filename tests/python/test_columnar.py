@@ -126,6 +126,16 @@ def test_edge_lists(tmp_path, write, named):
         assert_same(answer(*words, path, "-k", 2), answer(*words, csv, "-k", 2))
 
 
+@pytest.mark.parametrize(
+    ("column", "value", "words"),
+    [("source", -1, "the vertex"), ("target", None, "the vertex"), ("weight", None, "the weight")],
+)
+def test_faulty_edges(tmp_path, column, value, words):
+    columns = {name: list(range(900)) for name in ("source", "target", "weight")}
+    columns[column][800] = value
+    assert f"row 801: {words}" in refusal("eigs", write_parquet(pa.table(columns), tmp_path / "a"))
+
+
 def test_frames_of_pandas(tmp_path):
     frame = numbers(50, 4).to_pandas()
     frame.corr().to_parquet(path := tmp_path / "a.parquet")

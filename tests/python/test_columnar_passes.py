@@ -174,7 +174,7 @@ def measured(tmp_path, *words):
 
 @pytest.mark.parametrize("form", ["parquet", "file in lz4"])
 def test_the_budget_that_a_refusal_names_is_kept(tmp_path, form):
-    path = WRITERS[form](numbers(150_000, 60), tmp_path / "a", 10**6)
+    path = WRITERS[form](numbers(150_000, 90), tmp_path / "a", 10**6)
     assert "--memory 128M" in refusal("regress", path, "--memory", "64M")
     named = re.search(r"use --memory (\d+)([MG])", refusal("regress", path, "--memory", "128M"))
     megabytes = int(named[1]) * (1024 if named[2] == "G" else 1)
@@ -186,6 +186,19 @@ def test_the_budget_that_a_refusal_names_is_kept(tmp_path, form):
 def test_one_large_batch_is_read_in_pieces(tmp_path, form):
     path = WRITERS[form](numbers(1_000_000, 20), tmp_path / "a", 10**6)
     assert measured(tmp_path, "regress", path, "--memory", "128M") < 128
+
+
+@pytest.mark.parametrize("options", [{}, {"use_dictionary": False, "max_rows_per_page": 10**6}])
+def test_pages_that_do_not_fit_side_by_side(tmp_path, options):
+    table = numbers(300_000, 20).append_column("text", [np.arange(300_000) % 3 == 0])
+    gaps = pa.array(np.arange(300_000), mask=np.arange(300_000) % 7 == 0)
+    table = table.add_column(0, "gaps", gaps)
+    path = tmp_path / "a"
+    with pq.ParquetWriter(path, table.schema, **options) as writer:
+        writer.write_table(table.slice(0, 5000))
+        writer.write_table(table.slice(5000))
+    assert measured(tmp_path, "regress", path, "--memory", "128M") < 128
+    assert_same(answer("regress", path, "--memory", "128M"), answer("regress", path))
 
 
 def test_long_text(tmp_path):
