@@ -101,8 +101,10 @@ class ParquetScan final : public Scan {
   /// thread.
   void save_memory(const NoRoom& lack) {
     LimitedPool& pool = resources_.pool;
-    if (!first_lack_) {
-      if (lack.bytes > most_pools_of_pages * pool.limit()) throw NoRoom{lack};
+    if (!first_lack_ && lack.bytes > most_pools_of_pages * pool.limit()) {
+      // The refusal should not depend on how many threads had pages in hand.
+      if (std::exchange(resources_.threads, 1) == 1) throw NoRoom{lack};
+    } else if (!first_lack_) {
       first_lack_ = lack;
       const auto stripes =
           static_cast<std::size_t>(stripes_share * static_cast<double>(pool.free()));

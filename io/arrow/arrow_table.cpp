@@ -127,7 +127,7 @@ class ArrowTable final : public ArrowRecords {
       schema->columns.push_back(std::move(all[at]));
       sources_.push_back(at);
     }
-    if (sources_.empty()) throw InputError{"there are no columns"};
+    if (sources_.empty()) throw InputError{"there are no columns that can be read"};
     for (const std::string& mark : marks_.value_or(std::vector<std::string>{})) {
       if (const auto number = parse_number(mark)) numeric_marks_.push_back(*number);
     }

@@ -11,7 +11,7 @@ using columnar::Reply;
 using columnar::Slot;
 
 // The code and the tables of the helper's libraries, once it has dropped what only loading needs.
-constexpr std::size_t helper_code_bytes = 26_MiB;
+constexpr std::size_t helper_code_bytes = 24_MiB;
 constexpr std::size_t fewest_slots = 3;
 constexpr std::size_t fixed_bytes = helper_code_bytes + fewest_slots * sizeof(Slot);
 // More threads need more blocks in flight. Further slots, and the heap, get a part of what is
@@ -19,11 +19,14 @@ constexpr std::size_t fixed_bytes = helper_code_bytes + fewest_slots * sizeof(Sl
 constexpr std::size_t room_per_further_slot = 16 * sizeof(Slot);
 constexpr std::size_t most_further_slots = 32;
 constexpr std::size_t room_per_heap_byte = 8;
+constexpr std::size_t least_spare =
+    helper::least_room / (room_per_heap_byte - 1) * room_per_heap_byte + 1_KiB;
 constexpr std::size_t blocks_being_decoded = 3;
 // For the window, and for the windows of producers that wait for their turn.
 constexpr std::size_t window_bytes = 2_MiB;
-// Producers come and go, so one of them takes only this, or a quarter of the allowance.
+// Producers come and go, so one of them takes only this, or its share of a larger allowance.
 constexpr std::size_t producer_bytes = 64_MiB;
+constexpr std::size_t fewest_producers = 4;
 constexpr std::size_t handed_bytes = 256_KiB;
 
 /// For the heap and further slots, and for later pages that are larger than those that were seen.
@@ -38,12 +41,13 @@ ArrowLink::ArrowLink(Window& window, std::shared_ptr<Descriptor> file)
   Allowance& allowance = *window.allowance();
   // Otherwise the budget would be raised for nothing.
   find_helper(arrow_program);
-  const std::size_t least = others_bytes_ + fixed_bytes + with_margin(helper::least_room);
+  const std::size_t least = others_bytes_ + fixed_bytes + least_spare;
   // Files that share the allowance are then read in turn, by one helper.
   if (allowance.room() < least || allowance.shares > 1)
     refuse("reading Parquet or Arrow", helper::least_room);
   std::size_t taken = allowance.room() - others_bytes_;
-  if (allowance.while_waiting) taken = std::min(taken, std::max(producer_bytes, taken / 4));
+  if (allowance.while_waiting)
+    taken = std::min(taken, std::max(producer_bytes, taken / fewest_producers));
   lease_.resize(taken, "reading Parquet or Arrow");
   const std::size_t spare = taken - fixed_bytes;
   const std::size_t further_slots = std::min(spare / room_per_further_slot, most_further_slots);
@@ -68,7 +72,9 @@ ArrowLink::ArrowLink(Window& window, std::shared_ptr<Descriptor> file)
 void ArrowLink::refuse(std::string_view what, std::size_t buffer_bytes) const {
   const Allowance& allowance = *window_.allowance();
   const auto needed = static_cast<double>(others_bytes_ + fixed_bytes + with_margin(buffer_bytes));
-  allowance.refuse(what, fixed_bytes + buffer_bytes, allowance.while_waiting ? 4 * needed : needed);
+  allowance.refuse(
+      what, fixed_bytes + buffer_bytes,
+      allowance.while_waiting && needed > producer_bytes ? fewest_producers * needed : needed);
 }
 
 void ArrowLink::send(std::string_view message) {

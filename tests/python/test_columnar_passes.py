@@ -81,7 +81,7 @@ def test_streams_from_pipes_sockets_and_compressed_files(tmp_path):
     path = write_stream(sales(), tmp_path / "a")
     wanted = answer("regress", path)
     with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
-        assert_same(answer("regress", "-", stdin=cat.stdout), wanted)
+        assert_same(answer("regress", "-", "--every", "1h", stdin=cat.stdout), wanted)
     (tmp_path / "a.gz").write_bytes(gzip.compress(path.read_bytes()))
     assert_same(answer("regress", tmp_path / "a.gz"), wanted)
     with socket.create_server(("127.0.0.1", 0)) as server:
