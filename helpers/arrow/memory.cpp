@@ -18,6 +18,8 @@ namespace {
 
 constexpr std::int64_t least_mapped_bytes = 8_KiB;
 constexpr std::size_t page_bytes = 4_KiB;
+// Spare blocks may take that much beyond the most that was in use at once.
+constexpr std::size_t slack_bytes = 8_MiB;
 constexpr std::size_t sizes_per_doubling = 8;
 
 /// Few different sizes make it likely that a freed block fits the next request.
@@ -56,20 +58,19 @@ std::uint8_t* LimitedPool::map_block(std::size_t bytes) {
     spare_bytes_ -= bytes;
     return spare.mapped();
   }
-  // So the process grows only with what is in use at once.
-  unmap_spare(bytes);
+  unmap_surplus();
   void* const pages =
       ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   return pages != MAP_FAILED ? static_cast<std::uint8_t*>(pages) : nullptr;
 }
 
-void LimitedPool::unmap_spare(std::size_t bytes) {
+void LimitedPool::unmap_surplus() {
   const std::lock_guard lock{mutex_};
-  for (std::size_t freed = 0; freed < bytes && !spare_.empty();) {
+  peak_ = std::max(peak_, used_.load());
+  while (!spare_.empty() && used_ + spare_bytes_ > std::min(limit_, peak_ + slack_bytes)) {
     const auto spare = spare_.extract(spare_.begin());
     ::munmap(spare.mapped(), spare.key());
     spare_bytes_ -= spare.key();
-    freed += spare.key();
   }
 }
 
@@ -78,7 +79,7 @@ arrow::Status LimitedPool::Allocate(std::int64_t size, std::int64_t alignment, s
   const std::size_t bytes = rounded_size(size);
   if (!take(bytes)) return arrow::Status::OutOfMemory("no room");
   if (size < least_mapped_bytes) {
-    if (used_ + spare_bytes_ > limit_) unmap_spare(bytes);
+    if (used_ + spare_bytes_ > limit_) unmap_surplus();
     return ProxyMemoryPool::Allocate(size, alignment, out);
   }
   *out = map_block(bytes);
@@ -111,7 +112,7 @@ void LimitedPool::Free(std::uint8_t* block, std::int64_t size, std::int64_t alig
 
 std::shared_ptr<void> LimitedPool::set_aside(std::size_t bytes, const std::string& what) {
   if (!take(bytes)) throw NoRoom{refused_, what};
-  if (used_ + spare_bytes_ > limit_) unmap_spare(bytes);
+  unmap_surplus();
   return {nullptr, [this, bytes](void*) { used_ -= bytes; }};
 }
 

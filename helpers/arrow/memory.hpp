@@ -48,7 +48,7 @@ class LimitedPool final : public arrow::ProxyMemoryPool {
  private:
   [[nodiscard]] bool take(std::size_t bytes);
   [[nodiscard]] std::uint8_t* map_block(std::size_t bytes);
-  void unmap_spare(std::size_t bytes);
+  void unmap_surplus();
 
   std::size_t limit_;
   std::atomic<std::size_t> used_ = 0;
@@ -56,6 +56,7 @@ class LimitedPool final : public arrow::ProxyMemoryPool {
   std::mutex mutex_;
   std::multimap<std::size_t, std::uint8_t*> spare_;  // Mapped blocks by their size.
   std::atomic<std::size_t> spare_bytes_ = 0;
+  std::size_t peak_ = 0;
 };
 
 /// Makes the process small. It comes before any use of Arrow.
