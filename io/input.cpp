@@ -74,8 +74,7 @@ void Input::open(const Demand& demand, const std::shared_ptr<Allowance>& allowan
   opened->modified = descriptor->modified();
   ReadOptions options = *options_;
   // The files of a folder would all repeat what was said of the first.
-  const bool is_quiet =
-      listed_->in_folder && !(demand.known_columns.empty() && demand.field_names.empty());
+  const bool is_quiet = listed_->in_folder && !demand.field_names.empty();
   options.notice = [&](const std::string& notice) {
     if (!is_quiet) opened->notices.push_back(notice);
   };

@@ -40,7 +40,7 @@ class ArrowEdges final : public ArrowRecords {
     read_as = FileFormat::edges;
     needed = {ends_[0], ends_[1]};
     if (weight_) needed.push_back(*weight_);
-    end_names = roles.end_names;
+    field_names = roles.end_names;
     schema->symmetry = Symmetry::edge_list;
     schema->bipartite = roles.bipartite;
     record_bytes = sizeof(Entry) + (schema->named ? 2 * sizeof(std::string_view) : 0);

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <weir/io/arrow/arrow_records.hpp>
+#include <weir/io/arrow/table_columns.hpp>
 #include <weir/io/formats/edge_roles.hpp>
 #include <weir/io/formats/matrix_sniff.hpp>
 

@@ -25,7 +25,7 @@ class ArrowRecords {
   std::vector<std::size_t> needed;  ///< The columns that fill() looks at.
   std::size_t record_bytes = 0;     ///< Of all records of one row.
   std::size_t records_per_row = 1;
-  std::vector<std::string> end_names;  ///< As in EdgeRoles.
+  std::vector<std::string> field_names;  ///< As in Demand.
 };
 
 /// What is known of a table before its rows.
@@ -81,9 +81,6 @@ std::vector<std::size_t> columns_to_sample(const ArrowHeading& heading);
 /// A table, a square matrix or an edge list, as the demand and the columns call for.
 std::unique_ptr<ArrowRecords> arrow_records(const ArrowOpening& opening,
                                             std::span<const SideColumn> beside = {});
-
-/// The columns that arrow_table() will need.
-std::vector<std::size_t> table_columns(const ArrowHeading& heading);
 
 std::unique_ptr<ArrowRecords> arrow_table(const ArrowOpening& opening,
                                           std::span<const SideColumn> beside);

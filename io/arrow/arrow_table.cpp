@@ -2,15 +2,13 @@
 #include <array>
 #include <cstring>
 #include <limits>
-#include <numeric>
-#include <unordered_map>
-#include <unordered_set>
 
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
 #include <weir/io/arrow/arrow_records.hpp>
 #include <weir/io/arrow/level_codes.hpp>
+#include <weir/io/arrow/table_columns.hpp>
 #include <weir/io/formats/csv_columns.hpp>
 #include <weir/io/text/tokens.hpp>
 
@@ -43,68 +41,10 @@ void interleave(std::array<const char*, group_columns> from,
   }
 }
 
-void require_different_names(const std::vector<Column>& all) {
-  std::unordered_set<std::string_view> names;
-  for (const Column& column : all) {
-    if (!names.insert(column.name).second)
-      throw InputError{"two columns are called " + quote(column.name)};
-  }
-}
-
-std::vector<bool> choose_columns(const std::vector<Column>& all, const ArrowHeading& heading) {
-  std::vector<bool> is_data = heading.is_data;
-  is_data.resize(all.size(), true);
-  const Demand& demand = heading.demand;
-  std::vector<bool> used = demand.columns.empty() ? is_data : std::vector<bool>(all.size());
-  const ColumnFinder finder{all};
-  for (const auto* names : {&demand.columns, &demand.categorical}) {
-    for (const std::string& name : *names) used[finder.find(name)] = true;
-  }
-  const auto last = std::find(is_data.rbegin(), is_data.rend(), true);
-  if (demand.last_column && last != is_data.rend())
-    used[static_cast<std::size_t>(is_data.rend() - last) - 1] = true;
-  return used;
-}
-
-std::vector<Column> all_columns(const ArrowHeading& heading, std::span<const SideColumn> beside) {
-  std::vector<Column> all;
-  all.reserve(heading.columns.size() + beside.size());
-  for (const ArrowColumn& column : heading.columns) all.push_back({column.name});
-  for (const SideColumn& column : beside) all.push_back({column.name});
-  require_different_names(all);
-  return all;
-}
-
-/// The files of a folder are one table, so all get the order of the first.
-std::vector<std::size_t> order_of_columns(const std::vector<Column>& all,
-                                          const ArrowHeading& heading) {
-  std::vector<std::size_t> order(all.size());
-  std::iota(order.begin(), order.end(), 0);
-  if (!heading.file || !heading.file->in_folder) return order;
-  std::unordered_map<std::string_view, std::size_t> known;
-  for (const Column& column : heading.demand.known_columns)
-    known.emplace(column.name, known.size());
-  std::ranges::stable_sort(order, {}, [&](std::size_t at) {
-    const auto found = known.find(all[at].name);
-    return found != known.end() ? found->second : known.size();
-  });
-  return order;
-}
-
-/// Used or not, these may label a row of totals.
-std::vector<std::size_t> label_columns(const ArrowHeading& heading, const std::vector<bool>& used) {
-  std::vector<std::size_t> places;
-  if (TotalRows{heading.options, heading.demand}.are_kept()) return places;
-  const bool takes_all = !heading.file || heading.file->reads_all_labels;
-  for (std::size_t at = 0; at < heading.columns.size(); ++at) {
-    if (heading.columns[at].is_text() && (used[at] || takes_all)) places.push_back(at);
-  }
-  return places;
-}
-
 class ArrowTable final : public ArrowRecords {
  public:
-  ArrowTable(const ArrowOpening& opening, std::span<const SideColumn> beside)
+  /// Columns of ids that hold integers come as numbers, unless `ids_as_text`.
+  ArrowTable(const ArrowOpening& opening, std::span<const SideColumn> beside, bool ids_as_text)
       : columns_{opening.columns},
         beside_{beside.begin(), beside.end()},
         marks_{opening.options.missing},
@@ -115,11 +55,14 @@ class ArrowTable final : public ArrowRecords {
     const auto settled =
         settled_types(std::span{all}.first(columns_.size()), used, opening.options, opening.demand);
 
+    const std::vector<bool> is_id =
+        ids_as_text ? std::vector<bool>(all.size()) : integer_ids(all, opening.demand);
     if (opening.first.length == 0) schema->typing = Schema::Typing::unknown;
     schema->layout = Layout::table;
     for (const std::size_t at : order_of_columns(all, opening)) {
       if (!used[at]) continue;
-      if (at < columns_.size()) describe(all[at], at, settled[at], opening);
+      if (is_id[at]) id_columns_.push_back(sources_.size());
+      if (at < columns_.size() && !is_id[at]) describe(all[at], at, settled[at], opening);
       record_bytes += sizeof(double) + (all[at].categorical ? sizeof(std::string) : 0);
       const bool is_number =
           at < columns_.size() && !all[at].categorical && !columns_[at].is_text();
@@ -130,6 +73,13 @@ class ArrowTable final : public ArrowRecords {
     if (sources_.empty()) throw InputError{"there are no columns that can be read"};
     for (const std::string& mark : marks_.value_or(std::vector<std::string>{})) {
       if (const auto number = parse_number(mark)) numeric_marks_.push_back(*number);
+    }
+    if (!id_columns_.empty()) {
+      with_text_ids_ = std::make_unique<ArrowTable>(opening, beside, true);
+      record_bytes = with_text_ids_->record_bytes;
+    }
+    if (opening.first.length > 0) {
+      for (const std::size_t at : opening.data_columns()) field_names.push_back(columns_[at].name);
     }
     label_columns_ = label_columns(opening, used);
     needed = sources_;
@@ -156,6 +106,11 @@ class ArrowTable final : public ArrowRecords {
     };
     for (const std::size_t at : label_columns_) up_to_fault([&] { mark_totals(at, rows); });
     load_numbers(rows, batch);
+    if (!has_exact_ids(batch)) {
+      batch.schema = with_text_ids_->schema;
+      with_text_ids_->fill(array, first, count, batch);
+      return;
+    }
     for (const std::size_t at : other_columns_) up_to_fault([&] { load(at, rows, batch); });
     for (std::size_t row = 0; row < rows.skipped.size(); ++row) {
       if (rows.skipped[row]) std::fill_n(batch.values.data() + row * width, width, no_value);
@@ -164,6 +119,25 @@ class ArrowTable final : public ArrowRecords {
   }
 
  private:
+  [[nodiscard]] std::vector<bool> integer_ids(const std::vector<Column>& all,
+                                              const Demand& demand) const {
+    std::vector<bool> is_id(all.size());
+    for (const std::string& name : demand.ids) {
+      const std::size_t at = find_column(all, name);
+      is_id[at] = at < columns_.size() && columns_[at].is_integer() && !marks_;
+    }
+    return is_id;
+  }
+
+  [[nodiscard]] bool has_exact_ids(const Batch& batch) const {
+    for (const std::size_t column : id_columns_) {
+      for (std::size_t at = column; at < batch.values.size(); at += sources_.size()) {
+        if (batch.values[at] < 0 || batch.values[at] >= 0x1p53) return false;
+      }
+    }
+    return true;
+  }
+
   /// A null is an empty cell.
   [[nodiscard]] std::string_view text_at(std::size_t at, const ArrowArray& array,
                                          std::size_t row) const {
@@ -208,7 +182,7 @@ class ArrowTable final : public ArrowRecords {
       if (column.origin != 0 && opening.file && opening.file->in_folder) {
         const std::vector<Column>& known = opening.demand.known_columns;
         const auto found = std::ranges::find(known, column.name, &Column::name);
-        if (found != known.end()) column.origin = found->origin;
+        if (found != known.end() && found->origin != 0) column.origin = found->origin;
       }
     }
   }
@@ -354,6 +328,8 @@ class ArrowTable final : public ArrowRecords {
       sources_;  // Of each column of the schema: one of the above, in that order.
   std::vector<std::size_t> number_columns_;  // Places in the schema, of those stored as numbers.
   std::vector<std::size_t> other_columns_;
+  std::vector<std::size_t> id_columns_;
+  std::unique_ptr<const ArrowTable> with_text_ids_;  // For a batch with other ids than those.
   MissingMarks marks_;
   std::vector<double> numeric_marks_;
   TotalRows totals_;
@@ -363,20 +339,9 @@ class ArrowTable final : public ArrowRecords {
 
 }  // namespace
 
-std::vector<std::size_t> table_columns(const ArrowHeading& heading) {
-  const std::vector<bool> used = choose_columns(all_columns(heading, {}), heading);
-  std::vector<std::size_t> places = label_columns(heading, used);
-  for (std::size_t at = 0; at < used.size(); ++at) {
-    if (!used[at]) continue;
-    heading.columns[at].require_readable();
-    places.push_back(at);
-  }
-  return places;
-}
-
 std::unique_ptr<ArrowRecords> arrow_table(const ArrowOpening& opening,
                                           std::span<const SideColumn> beside) {
-  return std::make_unique<ArrowTable>(opening, beside);
+  return std::make_unique<ArrowTable>(opening, beside, false);
 }
 
 }  // namespace weir

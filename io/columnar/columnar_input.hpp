@@ -17,7 +17,9 @@ class ColumnarInput {
   ColumnarInput(const Opening& opening, ColumnarForm form, std::shared_ptr<Descriptor> descriptor);
 
   [[nodiscard]] const std::shared_ptr<Schema>& schema() const { return records_->schema; }
-  [[nodiscard]] const std::vector<std::string>& field_names() const { return records_->end_names; }
+  [[nodiscard]] const std::vector<std::string>& field_names() const {
+    return records_->field_names;
+  }
   [[nodiscard]] bool abandoned() const { return account_ && !account_->wanted; }
 
   /// It has the first rows as text, by which the same table shows when it is written anew.

@@ -105,6 +105,14 @@ def run(*words, **options):
     )
 
 
+def stand_in(folder, script, helper=HELPER):
+    """The environment in which a script takes the helper's place."""
+    program = folder / helper.name
+    program.write_text(f"#!/bin/bash\n{script}\n")
+    program.chmod(0o755)
+    return {**os.environ, "WEIR_HELPERS": str(folder)}
+
+
 class Transcript:
     def __init__(self, path, **settings):
         done = run(TRANSCRIBE, path, *(f"{name}={value}" for name, value in settings.items()))

@@ -114,6 +114,16 @@ def test_ids_keep_their_digits(tmp_path, write):
     assert lines[1:] == [f"{each},{each + 2**62}" for each in ids.tolist()]
 
 
+@pytest.mark.parametrize("offset", [0, -20, 2**62])
+def test_absorbed_ids_and_filters(tmp_path, offset):
+    # Only the later batches have ids that a double cannot stand for.
+    firms = np.arange(3000) % 40 + np.where(np.arange(3000) < 1500, 0, offset)
+    table = sales().append_column("firm", pa.array(firms, mask=np.arange(3000) % 97 == 0))
+    path, csv = write_parquet(table, tmp_path / "a"), write_csv(table, tmp_path / "a.csv")
+    flags = ["--formula", "y ~ price | firm + site", "--where", "units > 5"]
+    assert_same(answer("regress", path, *flags), answer("regress", csv, *flags))
+
+
 @each_form
 @pytest.mark.parametrize("named", [False, True])
 def test_edge_lists(tmp_path, write, named):
@@ -228,6 +238,7 @@ def test_folders_give_their_keys(tmp_path):
     assert "left out: 1, such as" in done.stderr
     types = [column["type"] for column in answer("info", folder)["columns"]]
     assert types == ["number", "number", "number", "text"]
+    assert converted(folder, "--where", "year > 0").splitlines()[1:] == ["1.5,2,2024,7"]
     assert converted(folder / "year=2024").splitlines()[0] == "y,x,site"
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from cell_files import WEIR, run
+from cell_files import WEIR, run, stand_in
 from columnar_files import (
     ARROW_HELPER,
     WRITERS,
@@ -35,13 +35,6 @@ def overwrite(path, offset, count=64):
     with path.open("r+b") as file:
         file.seek(offset)
         file.write(b"\xff" * count)
-
-
-def stand_in(folder, script):
-    program = folder / ARROW_HELPER.name
-    program.write_text(f"#!/bin/bash\n{script}\n")
-    program.chmod(0o755)
-    return {**os.environ, "WEIR_HELPERS": str(folder)}
 
 
 def test_only_the_needed_columns_are_read_and_damage_is_placed(tmp_path):
@@ -168,7 +161,7 @@ def measured(tmp_path, *words):
         while kill -0 $! && peak=$(grep VmHWM /proc/$!/status); do
             echo $peak $(grep VmHWM /proc/$PPID/status) >> "{peaks}"; sleep 0.01
         done"""
-    answer(*words, env=stand_in(tmp_path, script))
+    answer(*words, env=stand_in(tmp_path, script, ARROW_HELPER))
     return sum(map(int, re.findall(r"\d+", peaks.read_text().splitlines()[-1]))) / 1024
 
 
@@ -209,14 +202,14 @@ def test_long_text(tmp_path):
 def test_one_helper_reads_all_files(tmp_path):
     paths = [write_parquet(sales(seed=seed), tmp_path / f"{seed}") for seed in range(9)]
     script = f'echo started >> "{tmp_path}/log"; exec "{ARROW_HELPER}" "$@"'
-    answer("regress", *paths, env=stand_in(tmp_path, script))
+    answer("regress", *paths, env=stand_in(tmp_path, script, ARROW_HELPER))
     assert (tmp_path / "log").read_text().split() == ["started"]
 
 
 def test_messages_say_how_to_add_arrow(tmp_path):
     path = write_parquet(sales(), tmp_path / "a")
     assert "libarrow" not in run("ldd", WEIR).stdout
-    lacking = stand_in(tmp_path, "echo 'no libparquet.so' >&2; exit 127")
+    lacking = stand_in(tmp_path, "echo 'no libparquet.so' >&2; exit 127", ARROW_HELPER)
     assert f"micromamba create -p {tmp_path}/arrow" in refusal("info", path, env=lacking)
     (tmp_path / "bin").mkdir()
     done = run(shutil.copy(WEIR, tmp_path / "bin"), "info", path)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 import scipy.sparse as sp
-from cell_files import HELPER, WEIR, counts, needs_hdf5, run, write_h5ad
+from cell_files import HELPER, WEIR, counts, needs_hdf5, run, stand_in, write_h5ad
 
 pytestmark = needs_hdf5
 
@@ -18,14 +18,6 @@ pytestmark = needs_hdf5
 @pytest.fixture
 def path(tmp_path):
     return write_h5ad(tmp_path / "cells.h5ad", sp.csr_matrix(counts(4000, 300)))
-
-
-def stand_in(folder, script):
-    """The environment in which a script takes the helper's place."""
-    program = folder / HELPER.name
-    program.write_text(f"#!/bin/bash\n{script}\n")
-    program.chmod(0o755)
-    return {**os.environ, "WEIR_HELPERS": str(folder)}
 
 
 def wait_until(condition):
