@@ -153,7 +153,8 @@ bool ColumnarInput::send_next(Outlet& outlet) {
   }
   // Slices of one size leave no small one at the end of each block.
   const std::size_t left = block_->first_row + block_->rows() - row_;
-  const std::size_t most = records_per_slice(outlet, bytes_per_row());
+  // A row is in the block and in the batch, and both should stay in the cache.
+  const std::size_t most = records_per_slice(outlet, 2 * bytes_per_row());
   const std::size_t slices = (left + most - 1) / most;
   send(outlet, (left + slices - 1) / slices, false, nullptr);
   return true;
