@@ -53,10 +53,13 @@ class Counter final : public Sink {
 
 Json describe_input(const Arguments& arguments) {
   Counter counter;
+  ReadOptions read = arguments.read;
+  read.notice = warn;
+  read.digests = false;
   Graph graph{arguments.graph};
   read_where(graph, counter.demand(), arguments.where)
       .into(counter)
-      .run(open(arguments.state, arguments.read));
+      .run(open(arguments.state, read));
   const Schema& schema = *counter.schema;
   Json object{{"kind", "input"}, {"layout", name_of(schema.layout)}, {"records", counter.records}};
   if (schema.layout == Layout::entries)

@@ -74,6 +74,16 @@ void Channel::send(Frame::Kind kind, std::string_view message, std::uint64_t amo
   write_out(message);
 }
 
+bool receive(std::span<char> into) {
+  while (!into.empty()) {
+    const ssize_t count = ::read(STDIN_FILENO, into.data(), into.size());
+    if (count < 0 && errno == EINTR) continue;
+    if (count <= 0) return false;
+    into = into.subspan(static_cast<std::size_t>(count));
+  }
+  return true;
+}
+
 void serve(int count, char** words, const Work& work) {
   constexpr int first_argument = 4;
   if (count < first_argument) {

@@ -37,15 +37,19 @@ class Channel {
   /// Sends what has been written, and then a frame of another kind.
   void send(Frame::Kind kind, std::string_view message = {}, std::uint64_t amount = 0);
 
- private:
+  /// Sends what has been written.
   void flush();
 
+ private:
   std::size_t threads_;
   std::size_t room_;
   std::size_t claimed_ = 0;
   std::uint64_t progress_ = 0;
   std::vector<char> buffer_;  // It begins with room for its frame.
 };
+
+/// Fills `into` from weir's requests. Returns false if they end first.
+bool receive(std::span<char> into);
 
 using Work = std::function<void(Channel&, const std::vector<std::string>& arguments)>;
 

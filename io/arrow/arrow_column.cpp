@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -43,19 +44,23 @@ bool has_nulls(const ArrowArray& array) {
   return array.null_count != 0 && array.n_buffers > 0 && array.buffers[0] != nullptr;
 }
 
-std::int64_t integer_at(const char* bytes, const NumberType& type) {
-  if (type.bytes < sizeof(std::int64_t))
-    return static_cast<std::int64_t>(type.load_offset(bytes, 0));
-  std::int64_t value = 0;
+template <typename T>
+T stored_at(const char* bytes) {
+  T value = 0;
   std::memcpy(&value, bytes, sizeof(value));
   return value;
 }
 
-Integer128 long_integer_at(const char* bytes) {
-  Integer128 value = 0;
-  std::memcpy(&value, bytes, sizeof(value));
-  return value;
+std::int64_t integer_at(const char* bytes, const NumberType& type) {
+  if (type.bytes == sizeof(std::int64_t)) return stored_at<std::int64_t>(bytes);
+  if (type.bytes == sizeof(std::int32_t)) {
+    return type.kind == 'u' ? std::int64_t{stored_at<std::uint32_t>(bytes)}
+                            : std::int64_t{stored_at<std::int32_t>(bytes)};
+  }
+  return static_cast<std::int64_t>(type.load_offset(bytes, 0));
 }
+
+Integer128 long_integer_at(const char* bytes) { return stored_at<Integer128>(bytes); }
 
 }  // namespace
 
@@ -63,7 +68,10 @@ ArrowColumn::ArrowColumn(const ArrowSchema& field)
     : name{field.name != nullptr ? field.name : ""},
       format{field.dictionary != nullptr ? field.dictionary->format : field.format},
       ordered{(field.flags & ARROW_FLAG_DICTIONARY_ORDERED) != 0} {
-  if (field.dictionary != nullptr) index_type_ = number_type(field.format);
+  if (field.dictionary != nullptr) {
+    index_type_ = number_type(field.format);
+    categorical = true;
+  }
   if (const auto type = number_type(format)) {
     form_ = Form::number;
     type_ = *type;
@@ -89,9 +97,19 @@ ArrowColumn::ArrowColumn(const ArrowSchema& field)
 
 void ArrowColumn::require_readable() const {
   if (is_readable()) return;
+  if (!type_name.empty()) {
+    throw InputError{fmt::format(
+        "column {} has the {}type {}, which weir cannot use; leave it out with `features`",
+        quote(name), format.starts_with('+') ? "nested " : "", quote(type_name))};
+  }
   throw InputError{fmt::format(
       "column {} is neither numbers, text nor times, or mixes them; leave it out with `features`",
       quote(name))};
+}
+
+void ArrowColumn::set_extension(std::string_view extension) {
+  // Its values count periods of a length that only pandas knows.
+  if (extension == "pandas.period") form_ = Form::other;
 }
 
 // After the t: a date, a time of day, a timestamp or a duration, and then its unit.
@@ -173,6 +191,12 @@ void ArrowColumn::load(const ArrowArray& column, std::size_t first, std::size_t 
   }
 }
 
+const char* ArrowColumn::doubles(const ArrowArray& column, std::size_t first) const {
+  if (form_ != Form::number || !type_.is_double() || index_type_ || has_nulls(column))
+    return nullptr;
+  return bytes_of({&column, static_cast<std::size_t>(column.offset) + first});
+}
+
 double ArrowColumn::origin_for(Value value) const {
   const double size = number(value);
   const bool loses_digits =
@@ -203,10 +227,16 @@ std::string ArrowColumn::spelled(Value value) const {
     return fmt::format("{}", static_cast<long double>(integer_at(bytes_of(value), type_)) / units_);
   if (type_.bytes == sizeof(Integer128) && units_ == 1)
     return fmt::format("{}", long_integer_at(bytes_of(value)));
-  if (form_ != Form::number || type_.kind == 'f') return fmt::format("{}", number(value));
+  if (units_ != 1 || type_.kind == 'f') return fmt::format("{}", number(value));
   const std::int64_t integer = integer_at(bytes_of(value), type_);
   return type_.kind == 'u' ? std::to_string(static_cast<std::uint64_t>(integer))
                            : std::to_string(integer);
+}
+
+std::string_view ArrowColumn::identity(Value value) const {
+  if (is_text()) return text(value);
+  if (form_ == Form::boolean) return number(value) != 0 ? "1" : "0";
+  return {bytes_of(value), type_.bytes};
 }
 
 std::optional<std::uint64_t> ArrowColumn::id(Value value) const {
@@ -215,10 +245,29 @@ std::optional<std::uint64_t> ArrowColumn::id(Value value) const {
     return integer >= 0 || type_.kind == 'u' ? std::optional{static_cast<std::uint64_t>(integer)}
                                              : std::nullopt;
   }
+  if (type_.bytes == sizeof(Integer128) && units_ == 1) {
+    const Integer128 integer = long_integer_at(bytes_of(value));
+    const auto low = static_cast<std::uint64_t>(integer);
+    return low == integer ? std::optional{low} : std::nullopt;
+  }
   const double real = number(value);
   return real >= 0 && real < 0x1p53 && real == std::floor(real)
              ? std::optional{static_cast<std::uint64_t>(real)}
              : std::nullopt;
+}
+
+bool ArrowColumn::load_ids(const ArrowArray& column, std::size_t first, std::span<Entry> entries,
+                           std::uint64_t Entry::* end) const {
+  if (!is_integer() || index_type_ || has_nulls(column)) return false;
+  const NumberType type = type_;  // The compiler cannot know that the entries are not this.
+  const char* const bytes = bytes_of({&column, static_cast<std::size_t>(column.offset) + first});
+  std::int64_t lowest = 0;
+  for (std::size_t row = 0; row < entries.size(); ++row) {
+    const std::int64_t integer = integer_at(bytes + row * type.bytes, type);
+    lowest = std::min(lowest, integer);
+    entries[row].*end = static_cast<std::uint64_t>(integer);
+  }
+  return lowest >= 0 || type.kind == 'u';
 }
 
 }  // namespace weir
