@@ -13,6 +13,7 @@
 
 #include <weir/engine/buffer.hpp>
 #include <weir/engine/choices.hpp>
+#include <weir/engine/dates.hpp>
 
 namespace weir {
 
@@ -42,6 +43,14 @@ constexpr auto choices(Symmetry /*tag*/) {
   return words("general", "symmetric", "hermitian", "skew-symmetric", "edges");
 }
 
+/// How the cells of a column read as numbers or dates.
+struct ValueSpelling {
+  char point = '.';
+  DateOrder dates = DateOrder::unknown;
+
+  bool operator==(const ValueSpelling&) const = default;
+};
+
 struct Column {
   std::string name;
   /// Values are then positions in Batch::levels.
@@ -52,6 +61,9 @@ struct Column {
   double rounding = 0;
   /// The order of its levels, if the input declares one.
   std::vector<std::string> level_order{};
+  bool instants = false;  ///< Its values are dates or times, in seconds since 1970.
+  /// Set if it is text only to tell groups apart, and would otherwise be numeric. See Demand::ids.
+  std::optional<ValueSpelling> spelling{};
 
   bool operator==(const Column&) const = default;
 };

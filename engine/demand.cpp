@@ -7,10 +7,30 @@ namespace weir {
 
 namespace {
 
+bool has_name(const std::vector<std::string>& names, const std::string& name) {
+  return std::ranges::count(names, lowercase(name), lowercase) > 0;
+}
+
 bool needs_values(const Demand& demand, const std::string& column) {
-  const auto is_it = [&](const std::string& name) { return lowercase(name) == lowercase(column); };
-  return (demand.columns.empty() || std::ranges::any_of(demand.columns, is_it)) &&
-         std::ranges::none_of(demand.ids, is_it);
+  if (has_name(demand.ids, column)) return has_name(demand.valued_ids, column);
+  return demand.columns.empty() || has_name(demand.columns, column);
+}
+
+/// How a column is spelled must not depend on who else reads it, or its groups would.
+void include_ids(Demand& own, const Demand& other) {
+  std::vector<std::string> ids = own.ids;
+  ids.insert(ids.end(), other.ids.begin(), other.ids.end());
+  std::vector<std::string> valued;
+  std::erase_if(ids, [&](const std::string& name) {
+    return (needs_values(own, name) && !own.reads_spellings) ||
+           (needs_values(other, name) && !other.reads_spellings);
+  });
+  for (const std::string& name : ids) {
+    if (needs_values(own, name) || needs_values(other, name)) valued.push_back(name);
+  }
+  own.ids = std::move(ids);
+  own.valued_ids = std::move(valued);
+  own.reads_spellings &= other.reads_spellings;
 }
 
 }  // namespace
@@ -25,12 +45,7 @@ std::size_t Demand::find(const ColumnFinder& finder, const std::string& name) co
 }
 
 void Demand::include(const Demand& other) {
-  std::vector<std::string> all_ids = ids;
-  all_ids.insert(all_ids.end(), other.ids.begin(), other.ids.end());
-  std::erase_if(all_ids, [&](const std::string& name) {
-    return needs_values(*this, name) || needs_values(other, name);
-  });
-  ids = std::move(all_ids);
+  include_ids(*this, other);
   mentions.insert(other.mentions.begin(), other.mentions.end());
   const auto takes_split_rows = [](const Demand& demand) {
     return demand.split_rows || demand.records != Records::rows;

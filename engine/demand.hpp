@@ -38,9 +38,12 @@ struct Demand {
   bool split_rows = false;
   bool in_order = false;  ///< The rows of one file must come before those of the next.
 
-  /// Columns whose values only tell groups apart. They may come as text or as whole numbers below
+  /// Columns that tell groups apart by their spelling. They may come as text or as whole numbers below
   /// 2^53, which are faster, and that may change from batch to batch.
   std::vector<std::string> ids{};
+  /// Those of them whose values are needed too. If they are numeric, they get a Column::spelling.
+  std::vector<std::string> valued_ids{};
+  bool reads_spellings = false;  ///< Such text can stand for any of the columns.
   /// Where the user has named a column, for the message if there is none.
   std::map<std::string, std::string> mentions{};
 

@@ -9,7 +9,20 @@ namespace weir {
 
 using nlohmann::json;
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Column, name, categorical, origin)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ValueSpelling, point, dates)
+
+void to_json(json& object, const Column& column) {
+  object = {{"name", column.name}, {"categorical", column.categorical}, {"origin", column.origin}};
+  if (column.instants) object["instants"] = true;
+  if (column.spelling) object["spelling"] = *column.spelling;
+}
+
+void from_json(const json& object, Column& column) {
+  column = {object.at("name"), object.at("categorical"), object.at("origin")};
+  column.instants = object.contains("instants");
+  if (object.contains("spelling")) column.spelling = object.at("spelling").get<ValueSpelling>();
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Schema, input, layout, symmetry, named, labelled, first_id,
                                    columns, bipartite, first_id_known)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Entry, row, column, value)

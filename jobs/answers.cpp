@@ -48,6 +48,10 @@ void with_whole_sketch(Job::Parts& job, std::size_t at,
       use(*job.sketches.at(at));
     });
   } catch (const InputError& error) {
+    const auto has_records = [](const InputRecord& input) { return input.records > 0; };
+    if (std::string_view{error.what()}.starts_with("there are no rows") && !job.recipe.where.empty() &&
+        std::ranges::any_of(job.inputs, has_records))
+      throw InputError{"`where` is true for none of the rows"};
     if (job.only_input.empty() ||
         std::string_view{error.what()}.find(job.only_input) != std::string_view::npos)
       throw;
@@ -215,7 +219,7 @@ void Job::score(const Scoring& scoring, Source source, Sink& into, const Setting
     table.assign({*reading.find("where")});
   }
   if (inherits && !where.empty()) {
-    job.hooks.notice("as in the fit, rows are left out unless " + quote(where) +
+    job.hooks.notice("as in the last pass, rows are left out unless " + quote(where) +
                      "; `where=TRUE` keeps them all");
   }
   read_where(graph, scoring.demand, where).then(named.step()).into(named);

@@ -62,7 +62,7 @@ Recipe take_over(Recipe recipe) {
               defaults.fields(Recipe::solving));
   const Fields reading = recipe.fields(Recipe::reading);
   std::ranges::copy_if(recipe.given, std::back_inserter(recipe.read.given),
-                       [&](const std::string& name) { return reading.has(name); });
+                       [&](const std::string& name) { return reading.has(name) && name != "where"; });
   return recipe;
 }
 
@@ -114,7 +114,14 @@ Job::Parts::Parts(Recipe chosen, JobHooks host, Cluster ranks)
       identity{random_identity()} {}
 
 void Job::Parts::begin(std::vector<State> earlier) {
-  if (!earlier.empty()) adopt(recipe, earlier);
+  if (!earlier.empty()) {
+    adopt(recipe, earlier);
+    const auto saved = earlier.front().recipe.find("analyses");
+    if (saved != earlier.front().recipe.end() && earlier.size() == 1) {
+      hooks.notice(fmt::format("this is the first of {} states of one pass; the names of the others end in .2 and so on",
+                               to_string(saved->second)));
+    }
+  }
   recipe.fields(before_solving).check(recipe.given);
   recipe.fields(Recipe::solving).check(recipe.given_to_solve);
   PassOptions& options = recipe.pass;
@@ -188,6 +195,7 @@ State Job::Parts::state_of(std::size_t at, std::vector<InputRecord> records) con
   for (const auto& [name, value] : defaults.fields(kept).save(Field::Keeping::kept)) {
     if (state.recipe.at(name) == value) state.recipe.erase(name);
   }
+  if (at == 0 && sketches.size() > 1) state.recipe["analyses"] = std::uint64_t{sketches.size()};
   for (const InputRecord& input : state.inputs) {
     if (input.last_line) state.sketch.pending.push_back(input.last_line->batch);
   }
@@ -267,6 +275,7 @@ void Job::set_reading(const Settings& settings) {
   recipe.read = {};
   recipe.fields(Recipe::reading).load(kept);
   recipe.read.given = recipe.fields(Recipe::reading).assign(settings);
+  std::erase(recipe.read.given, "where");
 }
 
 void Job::merge(const State& other) {
@@ -275,6 +284,10 @@ void Job::merge(const State& other) {
   with_threads(parts_->pass().threads,
                [&] { parts_->sketches.front()->merge(without_last_lines(other.sketch)); });
   parts_->inputs = std::move(inputs);
+  // No one condition describes data that was filtered in different ways.
+  const auto where = other.recipe.find("where");
+  if (where == other.recipe.end() || where->second != Snapshot::Value{parts_->recipe.where})
+    parts_->recipe.where.clear();
   parts_->untouched = false;
   parts_->only_input.clear();
 }

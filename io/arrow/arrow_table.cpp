@@ -41,6 +41,10 @@ void interleave(std::array<const char*, group_columns> from,
   }
 }
 
+bool is_among(std::span<const Column> columns, std::size_t at, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const std::string& name) { return find_column(columns, name) == at; });
+}
+
 class ArrowTable final : public ArrowRecords {
  public:
   /// Columns of ids that hold integers come as numbers, unless `ids_as_text`.
@@ -56,13 +60,15 @@ class ArrowTable final : public ArrowRecords {
         settled_types(std::span{all}.first(columns_.size()), used, opening.options, opening.demand);
 
     const std::vector<bool> is_id =
-        ids_as_text ? std::vector<bool>(all.size()) : integer_ids(all, opening.demand);
+        ids_as_text ? std::vector<bool>(all.size()) : integer_ids(all, settled, opening.demand);
     if (opening.first.length == 0) schema->typing = Schema::Typing::unknown;
     schema->layout = Layout::table;
     for (const std::size_t at : order_of_columns(all, opening)) {
       if (!used[at]) continue;
       if (is_id[at]) id_columns_.push_back(sources_.size());
       if (at < columns_.size() && !is_id[at]) describe(all[at], at, settled[at], opening);
+      if (at < columns_.size() && !is_id[at] && is_among(all, at, opening.demand.ids))
+        keep_spelling(all[at], dialects_[at]);
       record_bytes += sizeof(double) + (all[at].categorical ? sizeof(std::string) : 0);
       const bool is_number =
           at < columns_.size() && !all[at].categorical && !columns_[at].is_text();
@@ -119,12 +125,15 @@ class ArrowTable final : public ArrowRecords {
   }
 
  private:
-  [[nodiscard]] std::vector<bool> integer_ids(const std::vector<Column>& all,
+  [[nodiscard]] std::vector<bool> integer_ids(const std::vector<Column>& all, std::span<const std::optional<bool>> settled,
                                               const Demand& demand) const {
     std::vector<bool> is_id(all.size());
     for (const std::string& name : demand.ids) {
       const std::size_t at = find_column(all, name);
-      is_id[at] = at < columns_.size() && columns_[at].is_integer() && !marks_;
+      // One whose values are needed too may have been declared to be a factor.
+      const bool is_factor = std::ranges::count(demand.valued_ids, name) > 0 && at < columns_.size() &&
+                             (settled[at] == true || columns_[at].categorical == true);
+      is_id[at] = at < columns_.size() && columns_[at].is_integer() && !marks_ && !is_factor;
     }
     return is_id;
   }
@@ -162,6 +171,7 @@ class ArrowTable final : public ArrowRecords {
     const ArrowColumn& source = columns_[at];
     const ArrowArray& first = *opening.first.children[at];
     source.require_readable();
+    column.instants = source.is_instant();
     column.categorical = settled == true || source.categorical == true;
     if (!settled) settled = source.categorical;
     if (column.categorical) {

@@ -230,6 +230,8 @@ double choose_origin(Cells cells, const Dialect& dialect) {
 void set_precision(Column& column, Cells cells, const Dialect& dialect) {
   column.origin = choose_origin(cells, dialect);
   column.rounding = choose_rounding(cells, dialect);
+  column.instants = !cells.empty() && !parse_number(cells.front(), dialect.point) &&
+                    parse_instant(cells.front(), dialect.dates);
 }
 
 }  // namespace
@@ -261,13 +263,19 @@ std::vector<std::optional<bool>> settled_types(std::span<const Column> columns,
                                                const std::vector<bool>& used,
                                                const ReadOptions& options, const Demand& demand) {
   std::map<std::string_view, bool> known;
-  for (const Column& column : demand.known_columns) known[column.name] = column.categorical;
+  for (const Column& column : demand.known_columns) known[column.name] = column.categorical && !column.spelling;
   std::vector<std::optional<bool>> types(columns.size());
   for (std::size_t at = 0; at < columns.size(); ++at) {
     if (const auto found = known.find(columns[at].name); found != known.end())
       types[at] = found->second;
   }
   for (const std::string& name : demand.ids) types[find_column(columns, name)] = true;
+  for (const std::string& name : demand.valued_ids) {
+    const std::size_t at = find_column(columns, name);
+    const auto earlier = std::ranges::find(demand.known_columns, columns[at].name, &Column::name);
+    types[at].reset();
+    if (earlier != demand.known_columns.end()) types[at] = earlier->categorical && !earlier->spelling;
+  }
   for (const std::string& name : demand.categorical) types[find_column(columns, name)] = true;
   const bool asked = std::ranges::count(options.given, "categorical") > 0;
   for (const std::string& name : options.categorical) {
@@ -305,6 +313,12 @@ Dialect describe_values(Column& column, Cells cells, const ReadOptions& options)
   return shape.dialect;
 }
 
+void keep_spelling(Column& column, const Dialect& dialect) {
+  if (std::exchange(column.categorical, true)) return;
+  column.spelling = {dialect.point, dialect.dates};
+  column.origin = column.rounding = 0;
+}
+
 double require_value(std::string_view cell, const Column& column, const Dialect& dialect,
                      CellPlace place) {
   const auto value = cell_value(cell, dialect, column.origin);
@@ -336,6 +350,10 @@ void type_columns(TableShape& shape, const std::vector<std::vector<std::string_v
   }
   for (const std::string& name : opening.demand.ids) {
     const std::size_t at = find_column(shape.columns, name);
+    Column& column = shape.columns[at];
+    const bool is_valued = std::ranges::count(opening.demand.valued_ids, name) > 0;
+    if (is_valued && column.categorical) continue;
+    keep_spelling(column, shape.dialect);
     const auto is_plain = [](std::string_view cell) { return take_plain_id(cell) && cell.empty(); };
     if (!shape.missing && std::ranges::all_of(cells[at], is_plain)) shape.numeric_ids.push_back(at);
   }

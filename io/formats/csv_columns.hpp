@@ -42,4 +42,7 @@ double require_value(std::string_view cell, const Column& column, const Dialect&
 void type_columns(TableShape& shape, const std::vector<std::vector<std::string_view>>& cells,
                   const char* copy, const Opening& opening);
 
+/// Makes text of a column of Demand::ids that has been found to be numeric.
+void keep_spelling(Column& column, const Dialect& dialect);
+
 }  // namespace weir

@@ -15,12 +15,22 @@ namespace {
 
 constexpr double no_value = std::numeric_limits<double>::quiet_NaN();
 
-/// A number, or a date in seconds, as a numeric column would hold it.
-std::optional<double> value_in(std::string_view text) {
-  if (const auto number = whole_text_number(text)) return number;
-  const auto instant = parse_instant(text, DateOrder::unknown);
-  if (!instant) return std::nullopt;
+// A date that is compared with less was not meant in seconds: it is a year, 20200131 or 2020-01-31.
+constexpr double least_meant_seconds = 1e8;
+
+/// A number, a truth value or a date in seconds, as a numeric column would hold it.
+std::optional<double> value_in(std::string_view text, ValueSpelling spelling = {}) {
+  std::string plain{text.substr(text.starts_with('+') ? 1 : 0)};
+  if (spelling.point != '.' && plain.find('.') == std::string::npos)
+    std::ranges::replace(plain, spelling.point, '.');
+  if (const auto number = whole_text_number(plain)) return number;
+  const auto instant = parse_instant(text, spelling.dates);
+  if (!instant) return truth_in(text);
   return static_cast<double>(instant->seconds) + instant->fraction;
+}
+
+bool is_date(std::string_view text) {
+  return !whole_text_number(text) && parse_instant(text, DateOrder::unknown);
 }
 
 template <typename OfLevel>
@@ -42,11 +52,11 @@ Numbers values_of(const ColumnView& column) {
       values[row] = column[row] + column.described->origin;
     return values;
   }
-  Numbers values =
-      by_level(column, [](const std::string& level) { return value_in(level).value_or(no_value); });
+  const ValueSpelling spelling = column.described->spelling.value_or(ValueSpelling{});
+  Numbers values = by_level(column, [&](const std::string& level) { return value_in(level, spelling).value_or(no_value); });
   for (std::size_t row = 0; row < column.rows; ++row) {
     if (!std::isnan(values[row]) || std::isnan(column[row])) continue;
-    throw RecordError{row, fmt::format("column {} holds {}, where a number is needed",
+    throw RecordError{row, fmt::format("column {} holds {}, where a number or a date is needed",
                                        quote(column.described->name), quote(column.level_at(row)))};
   }
   return values;
@@ -83,11 +93,23 @@ double value_of_constant(const Expression& constant) {
   constant.refuse("this text stands beside numbers, but is neither a number nor a date");
 }
 
+/// No number equals it. A column of ids may be numbers in one batch, and text in the next.
+bool is_mere_text(const Expression& constant) {
+  return constant.kind == Expression::Kind::text && !value_in(constant.word);
+}
+
+void require_meant_as_seconds(const Expression& bound, double value) {
+  const bool is_quoted_date = bound.kind == Expression::Kind::text && is_date(bound.word);
+  if (!is_quoted_date && std::abs(value) < least_meant_seconds && value != 0)
+    bound.refuse("this is compared with dates; write a whole date in quotes, as \"2020-01-31\"");
+}
+
 void keep_members(Numbers& values, const Expression& list) {
   std::set<double> members;
   bool has_missing = false;
   for (const Expression& constant : constants_in(list)) {
     require_distinct_number(constant);
+    if (is_mere_text(constant)) continue;
     const double member = value_of_constant(constant);
     has_missing |= std::isnan(member);
     if (!std::isnan(member)) members.insert(member);
@@ -169,6 +191,9 @@ std::optional<Numbers> Evaluator::compare_text(const Expression& left,
   const bool tests_equality = right.joiner == "==" || right.joiner == "!=";
   const Expression& other = first ? right : left;
   const ColumnView& column = first ? *first : *second;
+  const bool by_value = other.kind == Expression::Kind::text && is_date(other.word) && (!tests_equality || !column.is_factor());
+  if (by_value || (!column.is_factor() && (!tests_equality || other.kind != Expression::Kind::text)))
+    return std::nullopt;
   Numbers order;
   if (first && second) {
     for (std::size_t row = 0; row < rows(); ++row) {
@@ -192,18 +217,39 @@ std::optional<Numbers> Evaluator::compare_text(const Expression& left,
   return order;
 }
 
+void Evaluator::require_dates_beside_dates(const Expression& side, const Expression& other) const {
+  const std::optional<ColumnView> column = column_of(side);
+  if (!column || !column->described->instants || rows() == 0) return;
+  Demand named;
+  other.add_columns(named);
+  if (named.columns.empty()) require_meant_as_seconds(other, numbers(other).front());
+}
+
 Numbers Evaluator::of_chain(const Expression& chain) const {
   const Expression& first = chain.arguments[0];
   const Expression& second = chain.arguments[1];
   if (is_comparison(second.joiner)) {
+    require_dates_beside_dates(first, second);
+    require_dates_beside_dates(second, first);
     if (auto compared = compare_text(first, second)) return *std::move(compared);
     if (second.joiner == "==" || second.joiner == "!=") {
       for (const Expression& side : chain.arguments) {
         if (is_constant(side)) require_distinct_number(side);
       }
+      if (is_mere_text(first) != is_mere_text(second)) {
+        Numbers values = numbers(is_mere_text(first) ? second : first);
+        apply_operator(second.joiner, values, Numbers(rows(), std::numeric_limits<double>::infinity()));
+        return values;
+      }
     }
   }
-  const auto text = second.joiner == "%in%" ? text_column_of(first) : std::nullopt;
+  const bool tests_members = second.joiner == "%in%";
+  auto text = tests_members ? text_column_of(first) : std::nullopt;
+  const std::optional<ColumnView> column = tests_members ? column_of(first) : std::nullopt;
+  if (column && column->described->instants) {
+    text.reset();
+    for (const Expression& member : constants_in(second)) require_meant_as_seconds(member, value_of_constant(member));
+  }
   Numbers values = text ? members_of_text(*text, second) : numbers(first);
   for (const Expression& argument : std::span{chain.arguments}.subspan(text ? 2 : 1)) {
     if (argument.joiner == "%in%") {

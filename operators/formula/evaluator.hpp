@@ -28,6 +28,8 @@ class Evaluator {
   [[nodiscard]] std::optional<Numbers> compare_text(const Expression& left,
                                                     const Expression& right) const;
 
+  void require_dates_beside_dates(const Expression& side, const Expression& other) const;
+
   const Batch& table_;
   ColumnFinder finder_;
 };

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <set>
 
@@ -166,33 +165,11 @@ class Expansion {
     return all;
   }
 
-  /// (a + b)^2 crosses the terms. As in fixest, x^2 is the square.
+  /// As in fixest, x^2 and (a + b)^2 are squares, and cross nothing.
   Products power(const Expression& side) {
-    const Expression& base = side.arguments[0];
-    const Expression& degree = side.arguments[1];
-    const Expression* const inner = base.kind == Kind::brackets ? &base.arguments[0] : nullptr;
-    if (inner == nullptr || inner->kind != Kind::chain) {
-      Expression square{.kind = Kind::call,
-                        .word = "I",
-                        .arguments = {side},
-                        .wording = side.wording,
-                        .offset = side.offset};
-      square.arguments.front().joiner.clear();
-      return variable(square);
-    }
-    for (const Expression& term : inner->arguments) {
-      if (term.kind == Kind::number || term.joiner == "-" || term.joiner == "/")
-        side.refuse("this would cross terms; a power belongs inside I()");
-    }
-    if (degree.kind != Kind::number || !(degree.number >= 1) ||
-        degree.number != std::floor(degree.number))
-      degree.refuse("terms are crossed to a whole degree; arithmetic belongs inside I()");
-    const Products terms = of(base);
-    Products all = terms;
-    for (std::size_t done = 1;
-         static_cast<double>(done) < degree.number && done < terms.list.size(); ++done)
-      all = crossed(all, terms, side);
-    return all;
+    Expression wrapped{.kind = Kind::call, .word = "I", .arguments = {side}, .wording = side.wording, .offset = side.offset};
+    wrapped.arguments.front().joiner.clear();
+    return variable(wrapped);
   }
 
   Products variable(const Expression& value) {

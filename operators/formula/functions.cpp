@@ -155,6 +155,12 @@ void require_known_function(const Expression& call) {
   }
 }
 
+/// Or a list that begins with such.
+bool is_text_but_no_date(const Expression& given) {
+  if (given.is_call("c")) return is_text_but_no_date(given.arguments.front());
+  return given.kind == Expression::Kind::text && !parse_instant(given.word, DateOrder::unknown);
+}
+
 Expression constant_of(const Expression& given) {
   if (given.kind == Expression::Kind::number || given.kind == Expression::Kind::text) return given;
   if (given.kind != Expression::Kind::prefix || given.word != "-" ||
@@ -225,6 +231,26 @@ std::vector<Expression> constants_in(const Expression& list) {
     if (listed.size() > longest_expression) list.refuse("this list is too long");
   }
   return listed;
+}
+
+void ColumnNeeds::add(const Expression& expression, bool names_groups) {
+  if (expression.kind == Expression::Kind::name) {
+    expression.add_columns(demand_);
+    if (!names_groups) valued_.insert(lowercase(expression.word));
+    if (names_groups && std::ranges::count(demand_.ids, expression.word) == 0) demand_.ids.push_back(expression.word);
+    return;
+  }
+  const std::vector<Expression>& arguments = expression.arguments;
+  const bool matches = arguments.size() == 2 && (expression.is_chain("==") || expression.is_chain("!=") || expression.is_chain("%in%"));
+  for (std::size_t at = 0; at < arguments.size(); ++at) add(arguments[at], matches && is_text_but_no_date(arguments[1 - at]));
+}
+
+Demand ColumnNeeds::demand() const {
+  Demand all = demand_;
+  for (const std::string& name : all.ids) {
+    if (valued_.contains(lowercase(name))) all.valued_ids.push_back(name);
+  }
+  return all;
 }
 
 void require_computable(const Expression& expression) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 #include <vector>
 
@@ -22,6 +23,19 @@ bool is_comparison(std::string_view symbol);
 
 /// The constants of `c(1, 2)` or of a single one. A number may have a sign.
 std::vector<Expression> constants_in(const Expression& list);
+
+/// Gathers what expressions need of a table.
+class ColumnNeeds {
+ public:
+  /// A column counts as an id where it `names_groups`, or is matched against text.
+  void add(const Expression& expression, bool names_groups = false);
+
+  [[nodiscard]] Demand demand() const;
+
+ private:
+  Demand demand_{.reads_spellings = true};
+  std::set<std::string> valued_;
+};
 
 /// Throws an OptionError for what can be seen to have no value without any data.
 void require_computable(const Expression& expression);

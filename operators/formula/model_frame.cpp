@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <set>
 
 #include <weir/operators/formula/evaluator.hpp>
 #include <weir/operators/formula/model_frame.hpp>
@@ -56,13 +55,15 @@ Codes codes_of(const ColumnView& column) {
   for (std::size_t row = 0; row < column.rows; ++row) values[row] = column[row];
   if (column.is_text()) {
     return coded(std::move(values), [&](double code) {
-      return level_name(column.levels[static_cast<std::size_t>(code)]);
+      const std::string& level = column.levels[static_cast<std::size_t>(code)];
+      const std::optional<double> seconds = column.described->instants ? whole_text_number(level) : std::nullopt;
+      return seconds ? level_name(*seconds, *column.described) : level_name(level);
     });
   }
   Numbers keys(column.rows);
   keys_of(column, keys);  // It refuses numbers that are too long to be levels.
   return coded(std::move(values),
-               [&](double value) { return level_name(value, column.described->origin); });
+               [&](double value) { return level_name(value, *column.described); });
 }
 
 Codes crossed(Codes first, const Codes& second) {
@@ -160,16 +161,35 @@ Column numeric_column(const Evaluator& evaluator, const Expression& value,
       .name = name, .origin = column->described->origin, .rounding = column->described->rounding};
 }
 
+bool is_truth(const Expression& value) {
+  if (value.kind == Expression::Kind::brackets || value.is_call("I")) return is_truth(value.arguments.front());
+  if (value.kind != Expression::Kind::chain) return value.is_call("is.na") || (value.kind == Expression::Kind::prefix && value.word == "!");
+  const std::string& last = value.arguments.back().joiner;
+  return is_comparison(last) || last == "&" || last == "|" || last == "%in%";
+}
+
+/// Only then does fixest take truth values for factors, as R always does. Those of i() do not count.
+bool has_plain_factor(const Evaluator& evaluator, const Formula& formula) {
+  return std::ranges::any_of(formula.terms, [&](const Formula::Term& term) {
+    return !term.name.starts_with("i(") && std::ranges::any_of(term.parts, [&](const Formula::Part& part) {
+      const std::optional<ColumnView> column = evaluator.column_of(part.value);
+      return part.is_factor || (column && column->is_factor());
+    });
+  });
+}
+
 /// Nothing unless one is a factor. As in R, without an intercept the first keeps all its levels.
 std::vector<TermPart> coded_parts(const Evaluator& evaluator, const Formula::Term& term,
-                                  bool& spans_constant) {
+                                  bool splits_truths, bool& spans_constant) {
   std::vector<TermPart> parts;
   bool has_factor = false;
   for (const Formula::Part& given : term.parts) {
     TermPart& part = parts.emplace_back(TermPart{given.name});
     const std::optional<ColumnView> column = evaluator.column_of(given.value);
-    part.is_text = column && column->is_text();
-    if (!given.is_factor && !part.is_text) continue;
+    part.is_text = column && column->is_factor();
+    // As a factor that loses a level, a truth value would give the column that it is as a number.
+    const bool splits = splits_truths && is_truth(given.value) && !(given.has_margin && spans_constant);
+    if (!given.is_factor && !part.is_text && !splits) continue;
     has_factor = true;
     if (column) part.level_order = column->described->level_order;
     part.references = given.references.value_or(part.references);
@@ -189,28 +209,18 @@ Expression column_named(const std::string& option, const std::string& name) {
 }
 
 ModelFrame::ModelFrame(Formula formula, Extras extras)
-    : formula_{std::move(formula)}, extras_{std::move(extras)}, demand_{.records = Records::rows} {
-  Demand values;
-  const auto note = [&](const Expression& value, bool names_groups) {
-    value.add_columns(demand_);
-    if (names_groups && value.kind == Expression::Kind::name) {
-      demand_.ids.push_back(value.word);
-    } else {
-      value.add_columns(values);
-    }
-  };
-  if (extras_.target) note(formula_.target, false);
+    : formula_{std::move(formula)}, extras_{std::move(extras)} {
+  ColumnNeeds needs;
+  if (extras_.target) needs.add(formula_.target);
   for (const Formula::Term& term : formula_.terms) {
-    for (const Formula::Part& part : term.parts) note(part.value, part.is_factor);
+    for (const Formula::Part& part : term.parts) needs.add(part.value, part.is_factor);
   }
   for (const Formula::Grouping& grouping : extras_.groupings) {
-    for (const Expression& part : grouping.parts) note(part, true);
+    for (const Expression& part : grouping.parts) needs.add(part, true);
   }
-  if (!extras_.weights.empty())
-    note(weights_.emplace(column_named("weights", extras_.weights)), false);
-  std::set<std::string> of_values;
-  for (const std::string& name : values.columns) of_values.insert(lowercase(name));
-  std::erase_if(demand_.ids, [&](const auto& name) { return of_values.contains(lowercase(name)); });
+  if (!extras_.weights.empty()) needs.add(weights_.emplace(column_named("weights", extras_.weights)));
+  demand_ = needs.demand();
+  demand_.records = Records::rows;
 }
 
 std::shared_ptr<const ModelFrame::Shape> ModelFrame::shape_for(const Batch& table) const {
@@ -225,9 +235,10 @@ std::shared_ptr<const ModelFrame::Shape> ModelFrame::shape_for(const Batch& tabl
   } else {
     columns.push_back({spare_column});
   }
+  const bool splits_truths = has_plain_factor(evaluator, formula_);
   bool spans_constant = formula_.intercept;
   for (const Formula::Term& term : formula_.terms) {
-    const auto& parts = shape->terms.emplace_back(coded_parts(evaluator, term, spans_constant));
+    const auto& parts = shape->terms.emplace_back(coded_parts(evaluator, term, splits_truths, spans_constant));
     if (parts.empty() && term.parts.size() == 1) {
       columns.push_back(numeric_column(evaluator, term.parts.front().value, term.name));
     } else {

@@ -5,10 +5,13 @@
 
 namespace weir {
 
-RowFilter::RowFilter(const std::string& condition) : demand_{.labels = false} {
+RowFilter::RowFilter(const std::string& condition) {
   const auto parsed = std::make_shared<const Expression>(parse_expression("where", condition));
   require_computable(*parsed);
-  parsed->add_columns(demand_);
+  ColumnNeeds needs;
+  needs.add(*parsed);
+  demand_ = needs.demand();
+  demand_.labels = false;
   const bool keeps_all = parsed->kind == Expression::Kind::number && parsed->number == 1;
   if (keeps_all) return;
   filter_ = [parsed, named = demand_](const Batch& batch, Buffer<std::uint32_t>& kept) {

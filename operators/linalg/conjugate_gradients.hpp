@@ -11,6 +11,7 @@ class ConjugateGradients {
   [[nodiscard]] double turn(double residual_squares) {
     const double share = rho_ > 0 ? residual_squares / rho_ : 0;
     rho_ = residual_squares;
+    direction_squares_ = rho_ + share * share * direction_squares_;
     direction_at_zero_ = 1 + share * direction_at_zero_;
     return share;
   }
@@ -24,6 +25,12 @@ class ConjugateGradients {
 
   [[nodiscard]] double residual_squares() const { return rho_; }
 
+  /// Of p, in the norm of the preconditioner.
+  [[nodiscard]] double direction_squares() const { return direction_squares_; }
+
+  /// Begins anew from where x is, as a change of the preconditioner needs.
+  void restart() { rho_ = inverse_ritz_sum_ = 0; }
+
   /// By how much the steps have lowered the loss (Hestenes and Stiefel).
   [[nodiscard]] double gained() const { return gained_; }
 
@@ -36,6 +43,7 @@ class ConjugateGradients {
  private:
   double rho_ = 0;
   double gained_ = 0;
+  double direction_squares_ = 0;
   // p and x are polynomials in A times b. These are their values at 0.
   double direction_at_zero_ = 0;
   double inverse_ritz_sum_ = 0;

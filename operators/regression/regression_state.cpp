@@ -91,16 +91,26 @@ std::size_t RegressionState::cluster_bytes(std::size_t more_clusters) const {
   return clusters.bytes(keeps_rows ? clusters.slots() : design.slots.size(), more_clusters);
 }
 
+// Work on kept rows takes twice as much again as the dense algebra, beside the store.
+std::size_t RegressionState::bytes_for(std::size_t slots, std::size_t more_clusters) const {
+  const std::size_t dense = solver_bytes(slots) - solver_bytes(0);
+  return options.fits_in_budget * (bank ? bank->bytes_for(slots) : cluster_bytes(more_clusters)) +
+         (options.fits_in_budget - 1) * Gram::bytes_for(slots) + (kept ? 3 * dense : solver_bytes(slots));
+}
+
+std::size_t RegressionState::budget_for(std::size_t slots) const {
+  return plan.budget_for(kept ? &MemoryPlan::workspace : &MemoryPlan::working, static_cast<double>(bytes_for(slots)));
+}
+
 void RegressionState::require_room(std::size_t more_clusters) const {
   const std::size_t slots = design.slots.size();
   if (slots > Moments<DoubleDouble>::most_slots)
     throw BudgetError{fmt::format("a fit can have {} columns at most, and this one has {}",
                                   Moments<DoubleDouble>::most_slots - 2, slots - 2)};
-  const std::size_t bytes =
-      options.fits_in_budget * (bank ? bank->bytes_for(slots) : cluster_bytes(more_clusters)) +
-      (options.fits_in_budget - 1) * Gram::bytes_for(slots) + solver_bytes(slots) +
-      (kept ? own_bytes() + solver_bytes(slots) : 0);
-  if (bytes <= plan.working) return;
+  const std::size_t bytes = bytes_for(slots, more_clusters);
+  // The sums of clusters are part of the state.
+  const std::size_t room = kept ? plan.workspace + cluster_bytes() : plan.working;
+  if (bytes <= room) return;
   const std::size_t groups = clusters.grams().size() + more_clusters;
   if (groups > 0 && !scratch) {
     throw BudgetError{fmt::format(
@@ -108,7 +118,8 @@ void RegressionState::require_room(std::size_t more_clusters) const {
         "any number",
         groups, format_bytes(plan.budget))};
   }
-  plan.require(kept ? 2 * bytes : bytes, fmt::format("a fit of {} columns", slots - 2));
+  throw BudgetError{fmt::format("a fit of {} columns needs {}, more than a memory budget of {} leaves; use `memory={}`",
+                                slots - 2, format_bytes(bytes), format_bytes(plan.budget), format_bytes(budget_for(slots)))};
 }
 
 void RegressionState::drop_unused_slots() {

@@ -42,6 +42,10 @@ struct RegressionState {
 
   [[nodiscard]] std::size_t cluster_bytes(std::size_t more_clusters = 0) const;
 
+  /// What the sums or the sketches and their solver take.
+  [[nodiscard]] std::size_t bytes_for(std::size_t slots, std::size_t more_clusters = 0) const;
+  [[nodiscard]] std::size_t budget_for(std::size_t slots) const;
+
   /// Throws a BudgetError unless the design fits with that many more clusters.
   void require_room(std::size_t more_clusters = 0) const;
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
@@ -45,7 +46,33 @@ std::string_view without_zero_fraction(std::string_view text) {
   return has_one ? text.substr(0, last) : text;
 }
 
+/// Of a whole second, if the text begins as 2020-01-31 does. Finer times stay text, since a double
+/// might take two for the same.
+std::optional<double> iso_seconds(std::string_view text) {
+  constexpr std::string_view form = "2020-01-31";
+  if (text.size() < form.size() || text[form.find('-')] != '-' || text[form.rfind('-')] != '-')
+    return std::nullopt;
+  const std::optional<Instant> instant = parse_instant(text, DateOrder::unknown);
+  if (!instant || instant->fraction != 0) return std::nullopt;
+  return static_cast<double>(instant->seconds);
+}
+
+std::string name_of_instant(double seconds) {
+  constexpr double latest_seconds = 2.5e11;  // In the year 9892.
+  if (seconds != std::floor(seconds) || !(std::abs(seconds) < latest_seconds))
+    return fmt::format("{}", seconds);
+  const std::tm time = fmt::gmtime(static_cast<std::time_t>(seconds));
+  const bool is_midnight = time.tm_hour + time.tm_min + time.tm_sec == 0;
+  return is_midnight ? fmt::format("{:%F}", time) : fmt::format("{:%F %T}", time);
+}
+
 }  // namespace
+
+std::optional<double> truth_in(std::string_view text) {
+  if (text == "TRUE" || text == "True" || text == "true") return 1;
+  if (text == "FALSE" || text == "False" || text == "false") return 0;
+  return std::nullopt;
+}
 
 ColumnView::ColumnView(const Batch& table, std::size_t column)
     : described{&table.schema->columns[column]},
@@ -63,14 +90,22 @@ std::optional<double> whole_text_number(std::string_view text) {
   return value;
 }
 
-std::string level_name(std::string_view text) { return composed(without_zero_fraction(text)); }
+std::string level_name(std::string_view text) {
+  if (const auto truth = truth_in(text)) return *truth == 1 ? "1" : "0";
+  if (const auto seconds = iso_seconds(text)) return name_of_instant(*seconds);
+  return composed(without_zero_fraction(text));
+}
 
-std::string level_name(double value, double origin) {
+std::string level_name(double value, const Column& column) {
+  const double origin = column.origin;
+  if (column.instants) return name_of_instant(value + origin);
   if (origin != 0) return fmt::format("{:.20g}", static_cast<long double>(value) + origin);
   return fmt::format("{}", value + 0.0);
 }
 
 double key_of(std::string_view text) {
+  if (const auto truth = truth_in(text)) return *truth;
+  if (const auto seconds = iso_seconds(text)) return *seconds;
   text = without_zero_fraction(text);
   const std::optional<double> number = whole_text_number(text);
   if (number && std::abs(*number) < longest_exact_id &&
@@ -100,7 +135,7 @@ void keys_of(const ColumnView& column, std::span<double> keys) {
                                          "apart; name the column in `categorical`",
                                          quote(column.described->name), value + origin)};
     }
-    if (origin != 0 && !std::isnan(value)) keys[row] = key_of(level_name(value, origin));
+    if (origin != 0 && !std::isnan(value)) keys[row] = key_of(level_name(value, *column.described));
   }
 }
 

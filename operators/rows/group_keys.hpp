@@ -22,6 +22,8 @@ struct ColumnView {
 
   [[nodiscard]] double operator[](std::size_t row) const { return first_[row * stride_]; }
   [[nodiscard]] bool is_text() const { return described->categorical; }
+  /// Whether it is a factor by its type, and not numbers that are kept as text.
+  [[nodiscard]] bool is_factor() const { return is_text() && !described->spelling; }
   [[nodiscard]] const std::string& level_at(std::size_t row) const {
     return levels[static_cast<std::size_t>((*this)[row])];
   }
@@ -38,9 +40,13 @@ struct ColumnView {
 /// Nothing unless all of the text is one finite number.
 std::optional<double> whole_text_number(std::string_view text);
 
-/// The one spelling of a level: "7" for 7 and for "7.0", though not for "007".
+/// 1 for "TRUE", "True" or "true", and 0 for their opposites.
+std::optional<double> truth_in(std::string_view text);
+
+/// The one spelling of a level: "7" for 7 and for "7.0", though not for "007"; "1" for "TRUE"; and
+/// "2020-01-31" for that day at midnight.
 std::string level_name(std::string_view text);
-std::string level_name(double value, double origin = 0);
+std::string level_name(double value, const Column& column = {});
 
 double key_of(std::string_view text);
 

@@ -162,6 +162,8 @@ EffectPlan::EffectPlan(const RegressionState& state, Index columns, const Worksp
                             fmt::format("absorbing effects of about {} and {} groups",
                                         effects.front().most_groups, levels));
   }
+  if (levels > 0) graph_bytes = (free - bytes) / 3;
+  bytes += graph_bytes;
 }
 
 }  // namespace weir

@@ -19,6 +19,7 @@ constexpr double finest_tolerance = 1e-12;
 constexpr double least_within_eigenvalue = 1e-4;
 // A column of which the effects leave less of the squares is explained by them alone.
 constexpr double explained_share = 1e-22;
+constexpr double nearly_explained_share = 1e-8;
 
 class KeptEffects final : public Absorption {
  public:
@@ -28,7 +29,7 @@ class KeptEffects final : public Absorption {
         lease_{workspace.lease(plan.bytes)},
         keys_{state.kept_layout().keys},
         reader_{state.kept_layout(), slots, state.design.slots.size()},
-        index_{state, plan, workspace} {
+        index_{state, plan, workspace}, system_{index_, workspace_} {
     singletons = index_.singletons;
     rows = state.kept.value().rows() - singletons;
     groups.resize(index_.effects());
@@ -38,8 +39,12 @@ class KeptEffects final : public Absorption {
 
     find_effects(thorough ? finest_tolerance : usual_tolerance);
     sum_products(Precision::plain);
-    if (is_well_conditioned()) return;
-    if (!thorough && index_.levels > 0) find_effects(finest_tolerance);
+    if (is_well_conditioned() && !has_nearly_explained_column()) return;
+    if (index_.levels > 0) {
+      // What is left of a nearly explained column may lie in links too weak for the diagonal.
+      if (has_nearly_explained_column()) system_.use_graph();
+      find_effects(finest_tolerance);
+    }
     sum_products(Precision::extended);
   }
 
@@ -91,7 +96,7 @@ class KeptEffects final : public Absorption {
 
   void each_effect(const Matrix& combinations, const TakeEffect& take) override {
     if (index_.levels > 0)
-      effects_.row(Design::ones) = LevelSystem{index_, workspace_}.null_vector();
+      effects_.row(Design::ones) = system_.null_vector();
     const Index width = reader_.width();
     std::mutex mutex;
     std::vector<bool> is_told(index_.levels);
@@ -192,7 +197,7 @@ class KeptEffects final : public Absorption {
     add_up_lanes(sides);
     effects_ = std::move(sides.front());
     sides.clear();
-    iterations += LevelSystem{index_, workspace_}.solve(effects_, squares_within_one, tolerance);
+    iterations += system_.solve(effects_, squares_within_one, tolerance);
   }
 
   void sum_products(Precision precision) {
@@ -203,6 +208,14 @@ class KeptEffects final : public Absorption {
     });
     within = std::move(grams.front());
     for (const Gram& gram : std::span{grams}.subspan(1)) within.add(gram);
+  }
+
+  [[nodiscard]] bool has_nearly_explained_column() const {
+    for (std::size_t slot = 0; slot < within.size(); ++slot) {
+      const double share = within.at(slot, slot).high / squares_within_one(to_index(slot));
+      if (share > explained_share && share < nearly_explained_share) return true;
+    }
+    return false;
   }
 
   [[nodiscard]] bool is_well_conditioned() const {
@@ -227,6 +240,7 @@ class KeptEffects final : public Absorption {
   Index keys_;
   SlotReader reader_;
   EffectIndex index_;
+  LevelSystem system_;
   Matrix effects_;  // α, with a column for each level.
 };
 

@@ -14,11 +14,13 @@ namespace {
 // residual is rounding, and further steps would only follow that.
 constexpr double least_error = 1e-26;
 constexpr double least_residual = 1e-29;
-// A direction that is curved less, beside its diagonal, lies in the null space.
+// A direction that is curved less, beside its preconditioner, lies in the null space.
 constexpr double least_curvature = 1e-14;
 // Without rounding, there would be no more steps than levels.
 constexpr std::size_t most_steps_per_level = 10;
 constexpr std::size_t steps_on_trust = 1000;
+// The graph of the levels costs about as much as that many steps.
+constexpr std::size_t steps_before_graph = 20;
 constexpr std::size_t values_added_at_once = 65536;
 
 /// Calls `visit(numbers, Dα, weight)` for each row. Each level has `Width` values in `vectors`, and
@@ -76,6 +78,12 @@ void multiply_buckets(const EffectIndex& index, std::span<const EffectIndex::Buc
   }
 }
 
+Vector dots_of_rows(const Matrix& a, const Matrix& b) {
+  Vector sums = Vector::Zero(a.rows());
+  for (Index level = 0; level < a.cols(); ++level) sums += a.col(level).cwiseProduct(b.col(level));
+  return sums;
+}
+
 /// The widths that there is a kernel for.
 Index width_for(std::size_t vectors) {
   return to_index(vectors <= 2 ? vectors : (vectors + 1) / 2 * 2);
@@ -105,49 +113,60 @@ void LevelSystem::multiply(const Matrix& vectors, std::vector<Matrix>& sums) con
   add_up_lanes(sums);
 }
 
-std::size_t LevelSystem::solve_together(Matrix& sides, std::span<const Index> rows,
-                                        const Vector& squares, double tolerance) const {
-  const Index width = width_for(rows.size());
+void LevelSystem::use_graph() {
+  if (!std::exchange(tried_graph_, true)) graph_ = factor_of_levels(index_);
+}
+
+void LevelSystem::precondition(const Matrix& residual, Matrix& solved) const {
   const Vector& diagonal = index_.diagonal;
-  const Vector inverse = (diagonal.array() > 0).select(diagonal.cwiseInverse(), 0);
+  solved = residual;
+  const Index first = graph_ ? graph_->size() : 0;
+  if (graph_) graph_->solve(solved);
+  for (Index level = first; level < solved.cols(); ++level)
+    solved.col(level) *= diagonal(level) > 0 ? 1 / diagonal(level) : 0;
+}
+
+std::size_t LevelSystem::solve_together(Matrix& sides, std::span<const Index> rows,
+                                        const Vector& squares, double tolerance) {
+  const Index width = width_for(rows.size());
   Matrix residual = Matrix::Zero(width, sides.cols());
   residual.topRows(std::ssize(rows)) = sides(rows, Eigen::all);
   Matrix solution = Matrix::Zero(width, sides.cols());
   Matrix direction = solution;
-  std::vector<Matrix> products;
+  std::vector<Matrix> products(1, solution);
   std::vector<ConjugateGradients> steps(rows.size());
   std::vector<bool> is_done(rows.size());
   Vector factors = Vector::Zero(width);
-  const auto weighted_squares = [](const Matrix& vectors, const Vector& weights) {
-    Vector sums = Vector::Zero(vectors.rows());
-    for (Index level = 0; level < vectors.cols(); ++level)
-      sums += weights(level) * vectors.col(level).cwiseAbs2();
-    return sums;
-  };
 
   std::size_t iterations = 0;
   for (;; ++iterations) {
-    const Vector lengths = weighted_squares(residual, inverse);
+    if (iterations == steps_before_graph && !tried_graph_) {
+      use_graph();
+      if (graph_) std::ranges::for_each(steps, &ConjugateGradients::restart);
+    }
+    precondition(residual, products.front());
+    const Vector lengths = dots_of_rows(residual, products.front());
     for (std::size_t at = 0; at < rows.size(); ++at) {
       const double share = steps[at].turn(lengths(to_index(at)));
       const double whole = squares(rows[at]);
-      const double goal =
-          std::max(square(tolerance) * (whole - steps[at].gained()), least_error * whole);
+      const double goal = std::max(square(tolerance) * (whole - steps[at].gained()), least_error * whole);
       if (steps[at].left_to_gain() <= goal || !(lengths(to_index(at)) > least_residual * whole))
         is_done[at] = true;
       factors(to_index(at)) = is_done[at] ? 0 : share;
     }
     if (std::ranges::count(is_done, false) == 0) break;
-    if (iterations > steps_on_trust + most_steps_per_level * index_.levels)
-      throw InputError{fmt::format("the effects have not converged in {} iterations", iterations)};
+    if (iterations > steps_on_trust + most_steps_per_level * index_.levels) {
+      throw InputError{fmt::format("the effects have not converged in {} iterations, as their groups are very weakly linked{}",
+                                   iterations, graph_ ? "" : "; raise `memory`")};
+    }
     workspace_.check_in();
-    direction = residual * inverse.asDiagonal() + factors.asDiagonal() * direction;
+    direction = products.front() + factors.asDiagonal() * direction;
     multiply(direction, products);
-    const Vector curvatures = direction.cwiseProduct(products.front()).rowwise().sum();
-    const Vector flat = least_curvature * weighted_squares(direction, diagonal);
+    const Vector curvatures = dots_of_rows(direction, products.front());
     for (std::size_t at = 0; at < rows.size(); ++at) {
-      if (!(curvatures(to_index(at)) > flat(to_index(at)))) is_done[at] = true;
-      factors(to_index(at)) = is_done[at] ? 0 : steps[at].step(curvatures(to_index(at)));
+      const double curvature = curvatures(to_index(at));
+      if (!(curvature > least_curvature * steps[at].direction_squares())) is_done[at] = true;
+      factors(to_index(at)) = is_done[at] ? 0 : steps[at].step(curvature);
     }
     solution += factors.asDiagonal() * direction;
     residual -= factors.asDiagonal() * products.front();
@@ -156,7 +175,7 @@ std::size_t LevelSystem::solve_together(Matrix& sides, std::span<const Index> ro
   return iterations;
 }
 
-std::size_t LevelSystem::solve(Matrix& sides, const Vector& squares, double tolerance) const {
+std::size_t LevelSystem::solve(Matrix& sides, const Vector& squares, double tolerance) {
   std::vector<Index> rows;
   for (Index row = 0; row < squares.size(); ++row) {
     if (squares(row) > 0) rows.push_back(row);
@@ -171,7 +190,7 @@ std::size_t LevelSystem::solve(Matrix& sides, const Vector& squares, double tole
   return iterations;
 }
 
-Eigen::RowVectorXd LevelSystem::null_vector() const {
+Eigen::RowVectorXd LevelSystem::null_vector() {
   Matrix random = Matrix::NullaryExpr(
       1, index_.levels + 1, [](Index level) { return Random{0}.uniform(to_size(level)); });
   random(index_.levels) = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <weir/operators/regression/effects/effect_index.hpp>
+#include <weir/operators/regression/effects/level_graph.hpp>
 
 namespace weir {
 
@@ -15,20 +15,28 @@ class LevelSystem {
   /// Replaces each row of `sides`, b = DᵀW M z, by its α. `squares` has each zᵀW M z. The error of
   /// M (z - D α) ends below `tolerance` times its length, or where rounding stops it. Returns the
   /// most iterations that one took.
-  std::size_t solve(Matrix& sides, const Vector& squares, double tolerance) const;
+  std::size_t solve(Matrix& sides, const Vector& squares, double tolerance);
 
   /// A random α for which M D α = 0.
-  [[nodiscard]] Eigen::RowVectorXd null_vector() const;
+  [[nodiscard]] Eigen::RowVectorXd null_vector();
+
+  /// The diagonal is preconditioner enough for well-linked levels. This turns to a factor of their
+  /// graph, as a slow solve does by itself.
+  void use_graph();
 
  private:
   std::size_t solve_together(Matrix& sides, std::span<const Index> rows, const Vector& squares,
-                             double tolerance) const;
+                             double tolerance);
 
   /// The first of `sums` gets S times each row.
   void multiply(const Matrix& vectors, std::vector<Matrix>& sums) const;
 
+  void precondition(const Matrix& residual, Matrix& solved) const;
+
   const EffectIndex& index_;
   const Workspace& workspace_;
+  bool tried_graph_ = false;
+  std::optional<LaplacianFactor> graph_;
 };
 
 /// Adds the others to the first.

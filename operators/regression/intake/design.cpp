@@ -261,7 +261,11 @@ std::vector<Column> Design::columns() const {
   if (kind != Kind::table) return listed;
   for (const Feature& feature : features) {
     if (feature.parts.empty()) listed.push_back({feature.name, feature.categorical});
-    for (const TermPart& part : feature.parts) listed.push_back({part.name, part.is_text});
+    for (const TermPart& part : feature.parts) {
+      // A factor that was asked for may have been read as text for that alone.
+      const bool is_by_type = feature.name.find('(') == std::string::npos;
+      if (is_by_type) listed.push_back({part.name, part.is_text});
+    }
   }
   listed.push_back({slots[target].name});
   return listed;

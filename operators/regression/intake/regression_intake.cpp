@@ -173,6 +173,16 @@ void add_features(RegressionState& state, const Schema& schema,
   }
 }
 
+/// More levels may follow, so the budget that it names holds all that there can be.
+std::string advice_for_levels(const RegressionState& state, const Design::Feature& factor) {
+  const std::size_t most_slots = state.design.slots.size() - factor.levels.size() + most_levels;
+  return fmt::format(
+      "{} has {} levels so far, more than a memory budget of {} holds; absorb it after the | of a "
+      "`formula`, or use `memory={}` for up to {}",
+      quote(factor.name), factor.levels.size(), format_bytes(state.plan.budget),
+      format_bytes(state.budget_for(most_slots)), most_levels);
+}
+
 void admit_levels(RegressionState& state, const Batch& batch, PreparedRows& prepared) {
   const std::vector<std::size_t> features = state.design.text_features();
   for (const auto [record, factor, code] : prepared.levels) {
@@ -181,6 +191,8 @@ void admit_levels(RegressionState& state, const Batch& batch, PreparedRows& prep
       const std::string& level = batch.levels[prepared.binding->text_columns()[factor]][code];
       prepared.level_slots[factor][code] = state.design.level_slot(features[factor], level);
       if (state.design.slots.size() > slots) state.fit_design();
+    } catch (const BudgetError&) {
+      throw RecordError{record, advice_for_levels(state, state.design.features[features[factor]])};
     } catch (const Error& error) {
       throw RecordError{record, error.what()};
     }

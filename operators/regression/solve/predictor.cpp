@@ -113,6 +113,8 @@ Demand prediction_demand(const RegressionSketch& sketch) {
     const Demand of_terms = frame_for_new_rows(sketch.state().spec)->demand();
     demand.columns = of_terms.columns;
     demand.ids = of_terms.ids;
+    demand.valued_ids = of_terms.valued_ids;
+    demand.reads_spellings = true;
     demand.mentions = of_terms.mentions;
     return demand;
   }

@@ -17,6 +17,8 @@ namespace {
 constexpr double wide_tolerance = 1e-9;
 // The recurrences drift from the true residual, which may miss the goal by this much in squares.
 constexpr double drift_allowed = 100;
+constexpr double coarsest_wide_tolerance = 1e-6;
+constexpr std::size_t rows_per_scaled_column = 10;
 constexpr std::size_t most_wide_restarts = 4;
 constexpr std::size_t most_wide_iterations = 20000;
 // A random vector that the solve misses by more has a part that the rows do not determine.
@@ -32,6 +34,7 @@ class RidgeSolver {
     for (const std::uint64_t column : {columns.target, columns.weight}) {
       if (design.place_of(column) >= 0) inverse_(design.place_of(column)) = 0;
     }
+    if (ridge > 0 && design.rows < to_size((inverse_.array() > 0).count())) scale_outliers_only();
   }
 
   [[nodiscard]] bool is_free(Index place) const { return inverse_(place) > 0; }
@@ -40,12 +43,18 @@ class RidgeSolver {
   /// without the penalty.
   double minimise(Vector& v) {
     Vector residual(v.size());
-    double goal = 0;
+    double first_loss = 0;
+    double last_miss = std::numeric_limits<double>::infinity();
     for (std::size_t restart = 0; restart <= most_wide_restarts; ++restart) {
       const double loss = design_.multiply_carefully(v, residual);
       residual = -residual - ridge_ * v;
-      if (restart == 0) goal = square(wide_tolerance) * loss;
-      if (length_of(residual) <= (restart == 0 ? 0 : drift_allowed * goal)) return loss;
+      if (restart == 0) first_loss = loss;
+      const double goal = square(wide_tolerance) * first_loss;
+      const double miss = (inverse_.array() > 0).select(residual.array().square() / (design_.squares.array() + ridge_), 0).sum();
+      if (miss <= (restart == 0 ? 0 : drift_allowed * goal)) return loss;
+      // Large means leave a floor of rounding, which further steps do not lower.
+      if (drift_allowed * miss > last_miss && miss <= square(coarsest_wide_tolerance) * first_loss) return loss;
+      last_miss = miss;
       iterate(v, residual, goal);
     }
     throw_stalled();
@@ -63,6 +72,15 @@ class RidgeSolver {
   std::size_t iterations = 0;
 
  private:
+  /// With more columns than rows, most eigenvalues are the ridge itself. Scaling would spread them
+  /// out, so it is kept to the few longest columns.
+  void scale_outliers_only() {
+    std::vector<double> squares{design_.squares.begin(), design_.squares.end()};
+    const auto usual = squares.begin() + to_index(design_.rows / rows_per_scaled_column);
+    std::ranges::nth_element(squares, usual, std::greater{});
+    inverse_ = (inverse_ * (*usual + ridge_)).cwiseMin(1) / ridge_;
+  }
+
   [[nodiscard]] double length_of(const Vector& residual) const {
     return (residual.array().square() * inverse_.array()).sum();
   }
