@@ -25,6 +25,7 @@ def run_python(*words, folder):
         "dask_cluster.py",
         "recommender.py",
         "network.py",
+        "panel_regression.py",
         pytest.param("single_cell.py", marks=needs_hdf5),
     ],
 )
