@@ -47,6 +47,14 @@ void Workspace::on_lanes(const std::function<void()>& work) const {
   with_threads(thread_count() > lanes_ ? static_cast<int>(lanes_) : 0, work);
 }
 
+Workspace Workspace::part(std::size_t bytes) const {
+  const auto account = std::make_shared<std::pair<Lease, std::atomic<std::size_t>>>(lease(bytes), bytes);
+  Workspace own{bytes, scratch_};
+  own.free_ = {account, &account->second};
+  own.proceed = proceed;
+  return own;
+}
+
 Workspace Workspace::with_lanes(std::size_t most) const {
   Workspace narrower = *this;
   narrower.lanes_ = std::clamp<std::size_t>(std::bit_floor(most), 1, lanes_);

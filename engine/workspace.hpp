@@ -46,6 +46,10 @@ class Workspace {
   /// own.
   void on_lanes(const std::function<void()>& work) const;
 
+  /// An account of its own for that many of these bytes, which count as taken while it is in use.
+  /// Tasks that each have one do not depend on which of them comes first.
+  [[nodiscard]] Workspace part(std::size_t bytes) const;
+
   /// The same account with at most that many lanes, and at least one.
   [[nodiscard]] Workspace with_lanes(std::size_t most) const;
 

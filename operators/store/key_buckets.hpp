@@ -33,8 +33,8 @@ class KeyBuckets {
     std::uint16_t lane;
   };
 
-  /// The rows stay in memory as long as they leave `keep_free` bytes of the workspace.
-  KeyBuckets(const Shape& shape, const Workspace& workspace, std::size_t keep_free);
+  /// Up to `bytes` of the rows stay in memory.
+  KeyBuckets(const Shape& shape, const Workspace& workspace, std::size_t bytes);
 
   /// Each column of `rows` is a row. Each lane may be used by one thread at a time.
   void add(std::size_t lane, const MatrixIn& rows);

@@ -16,7 +16,7 @@ Snapshot fixture(const std::string& name, const std::string& version = "v1") {
 }
 
 std::string fixture_input(const std::string& name) {
-  return read_file(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/v1/" + name);
+  return read_file(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/" + (name == "wide.mtx" ? "v5/" : "v1/") + name);
 }
 
 /// The saved data three times over: restored, read again, and merged.

@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include <weir/operators/linalg/conjugate_gradients.hpp>
+#include <weir/operators/linalg/laplacian_factor.hpp>
 #include <weir/operators/regression/kept/key_sums.hpp>
 #include <weir/operators/regression/sums/group_means.hpp>
 
@@ -40,7 +41,7 @@ TEST_CASE("blocks of a table lose nothing, and take the narrowest form") {
 TEST_CASE("sums by key are the same in any room") {
   const std::size_t bytes = GENERATE(20_KiB, 16_MiB);
   const Folder folder;
-  const Workspace workspace{bytes + 64_KiB, Scratch::open({folder.path("")})};
+  const Workspace workspace{bytes, Scratch::open({folder.path("")})};
   constexpr std::size_t rows = 40000;
   constexpr std::size_t lanes = 2;
   KeySums sums{2, rows, lanes, bytes, workspace};
@@ -97,10 +98,35 @@ TEST_CASE("the bound of conjugate gradients holds once the least eigenvalue is f
   }
 }
 
+TEST_CASE("the factor of a Laplacian is exact on a tree, and close on any graph") {
+  constexpr std::uint32_t vertices = 300;
+  const std::uint32_t more_edges = GENERATE(0, 600);
+  LaplacianFactor factor{vertices, 1_MiB};
+  Matrix laplacian = Matrix::Zero(vertices, vertices);
+  for (std::uint32_t edge = 1; edge < vertices + more_edges; ++edge) {
+    const std::uint32_t a = 1 + (edge - 1) % (vertices - 1);
+    const std::uint32_t b = scale_bits(Random{1}.bits(edge), a);
+    const double weight = std::exp(3 * Random{2}.normal(edge));
+    std::vector<LaplacianFactor::Link> star{{a, 2 * weight}, {b, 2 * weight}};
+    REQUIRE(factor.add_star(star));
+    laplacian(std::array{a, b}, std::array{a, b}) += weight * Eigen::Matrix2d{{1, -1}, {-1, 1}};
+  }
+  REQUIRE(factor.factor());
+  const Vector x = Vector::NullaryExpr(vertices, [](Index at) { return Random{3}.normal(to_size(at)); });
+  Matrix solved = (laplacian * x).transpose();
+  factor.solve(solved);
+  const Vector error = solved.transpose() - x;
+  CHECK(error.dot(laplacian * error) < (more_edges == 0 ? 1e-12 : 0.1) * x.dot(laplacian * x));
+  CHECK_FALSE(LaplacianFactor{vertices, 1_KiB}.factor());
+}
+
 TEST_CASE("a group has one key, however it is stored") {
   CHECK(key_of("17") == 17);
   CHECK(key_of("17.0") == 17);
   CHECK(key_of("-1.5") == -1.5);
+  CHECK(key_of("TRUE") == 1);
+  CHECK(key_of("1970-01-02") == 86400);
+  CHECK(level_name("2020-01-31T00:00:00Z") == "2020-01-31");
   CHECK(key_of("017") != 17);
   CHECK(key_of("1.10") != key_of("1.1"));
   CHECK(key_of("caf\u00e9") == key_of("cafe\u0301"));

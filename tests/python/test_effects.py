@@ -226,7 +226,6 @@ def test_saved_parts_add_up_to_one_pass(effects, words, errors, tmp_path):
 def test_threads_do_not_change_a_bit_of_the_fit(model, large_file):
     call = ["regress", large_file, "--memory=64M", "--formula", *model]
     one, four = (answer(*call, "--threads", threads) for threads in (1, 4))
-    del one["scratch_bytes"], four["scratch_bytes"]
     assert one == four
 
 

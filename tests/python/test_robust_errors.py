@@ -80,11 +80,11 @@ def test_rows_are_kept_once_the_sums_of_clusters_fill_their_share(tmp_path):
     data["y"] = data[features].sum(axis=1) + np.sin(data.id) + rng.standard_normal(len(data))
     want = reference(data, features, clusters=["id"])
     np.save(tmp_path / "a.npy", data)
-    call = ["regress", tmp_path / "a.npy", "--cluster=x9", "--memory=48M", "--threads=1"]
+    call = ["regress", tmp_path / "a.npy", "--cluster=x9", "--memory=48M"]
     fit = answer(*call, "--scratch", tmp_path, "--save", tmp_path / "fit.state")
     assert fit["scratch_bytes"] > 0
     assert_fit(fit, want)
-    assert_fit(answer("solve", tmp_path / "fit.state", "--threads=1"), want)
+    assert_fit(answer("solve", tmp_path / "fit.state"), want)
     assert "clusters have filled" in command(*call, "--scratch=none", status=1).stderr
 
 

@@ -23,13 +23,6 @@ std::vector<std::uint32_t> slots_to_absorb(const Design& design) {
   return slots;
 }
 
-/// The first part of a workspace, in an account of its own.
-Workspace part_of(const Workspace& whole, std::size_t bytes) {
-  Workspace part{bytes, whole.scratch()};
-  part.proceed = whole.proceed;
-  return part;
-}
-
 Design design_of_slots(const Design& whole, std::span<const std::uint32_t> slots) {
   Design design;
   design.kind = Design::Kind::table;
@@ -57,8 +50,8 @@ AbsorbedModel::AbsorbedModel(const RegressionState& state, const FitOptions& opt
   // The sums of clusters, or else the table of effects, are held beside the absorption.
   const std::size_t all = workspace_.free();
   const std::size_t beside = thorough ? all / 2 : (state.spec.robust ? all / 6 : 0);
-  for_errors_ = part_of(workspace_, beside);
-  workspace_ = part_of(workspace_, all - beside);
+  for_errors_ = workspace_.part(beside);
+  workspace_ = workspace_.part(all - beside);
   absorption_ = state.group_means ? absorb_summed(state, slots_, workspace_)
                                   : absorb_kept(state, slots_, workspace_, thorough);
   if (absorption_->rows == 0)

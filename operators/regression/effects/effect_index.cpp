@@ -9,9 +9,9 @@ namespace {
 
 // The numbers are read in every iteration, and the rows only a few times. So those stay in memory
 // only if there is room for both.
-std::size_t kept_free_beside_rows(const KeptRows& kept, const Workspace& workspace) {
-  const bool fit = 2 * kept.store().totals().bytes < workspace.free();
-  return fit ? 0 : std::numeric_limits<std::size_t>::max();
+std::size_t bytes_for_dealt_rows(const KeptRows& kept, const Workspace& workspace) {
+  const std::size_t bytes = kept.store().totals().bytes;
+  return 2 * bytes < workspace.free() ? workspace.free() / 3 * 2 : 0;
 }
 
 /// Finds the level that holds most of a group's weight, if one does (Boyer and Moore).
@@ -65,8 +65,9 @@ void EffectIndex::Rows::load(const Part& part) {
 EffectIndex::EffectIndex(const RegressionState& state, EffectPlan chosen,
                          const Workspace& workspace)
     : plan{std::move(chosen)},
-      rows_{plan.buckets, workspace, kept_free_beside_rows(state.kept.value(), workspace)},
-      shelves_(lanes(), Shelf{workspace, 0}) {
+      rows_{plan.buckets, workspace, bytes_for_dealt_rows(state.kept.value(), workspace)} {
+  const std::size_t share = workspace.free() / lanes();
+  while (shelves_.size() < lanes()) shelves_.emplace_back(workspace.part(share), 0);
   {
     const std::vector<LevelNumbers> numbers = deal_out(state.kept.value());
     workspace.check_in();

@@ -40,9 +40,10 @@ class KeptEffects final : public Absorption {
     find_effects(thorough ? finest_tolerance : usual_tolerance);
     sum_products(Precision::plain);
     if (is_well_conditioned() && !has_nearly_explained_column()) return;
-    if (index_.levels > 0) {
-      // What is left of a nearly explained column may lie in links too weak for the diagonal.
-      if (has_nearly_explained_column()) system_.use_graph();
+    // What is left of a nearly explained column may be rounding, from links that are very weak.
+    if (has_nearly_explained_column() && index_.levels > 0 && system_.use_graph()) {
+      correct_effects();
+    } else if (!thorough && index_.levels > 0) {
       find_effects(finest_tolerance);
     }
     sum_products(Precision::extended);
@@ -158,46 +159,55 @@ class KeptEffects final : public Absorption {
     }
   }
 
-  void find_effects(double tolerance) {
+  /// What the effects so far leave of the rows.
+  struct Remainder {
+    Matrix sides;
+    Vector squares;
+    BetweenGroups between;
+  };
+
+  [[nodiscard]] Remainder remainder() const {
     const Index stride = index_.plan.stride;
     const Index width = reader_.width();
-    effects_ = {};
     std::vector<Matrix> sides(index_.lanes());
     for (Matrix& own : sides) (own = large_matrix(stride, index_.levels + 1)).setZero();
-    std::vector<Vector> squares(index_.lanes());
-    std::vector<BetweenGroups> spreads(index_.lanes());
-    // What a lane adds to is made on its own thread, away from the cache lines of the others.
-    const auto begin = [&](std::size_t lane) {
-      if (squares[lane].size() > 0) return;
-      squares[lane] = Vector::Zero(stride);
-      spreads[lane] = BetweenGroups{width};
+    std::vector<Vector> squares(index_.lanes(), Vector::Zero(stride));
+    std::vector<BetweenGroups> spreads(index_.lanes(), BetweenGroups{width});
+    const auto add_rows = [&](std::size_t lane, const Slab& slab, auto numbers, const Demeaner&) {
+      Vector own = Vector::Zero(stride);
+      run_widest([&] { add_to_sides(slab, numbers, sides[lane].data(), own.data()); });
+      squares[lane] += own;
     };
-    each_slab(
-        0,
-        [&](std::size_t lane, const Slab& slab, auto numbers, const Demeaner&) {
-          begin(lane);
-          run_widest(
-              [&] { add_to_sides(slab, numbers, sides[lane].data(), squares[lane].data()); });
-        },
-        [&](std::size_t lane, const EffectIndex::Bucket& bucket, const Demeaner& demeaner) {
-          begin(lane);
-          BetweenGroups own{width};
-          for (std::uint32_t group = 0; group < bucket.groups; ++group)
-            own.add(demeaner.weight(group), demeaner.centre(group).head(width));
-          spreads[lane].add(own);
-        });
-    squares_within_one = Vector::Zero(width);
-    between = BetweenGroups{width};
-    for (std::size_t lane = 0; lane < index_.lanes(); ++lane) {
-      begin(lane);
-      squares_within_one += squares[lane].head(width);
-      between.add(spreads[lane]);
-    }
-    if (index_.levels == 0) return;
+    const auto add_groups = [&](std::size_t lane, const EffectIndex::Bucket& bucket, const Demeaner& demeaner) {
+      BetweenGroups own{width};
+      for (std::uint32_t group = 0; group < bucket.groups; ++group)
+        own.add(demeaner.weight(group), demeaner.centre(group).head(width));
+      spreads[lane].add(own);
+    };
+    each_slab(0, add_rows, add_groups);
     add_up_lanes(sides);
-    effects_ = std::move(sides.front());
-    sides.clear();
+    Remainder all{std::move(sides.front()), Vector::Zero(width), BetweenGroups{width}};
+    for (std::size_t lane = 0; lane < index_.lanes(); ++lane) {
+      all.squares += squares[lane].head(width);
+      all.between.add(spreads[lane]);
+    }
+    return all;
+  }
+
+  void find_effects(double tolerance) {
+    effects_ = {};
+    Remainder whole = remainder();
+    squares_within_one = std::move(whole.squares);
+    between = std::move(whole.between);
+    if (index_.levels == 0) return;
+    effects_ = std::move(whole.sides);
     iterations += system_.solve(effects_, squares_within_one, tolerance);
+  }
+
+  void correct_effects() {
+    Remainder left = remainder();
+    iterations += system_.solve(left.sides, left.squares, usual_tolerance);
+    effects_ += left.sides;
   }
 
   void sum_products(Precision precision) {

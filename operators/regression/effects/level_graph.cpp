@@ -45,7 +45,9 @@ std::optional<LaplacianFactor> factor_of_levels(const EffectIndex& index) {
   const std::vector<std::uint32_t>& firsts = index.first_levels;
   std::size_t effects = 1;
   while (effects + 1 < firsts.size() && firsts[effects + 1] - firsts[effects] >= least_levels_in_graph) ++effects;
-  LaplacianFactor graph{firsts[effects], index.plan.graph_bytes};
+  // A correction of the effects holds them twice.
+  const std::size_t reserved = index.levels * to_size(index.plan.stride) * sizeof(double);
+  LaplacianFactor graph{firsts[effects], index.plan.graph_bytes - std::min(index.plan.graph_bytes, reserved)};
   for (std::size_t effect = 1; effect <= effects; ++effect) {
     for (const EffectIndex::Bucket& bucket : index.buckets) {
       if (!add_bucket(graph, index, bucket, effect)) return std::nullopt;

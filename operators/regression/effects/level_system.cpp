@@ -113,8 +113,9 @@ void LevelSystem::multiply(const Matrix& vectors, std::vector<Matrix>& sums) con
   add_up_lanes(sums);
 }
 
-void LevelSystem::use_graph() {
+bool LevelSystem::use_graph() {
   if (!std::exchange(tried_graph_, true)) graph_ = factor_of_levels(index_);
+  return graph_.has_value();
 }
 
 void LevelSystem::precondition(const Matrix& residual, Matrix& solved) const {
@@ -140,10 +141,8 @@ std::size_t LevelSystem::solve_together(Matrix& sides, std::span<const Index> ro
 
   std::size_t iterations = 0;
   for (;; ++iterations) {
-    if (iterations == steps_before_graph && !tried_graph_) {
-      use_graph();
-      if (graph_) std::ranges::for_each(steps, &ConjugateGradients::restart);
-    }
+    if (iterations == steps_before_graph && !tried_graph_ && use_graph())
+      std::ranges::for_each(steps, &ConjugateGradients::restart);
     precondition(residual, products.front());
     const Vector lengths = dots_of_rows(residual, products.front());
     for (std::size_t at = 0; at < rows.size(); ++at) {

@@ -21,8 +21,8 @@ class LevelSystem {
   [[nodiscard]] Eigen::RowVectorXd null_vector();
 
   /// The diagonal is preconditioner enough for well-linked levels. This turns to a factor of their
-  /// graph, as a slow solve does by itself.
-  void use_graph();
+  /// graph, as a slow solve does by itself. Returns whether there was room for it.
+  bool use_graph();
 
  private:
   std::size_t solve_together(Matrix& sides, std::span<const Index> rows, const Vector& squares,

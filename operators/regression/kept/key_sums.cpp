@@ -11,6 +11,9 @@ constexpr std::size_t least_keys_in_table = 16;
 constexpr std::size_t most_sum_buckets = 1024;
 constexpr std::size_t rows_in_piece_of_sums = 64;
 
+// The rest holds what has been dealt out.
+std::size_t working_bytes(std::size_t bytes) { return bytes / 3 * 2; }
+
 // Three quarters of a lane's bytes are for its table, whose cells may have room for twice as many.
 std::size_t keys_in_table(Index width, std::size_t lane_bytes) {
   const std::size_t each = KeyIndex::bytes_per_key + 2 * to_size(width + 1) * sizeof(double);
@@ -48,10 +51,10 @@ Eigen::Map<const Matrix> KeySums::Table::rows(Index width) const {
 KeySums::KeySums(Index width, std::uint64_t rows, std::size_t lanes, std::size_t bytes,
                  const Workspace& workspace)
     : width_{width},
-      most_keys_{keys_in_table(width, bytes / lanes)},
-      lease_{workspace.lease(bytes)},
+      most_keys_{keys_in_table(width, working_bytes(bytes) / lanes)},
+      lease_{workspace.lease(working_bytes(bytes))},
       tables_(lanes),
-      buckets_{shape_for_sums(width, rows, lanes, bytes / lanes), workspace, 0} {}
+      buckets_{shape_for_sums(width, rows, lanes, working_bytes(bytes) / lanes), workspace, bytes - working_bytes(bytes)} {}
 
 void KeySums::add(std::size_t lane, std::span<const double> keys, const MatrixIn& vectors,
                   const VectorIn& factors) {

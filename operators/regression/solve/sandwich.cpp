@@ -85,7 +85,7 @@ std::vector<std::uint64_t> add_clusters(Meat& meat, const RegressionState& state
   const std::span clusters{state.spec.clusters};
   const unsigned subsets = (1U << clusters.size()) - 1;
   const std::uint64_t rows = (state.kept ? state.kept->rows() : 0) + state.clusters.grams().size();
-  const std::size_t bytes = workspace.free() / 4 * 3 / subsets;
+  const std::size_t bytes = workspace.free() / 8 * 7 / subsets;
   std::vector<KeySums> sums;
   while (sums.size() < subsets)
     sums.emplace_back(weights.size(), rows, sweep.lanes, bytes, workspace);

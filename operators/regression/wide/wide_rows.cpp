@@ -20,6 +20,8 @@ WideRows::Columns wide_columns_of(const Schema& schema, const RegressionOptions&
       columns.names[columns.first + at] = schema.columns[at].name;
   }
   const auto column_called = [&](const std::string& name) {
+    if (schema.columns.empty() && !position_in_name(name))
+      throw InputError{"there is no column " + quote(name) + "; they are called x1, x2 and so on"};
     return schema.columns.empty() ? Numbering::of(schema).id_of(name)
                                   : schema.first_id + find_column(schema.columns, name);
   };
