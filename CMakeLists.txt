@@ -50,6 +50,7 @@ target_link_libraries(
           $<BUILD_INTERFACE:nlohmann_json::nlohmann_json> $<BUILD_INTERFACE:FastFloat::fast_float>)
 
 weir_add_layer(operators)
+set_source_files_properties(operators/linalg/narrow_square.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(
   weir_operators
   PUBLIC weir_engine

@@ -197,7 +197,7 @@ class CommandLine {
     CLI::App& command = add(kind.name, kind.summary, std::array{&kind}, Recipe::all);
     command
         .add_option("inputs", arguments_.inputs,
-                    "Files, -, pipes, tcp://HOST:PORT or unix:PATH; they make one matrix")
+                    "Files, folders, -, pipes, tcp://HOST:PORT or unix:PATH; they make one matrix")
         ->type_name("INPUT");
     command.footer("Examples:\n" + std::string{kind.examples});
   }

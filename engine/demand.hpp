@@ -38,8 +38,8 @@ struct Demand {
   bool split_rows = false;
   bool in_order = false;  ///< The rows of one file must come before those of the next.
 
-  /// Columns that tell groups apart by their spelling. They may come as text or as whole numbers below
-  /// 2^53, which are faster, and that may change from batch to batch.
+  /// Columns that tell groups apart by their spelling. They may come as text or as whole numbers
+  /// below 2^53, which are faster, and that may change from batch to batch.
   std::vector<std::string> ids{};
   /// Those of them whose values are needed too. If they are numeric, they get a Column::spelling.
   std::vector<std::string> valued_ids{};

@@ -48,7 +48,8 @@ void Workspace::on_lanes(const std::function<void()>& work) const {
 }
 
 Workspace Workspace::part(std::size_t bytes) const {
-  const auto account = std::make_shared<std::pair<Lease, std::atomic<std::size_t>>>(lease(bytes), bytes);
+  const auto account =
+      std::make_shared<std::pair<Lease, std::atomic<std::size_t>>>(lease(bytes), bytes);
   Workspace own{bytes, scratch_};
   own.free_ = {account, &account->second};
   own.proceed = proceed;

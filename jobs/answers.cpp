@@ -49,8 +49,8 @@ void with_whole_sketch(Job::Parts& job, std::size_t at,
     });
   } catch (const InputError& error) {
     const auto has_records = [](const InputRecord& input) { return input.records > 0; };
-    if (std::string_view{error.what()}.starts_with("there are no rows") && !job.recipe.where.empty() &&
-        std::ranges::any_of(job.inputs, has_records))
+    if (std::string_view{error.what()}.starts_with("there are no rows") &&
+        !job.recipe.where.empty() && std::ranges::any_of(job.inputs, has_records))
       throw InputError{"`where` is true for none of the rows"};
     if (job.only_input.empty() ||
         std::string_view{error.what()}.find(job.only_input) != std::string_view::npos)

@@ -61,8 +61,9 @@ Recipe take_over(Recipe recipe) {
   add_changed(recipe.given_to_solve, recipe.fields(Recipe::solving),
               defaults.fields(Recipe::solving));
   const Fields reading = recipe.fields(Recipe::reading);
-  std::ranges::copy_if(recipe.given, std::back_inserter(recipe.read.given),
-                       [&](const std::string& name) { return reading.has(name) && name != "where"; });
+  std::ranges::copy_if(
+      recipe.given, std::back_inserter(recipe.read.given),
+      [&](const std::string& name) { return reading.has(name) && name != "where"; });
   return recipe;
 }
 
@@ -118,8 +119,9 @@ void Job::Parts::begin(std::vector<State> earlier) {
     adopt(recipe, earlier);
     const auto saved = earlier.front().recipe.find("analyses");
     if (saved != earlier.front().recipe.end() && earlier.size() == 1) {
-      hooks.notice(fmt::format("this is the first of {} states of one pass; the names of the others end in .2 and so on",
-                               to_string(saved->second)));
+      hooks.notice(fmt::format(
+          "this is the first of {} states of one pass; the names of the others end in .2 and so on",
+          to_string(saved->second)));
     }
   }
   recipe.fields(before_solving).check(recipe.given);

@@ -213,8 +213,10 @@ void Job::read(const std::vector<std::string>& inputs) {
       job.untouched && inputs.size() == 1 && inputs.front() != "-" && job.cluster.size == 1
           ? inputs.front()
           : "";
+  std::size_t files = 0;
+  for (const std::string& input : inputs) files += files_of(input).size();
   if (job.untouched)
-    job.begin_sketches(std::max<std::size_t>({inputs.size(), pass.connections, job.cluster.size}));
+    job.begin_sketches(std::max<std::size_t>({files, pass.connections, job.cluster.size}));
   require_readable(job);
   Source source = source_of(job, inputs, read_options());
   job.ledger.begin_pass(std::move(job.inputs));

@@ -35,14 +35,20 @@ struct RowRange {
 void interleave(std::array<const char*, group_columns> from,
                 std::array<std::size_t, group_columns> to, std::size_t rows, double* out,
                 std::size_t width) {
+  constexpr std::size_t line_values = 8;
+  constexpr std::size_t bytes_ahead = 512;
   for (std::size_t row = 0; row < rows; ++row) {
+    // Another core has written them, and the processor follows only so many streams by itself.
+    __builtin_prefetch(from[row % line_values] + row * sizeof(double) + bytes_ahead);
     for (std::size_t at = 0; at < group_columns; ++at)
       std::memcpy(out + row * width + to[at], from[at] + row * sizeof(double), sizeof(double));
   }
 }
 
-bool is_among(std::span<const Column> columns, std::size_t at, const std::vector<std::string>& names) {
-  return std::ranges::any_of(names, [&](const std::string& name) { return find_column(columns, name) == at; });
+bool is_among(std::span<const Column> columns, std::size_t at,
+              const std::vector<std::string>& names) {
+  return std::ranges::any_of(
+      names, [&](const std::string& name) { return find_column(columns, name) == at; });
 }
 
 class ArrowTable final : public ArrowRecords {
@@ -125,13 +131,15 @@ class ArrowTable final : public ArrowRecords {
   }
 
  private:
-  [[nodiscard]] std::vector<bool> integer_ids(const std::vector<Column>& all, std::span<const std::optional<bool>> settled,
+  [[nodiscard]] std::vector<bool> integer_ids(const std::vector<Column>& all,
+                                              std::span<const std::optional<bool>> settled,
                                               const Demand& demand) const {
     std::vector<bool> is_id(all.size());
     for (const std::string& name : demand.ids) {
       const std::size_t at = find_column(all, name);
       // One whose values are needed too may have been declared to be a factor.
-      const bool is_factor = std::ranges::count(demand.valued_ids, name) > 0 && at < columns_.size() &&
+      const bool is_factor = std::ranges::count(demand.valued_ids, name) > 0 &&
+                             at < columns_.size() &&
                              (settled[at] == true || columns_[at].categorical == true);
       is_id[at] = at < columns_.size() && columns_[at].is_integer() && !marks_ && !is_factor;
     }

@@ -263,7 +263,8 @@ std::vector<std::optional<bool>> settled_types(std::span<const Column> columns,
                                                const std::vector<bool>& used,
                                                const ReadOptions& options, const Demand& demand) {
   std::map<std::string_view, bool> known;
-  for (const Column& column : demand.known_columns) known[column.name] = column.categorical && !column.spelling;
+  for (const Column& column : demand.known_columns)
+    known[column.name] = column.categorical && !column.spelling;
   std::vector<std::optional<bool>> types(columns.size());
   for (std::size_t at = 0; at < columns.size(); ++at) {
     if (const auto found = known.find(columns[at].name); found != known.end())
@@ -274,7 +275,8 @@ std::vector<std::optional<bool>> settled_types(std::span<const Column> columns,
     const std::size_t at = find_column(columns, name);
     const auto earlier = std::ranges::find(demand.known_columns, columns[at].name, &Column::name);
     types[at].reset();
-    if (earlier != demand.known_columns.end()) types[at] = earlier->categorical && !earlier->spelling;
+    if (earlier != demand.known_columns.end())
+      types[at] = earlier->categorical && !earlier->spelling;
   }
   for (const std::string& name : demand.categorical) types[find_column(columns, name)] = true;
   const bool asked = std::ranges::count(options.given, "categorical") > 0;

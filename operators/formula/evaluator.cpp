@@ -53,7 +53,9 @@ Numbers values_of(const ColumnView& column) {
     return values;
   }
   const ValueSpelling spelling = column.described->spelling.value_or(ValueSpelling{});
-  Numbers values = by_level(column, [&](const std::string& level) { return value_in(level, spelling).value_or(no_value); });
+  Numbers values = by_level(column, [&](const std::string& level) {
+    return value_in(level, spelling).value_or(no_value);
+  });
   for (std::size_t row = 0; row < column.rows; ++row) {
     if (!std::isnan(values[row]) || std::isnan(column[row])) continue;
     throw RecordError{row, fmt::format("column {} holds {}, where a number or a date is needed",
@@ -191,8 +193,10 @@ std::optional<Numbers> Evaluator::compare_text(const Expression& left,
   const bool tests_equality = right.joiner == "==" || right.joiner == "!=";
   const Expression& other = first ? right : left;
   const ColumnView& column = first ? *first : *second;
-  const bool by_value = other.kind == Expression::Kind::text && is_date(other.word) && (!tests_equality || !column.is_factor());
-  if (by_value || (!column.is_factor() && (!tests_equality || other.kind != Expression::Kind::text)))
+  const bool by_value = other.kind == Expression::Kind::text && is_date(other.word) &&
+                        (!tests_equality || !column.is_factor());
+  if (by_value ||
+      (!column.is_factor() && (!tests_equality || other.kind != Expression::Kind::text)))
     return std::nullopt;
   Numbers order;
   if (first && second) {
@@ -238,7 +242,8 @@ Numbers Evaluator::of_chain(const Expression& chain) const {
       }
       if (is_mere_text(first) != is_mere_text(second)) {
         Numbers values = numbers(is_mere_text(first) ? second : first);
-        apply_operator(second.joiner, values, Numbers(rows(), std::numeric_limits<double>::infinity()));
+        apply_operator(second.joiner, values,
+                       Numbers(rows(), std::numeric_limits<double>::infinity()));
         return values;
       }
     }
@@ -248,7 +253,8 @@ Numbers Evaluator::of_chain(const Expression& chain) const {
   const std::optional<ColumnView> column = tests_members ? column_of(first) : std::nullopt;
   if (column && column->described->instants) {
     text.reset();
-    for (const Expression& member : constants_in(second)) require_meant_as_seconds(member, value_of_constant(member));
+    for (const Expression& member : constants_in(second))
+      require_meant_as_seconds(member, value_of_constant(member));
   }
   Numbers values = text ? members_of_text(*text, second) : numbers(first);
   for (const Expression& argument : std::span{chain.arguments}.subspan(text ? 2 : 1)) {

@@ -167,7 +167,11 @@ class Expansion {
 
   /// As in fixest, x^2 and (a + b)^2 are squares, and cross nothing.
   Products power(const Expression& side) {
-    Expression wrapped{.kind = Kind::call, .word = "I", .arguments = {side}, .wording = side.wording, .offset = side.offset};
+    Expression wrapped{.kind = Kind::call,
+                       .word = "I",
+                       .arguments = {side},
+                       .wording = side.wording,
+                       .offset = side.offset};
     wrapped.arguments.front().joiner.clear();
     return variable(wrapped);
   }

@@ -237,12 +237,16 @@ void ColumnNeeds::add(const Expression& expression, bool names_groups) {
   if (expression.kind == Expression::Kind::name) {
     expression.add_columns(demand_);
     if (!names_groups) valued_.insert(lowercase(expression.word));
-    if (names_groups && std::ranges::count(demand_.ids, expression.word) == 0) demand_.ids.push_back(expression.word);
+    if (names_groups && std::ranges::count(demand_.ids, expression.word) == 0)
+      demand_.ids.push_back(expression.word);
     return;
   }
   const std::vector<Expression>& arguments = expression.arguments;
-  const bool matches = arguments.size() == 2 && (expression.is_chain("==") || expression.is_chain("!=") || expression.is_chain("%in%"));
-  for (std::size_t at = 0; at < arguments.size(); ++at) add(arguments[at], matches && is_text_but_no_date(arguments[1 - at]));
+  const bool matches =
+      arguments.size() == 2 &&
+      (expression.is_chain("==") || expression.is_chain("!=") || expression.is_chain("%in%"));
+  for (std::size_t at = 0; at < arguments.size(); ++at)
+    add(arguments[at], matches && is_text_but_no_date(arguments[1 - at]));
 }
 
 Demand ColumnNeeds::demand() const {

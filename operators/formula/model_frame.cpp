@@ -56,7 +56,8 @@ Codes codes_of(const ColumnView& column) {
   if (column.is_text()) {
     return coded(std::move(values), [&](double code) {
       const std::string& level = column.levels[static_cast<std::size_t>(code)];
-      const std::optional<double> seconds = column.described->instants ? whole_text_number(level) : std::nullopt;
+      const std::optional<double> seconds =
+          column.described->instants ? whole_text_number(level) : std::nullopt;
       return seconds ? level_name(*seconds, *column.described) : level_name(level);
     });
   }
@@ -162,19 +163,23 @@ Column numeric_column(const Evaluator& evaluator, const Expression& value,
 }
 
 bool is_truth(const Expression& value) {
-  if (value.kind == Expression::Kind::brackets || value.is_call("I")) return is_truth(value.arguments.front());
-  if (value.kind != Expression::Kind::chain) return value.is_call("is.na") || (value.kind == Expression::Kind::prefix && value.word == "!");
+  if (value.kind == Expression::Kind::brackets || value.is_call("I"))
+    return is_truth(value.arguments.front());
+  if (value.kind != Expression::Kind::chain)
+    return value.is_call("is.na") || (value.kind == Expression::Kind::prefix && value.word == "!");
   const std::string& last = value.arguments.back().joiner;
   return is_comparison(last) || last == "&" || last == "|" || last == "%in%";
 }
 
-/// Only then does fixest take truth values for factors, as R always does. Those of i() do not count.
+/// Only then does fixest take truth values for factors, as R always does. Those of i() do not
+/// count.
 bool has_plain_factor(const Evaluator& evaluator, const Formula& formula) {
   return std::ranges::any_of(formula.terms, [&](const Formula::Term& term) {
-    return !term.name.starts_with("i(") && std::ranges::any_of(term.parts, [&](const Formula::Part& part) {
-      const std::optional<ColumnView> column = evaluator.column_of(part.value);
-      return part.is_factor || (column && column->is_factor());
-    });
+    return !term.name.starts_with("i(") &&
+           std::ranges::any_of(term.parts, [&](const Formula::Part& part) {
+             const std::optional<ColumnView> column = evaluator.column_of(part.value);
+             return part.is_factor || (column && column->is_factor());
+           });
   });
 }
 
@@ -188,7 +193,8 @@ std::vector<TermPart> coded_parts(const Evaluator& evaluator, const Formula::Ter
     const std::optional<ColumnView> column = evaluator.column_of(given.value);
     part.is_text = column && column->is_factor();
     // As a factor that loses a level, a truth value would give the column that it is as a number.
-    const bool splits = splits_truths && is_truth(given.value) && !(given.has_margin && spans_constant);
+    const bool splits =
+        splits_truths && is_truth(given.value) && !(given.has_margin && spans_constant);
     if (!given.is_factor && !part.is_text && !splits) continue;
     has_factor = true;
     if (column) part.level_order = column->described->level_order;
@@ -218,7 +224,8 @@ ModelFrame::ModelFrame(Formula formula, Extras extras)
   for (const Formula::Grouping& grouping : extras_.groupings) {
     for (const Expression& part : grouping.parts) needs.add(part, true);
   }
-  if (!extras_.weights.empty()) needs.add(weights_.emplace(column_named("weights", extras_.weights)));
+  if (!extras_.weights.empty())
+    needs.add(weights_.emplace(column_named("weights", extras_.weights)));
   demand_ = needs.demand();
   demand_.records = Records::rows;
 }
@@ -238,7 +245,8 @@ std::shared_ptr<const ModelFrame::Shape> ModelFrame::shape_for(const Batch& tabl
   const bool splits_truths = has_plain_factor(evaluator, formula_);
   bool spans_constant = formula_.intercept;
   for (const Formula::Term& term : formula_.terms) {
-    const auto& parts = shape->terms.emplace_back(coded_parts(evaluator, term, splits_truths, spans_constant));
+    const auto& parts =
+        shape->terms.emplace_back(coded_parts(evaluator, term, splits_truths, spans_constant));
     if (parts.empty() && term.parts.size() == 1) {
       columns.push_back(numeric_column(evaluator, term.parts.front().value, term.name));
     } else {

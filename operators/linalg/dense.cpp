@@ -5,6 +5,7 @@
 #include <weir/engine/error.hpp>
 #include <weir/engine/parallel.hpp>
 #include <weir/operators/linalg/dense.hpp>
+#include <weir/operators/linalg/narrow_square.hpp>
 #include <weir/operators/linalg/threads.hpp>
 
 // NOLINTBEGIN(readability-identifier-naming): LAPACK's names. The last arguments are the lengths
@@ -87,6 +88,13 @@ void multiply_transposed(const MatrixIn& a, const MatrixIn& b, Eigen::Ref<Matrix
 }
 
 void square_upper(const MatrixIn& a, Eigen::Ref<Matrix> c, double keep) {
+  if (to_size(c.rows()) <= widest_narrow_square) {
+    if (keep == 0) c.triangularView<Eigen::Upper>().setZero();
+    if (keep != 1) c.triangularView<Eigen::Upper>() *= keep;
+    add_narrow_square(a.data(), to_size(a.outerStride()), to_size(a.rows()), to_size(a.cols()),
+                      c.data(), to_size(c.outerStride()));
+    return;
+  }
   cblas_dsyrk(CblasColMajor, CblasUpper, CblasNoTrans, narrow(c.rows()), narrow(a.cols()), 1,
               a.data(), narrow(a.outerStride()), keep, c.data(), narrow(c.outerStride()));
 }

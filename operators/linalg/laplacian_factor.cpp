@@ -20,7 +20,8 @@ LaplacianFactor::LaplacianFactor(std::uint32_t vertices, std::size_t bytes)
 }
 
 void LaplacianFactor::gather(std::vector<Link>& links) {
-  std::ranges::sort(links, {}, [](const Link& link) { return std::pair{link.vertex, link.weight}; });
+  std::ranges::sort(links, {},
+                    [](const Link& link) { return std::pair{link.vertex, link.weight}; });
   std::size_t kept = 0;
   for (const Link& link : links) {
     if (kept > 0 && links[kept - 1].vertex == link.vertex) {
@@ -30,7 +31,8 @@ void LaplacianFactor::gather(std::vector<Link>& links) {
     }
   }
   links.resize(kept);
-  std::ranges::sort(links, {}, [](const Link& link) { return std::pair{link.weight, link.vertex}; });
+  std::ranges::sort(links, {},
+                    [](const Link& link) { return std::pair{link.weight, link.vertex}; });
 }
 
 // A full list first drops its dead and repeated links, and grows only if few of them were.
@@ -72,7 +74,8 @@ bool LaplacianFactor::factor() {
   if (room_ < 0) return false;
   using Waiting = std::pair<std::uint32_t, std::uint32_t>;
   std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> queue;
-  for (std::uint32_t vertex = 0; vertex < vertices_; ++vertex) queue.emplace(neighbours_[vertex].size(), vertex);
+  for (std::uint32_t vertex = 0; vertex < vertices_; ++vertex)
+    queue.emplace(neighbours_[vertex].size(), vertex);
   while (!queue.empty() && room_ >= 0) {
     const auto [listed_degree, vertex] = queue.top();
     queue.pop();
@@ -88,8 +91,10 @@ bool LaplacianFactor::factor() {
     is_eliminated_[vertex] = true;
     join(links);
     const double total = sums_.back();
-    pivots_.push_back({vertex, static_cast<std::uint32_t>(links.size()), total > 0 ? 1 / total : 0});
-    for (const Link& link : links) shares_.push_back({link.vertex, total > 0 ? link.weight / total : 0});
+    pivots_.push_back(
+        {vertex, static_cast<std::uint32_t>(links.size()), total > 0 ? 1 / total : 0});
+    for (const Link& link : links)
+      shares_.push_back({link.vertex, total > 0 ? link.weight / total : 0});
     room_ += to_index(links.capacity() - links.size());
   }
   neighbours_ = {};

@@ -12,8 +12,8 @@ namespace weir {
 
 /// An approximate Cholesky factor of a graph's Laplacian, as a preconditioner (Kyng and Sachdeva,
 /// in the form of Gao, Kyng and Spielman). Eliminating a vertex would join all of its neighbours. A
-/// random tree with the same expectation stands in for that clique, so the edges never grow in number.
-/// A graph without cycles is factored exactly.
+/// random tree with the same expectation stands in for that clique, so the edges never grow in
+/// number. A graph without cycles is factored exactly.
 class LaplacianFactor {
  public:
   struct Link {

@@ -95,11 +95,13 @@ std::size_t RegressionState::cluster_bytes(std::size_t more_clusters) const {
 std::size_t RegressionState::bytes_for(std::size_t slots, std::size_t more_clusters) const {
   const std::size_t dense = solver_bytes(slots) - solver_bytes(0);
   return options.fits_in_budget * (bank ? bank->bytes_for(slots) : cluster_bytes(more_clusters)) +
-         (options.fits_in_budget - 1) * Gram::bytes_for(slots) + (kept ? 3 * dense : solver_bytes(slots));
+         (options.fits_in_budget - 1) * Gram::bytes_for(slots) +
+         (kept ? 3 * dense : solver_bytes(slots));
 }
 
 std::size_t RegressionState::budget_for(std::size_t slots) const {
-  return plan.budget_for(kept ? &MemoryPlan::workspace : &MemoryPlan::working, static_cast<double>(bytes_for(slots)));
+  return plan.budget_for(kept ? &MemoryPlan::workspace : &MemoryPlan::working,
+                         static_cast<double>(bytes_for(slots)));
 }
 
 void RegressionState::require_room(std::size_t more_clusters) const {
@@ -118,8 +120,9 @@ void RegressionState::require_room(std::size_t more_clusters) const {
         "any number",
         groups, format_bytes(plan.budget))};
   }
-  throw BudgetError{fmt::format("a fit of {} columns needs {}, more than a memory budget of {} leaves; use `memory={}`",
-                                slots - 2, format_bytes(bytes), format_bytes(plan.budget), format_bytes(budget_for(slots)))};
+  throw BudgetError{fmt::format(
+      "a fit of {} columns needs {}, more than a memory budget of {} leaves; use `memory={}`",
+      slots - 2, format_bytes(bytes), format_bytes(plan.budget), format_bytes(budget_for(slots)))};
 }
 
 void RegressionState::drop_unused_slots() {

@@ -24,8 +24,10 @@ std::size_t KeyBuckets::Shape::lane_bytes() const {
   return (buckets + 2) * to_size(piece_rows * width) * sizeof(double) + 2 * bucket_run_bytes;
 }
 
-KeyBuckets::KeyBuckets(const Shape& shape, const Workspace& workspace, std::size_t bytes) : shape_{shape} {
-  while (lanes_.size() < shape.lanes) lanes_.push_back({Shelf{workspace.part(bytes / shape.lanes), 0}});
+KeyBuckets::KeyBuckets(const Shape& shape, const Workspace& workspace, std::size_t bytes)
+    : shape_{shape} {
+  while (lanes_.size() < shape.lanes)
+    lanes_.push_back({Shelf{workspace.part(bytes / shape.lanes), 0}});
   shape_.piece_rows =
       std::clamp<Index>(shape.piece_rows, 1, to_index(rows_in_table_block(to_size(shape.width))));
   for (Lane& lane : lanes_) lane.pieces.resize(shape.buckets);

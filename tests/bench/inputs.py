@@ -52,6 +52,39 @@ def table(n: int, columns: int = 50, suffix: str = "csv") -> Path:
     )
 
 
+def panel(n: int, regions: int = 1) -> Path:
+    """Ten rows for each worker, a fifth of them away from home, but never beyond the next region."""
+
+    def write(path: Path) -> None:
+        random = np.random.default_rng(0)
+        workers, firms = n // 10, n // 200
+        worker, year = random.integers(0, workers, n), random.integers(2005, 2025, n)
+        home = random.integers(0, firms, workers)[worker]
+        away = (home + random.integers(0, firms // regions, n)) % firms
+        firm = np.where(random.random(n) < 0.8, home, away)
+        effects = random.standard_normal(workers)[worker] + random.standard_normal(firms)[firm]
+        x = random.standard_normal((4, n)) + effects / 2
+        y = x[0] - x[1] + x[2] / 2 + effects + year / 10 + random.standard_normal(n)
+        columns = {"worker": worker, "firm": firm, "year": year, "y": y}
+        columns |= {f"x{at + 1}": values for at, values in enumerate(x)}
+        pl.DataFrame(columns).write_csv(path, float_precision=5)
+
+    return made(f"panel-{n}-{regions}.csv", write)
+
+
+def hashed_words(n: int, features: int = 1_000_000) -> Path:
+    def write(path: Path) -> None:
+        from sklearn.datasets import dump_svmlight_file
+
+        random = np.random.default_rng(0)
+        places = (np.repeat(np.arange(n), 30), (features * random.random(30 * n) ** 3).astype(int))
+        rows = sp.csr_matrix((np.ones(30 * n), places), (n, features))
+        labels = rows @ random.standard_normal(features) + random.standard_normal(n)
+        dump_svmlight_file(rows, labels.round(4), str(path), zero_based=False)
+
+    return made(f"words-{n}-{features}.svm", write)
+
+
 def corpus(n: int, words: int = 100_000) -> Path:
     return generated(f"corpus-{n}-{words}.mtx", "corpus", "--documents", n, "--words", words)
 

@@ -203,5 +203,32 @@ def truncated_svd(path: str) -> np.ndarray:
     return np.asarray(TruncatedSVD(4, random_state=0).fit(rows).components_)
 
 
+@peer
+def fixest(path: str) -> np.ndarray:
+    """It needs R with fixest and data.table, on the PATH or beside Python."""
+    import os
+    import subprocess
+
+    script = """library(fixest); setFixest_nthreads(0); data.table::setDTthreads(0)
+        data <- data.table::fread(commandArgs(TRUE))
+        fit <- feols(y ~ x1 + x2 + x3 + x4 | worker + firm + year, data, cluster = ~firm)
+        cat(format(c(coef(fit), se(fit)), digits = 12))"""
+    folders = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    words = ["Rscript", "-e", script, path]
+    return np.array(
+        subprocess.check_output(words, env={**os.environ, "PATH": folders}).split(), float
+    )
+
+
+@peer
+def sklearn_ridge(path: str) -> np.ndarray:
+    from sklearn.datasets import load_svmlight_file
+    from sklearn.linear_model import Ridge
+
+    rows, labels = load_svmlight_file(path)
+    model = Ridge(10, solver="sparse_cg", tol=1e-8).fit(rows, labels)
+    return np.array([((labels - model.predict(rows)) ** 2).sum()])
+
+
 if __name__ == "__main__":
     print(json.dumps(PEERS[sys.argv[1]](sys.argv[2]).tolist()))

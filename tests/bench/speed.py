@@ -124,6 +124,23 @@ def regress() -> None:
     )
 
 
+def models() -> None:
+    print_header(*COLUMNS)
+    model = ["--formula", "y ~ x1 + x2 + x3 + x4 | worker + firm + year", "--cluster", "firm"]
+    panels = {
+        "10 M rows, 1 M workers, 50 k firms": inputs.panel(10_000_000),
+        "2 M rows, firms in a ring of 200 regions": inputs.panel(2_000_000, 200),
+    }
+    for label, path in panels.items():
+        ours, theirs = compare(label, "fixest", path, "regress", *model, "--memory", "256M")
+        rows = ours.answer["coefficients"]
+        figures = [row[name] for name in ("estimate", "std_error") for row in rows]
+        np.testing.assert_allclose(figures, theirs.answer, 1e-4, 1e-6)
+    words = inputs.hashed_words(1_000_000)
+    ours, theirs = compare("1 M x 1 M LIBSVM", "sklearn_ridge", words, "regress", "--ridge", 10)
+    np.testing.assert_allclose(ours.answer["rss"], theirs.answer, 1e-5)
+
+
 def worst_quality(pairs: list[dict], path: Path) -> float:
     """Against the best vectors of the same sparsity, from the exact covariance."""
     from peers import read_mtx
@@ -240,7 +257,9 @@ def python() -> None:
 
 
 if __name__ == "__main__":
-    groups = {group.__name__: group for group in (eigs, regress, pca, factors, streams, python)}
+    groups = {
+        group.__name__: group for group in (eigs, regress, models, pca, factors, streams, python)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--turns", type=int, default=TURNS)
     parser.add_argument("groups", nargs="+", choices=groups)

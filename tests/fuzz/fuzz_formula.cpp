@@ -14,13 +14,14 @@ constexpr std::size_t most_fuzzed_terms = 40;
 
 weir::Batch small_table() {
   constexpr double missing = std::numeric_limits<double>::quiet_NaN();
-  weir::Batch batch{
-      .schema = std::make_shared<weir::Schema>(weir::Schema{
-          .layout = weir::Layout::table, .columns = {{"x"}, {"z"}, {"a b"}, {"g"}, {"site", true}, {"y"}}})};
+  weir::Batch batch{.schema = std::make_shared<weir::Schema>(weir::Schema{
+                        .layout = weir::Layout::table,
+                        .columns = {{"x"}, {"z"}, {"a b"}, {"g"}, {"site", true}, {"y"}}})};
   batch.levels = {{}, {}, {}, {}, {"east", "7", "2020-01-01"}, {}};
   for (int row = 0; row < 24; ++row) {
-    batch.values.insert(batch.values.end(), {row % 5 - 1.0, row == 3 ? missing : row % 4, row * 1e9,
-                                             row % 3 + 1.0, row % 7 % 3 + 0.0, row * row % 11 + 1.0});
+    batch.values.insert(batch.values.end(),
+                        {row % 5 - 1.0, row == 3 ? missing : row % 4, row * 1e9, row % 3 + 1.0,
+                         row % 7 % 3 + 0.0, row * row % 11 + 1.0});
   }
   return batch;
 }

@@ -16,7 +16,8 @@ Snapshot fixture(const std::string& name, const std::string& version = "v1") {
 }
 
 std::string fixture_input(const std::string& name) {
-  return read_file(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/" + (name == "wide.mtx" ? "v5/" : "v1/") + name);
+  return read_file(std::string{WEIR_SOURCE_DIR} + "/tests/fixtures/" +
+                   (name == "wide.mtx" ? "v5/" : "v1/") + name);
 }
 
 /// The saved data three times over: restored, read again, and merged.
@@ -171,7 +172,9 @@ TEST_CASE("released regress states load, update and merge") {
                                                 {"regress", "v4"},
                                                 {"regress-cluster", "v4"},
                                                 {"regress-stacked", "v4"},
-{"regress-cluster", "v5"}, {"regress-hc1", "v5"}, {"regress-refined", "v5"}}));
+                                                {"regress-cluster", "v5"},
+                                                {"regress-hc1", "v5"},
+                                                {"regress-refined", "v5"}}));
   const Fit fit = least_squares(tripled<RegressionSketch>(name, "table.csv", version));
   CHECK(fit.rows == 3 * 6);
   CHECK(fit.coefficients.at(1).estimate == near(2));
@@ -181,7 +184,9 @@ TEST_CASE("released regress states load, update and merge") {
 
 TEST_CASE("the clusters of old states are those of new rows") {
   const std::string version = GENERATE(as<std::string>{}, "v1", "v4", "v5");
-  CHECK(least_squares(tripled<RegressionSketch>("regress-cluster", "table.csv", version)).clusters == 2);
+  CHECK(
+      least_squares(tripled<RegressionSketch>("regress-cluster", "table.csv", version)).clusters ==
+      2);
 }
 
 TEST_CASE("states with absorbed effects load, update and merge") {
@@ -194,8 +199,10 @@ TEST_CASE("states with absorbed effects load, update and merge") {
 }
 
 TEST_CASE("the state of a wide fit loads, updates and merges") {
-  // Its rows are x = 1, y = 3 and x = 0, y = 1, so three times their centred products are 1.5 and 3.
-  const Fit fit = least_squares(tripled<RegressionSketch>("regress-wide", "wide.mtx", "v5"), {.ridge = 1.5});
+  // Its rows are x = 1, y = 3 and x = 0, y = 1, so three times their centred products are 1.5
+  // and 3.
+  const Fit fit =
+      least_squares(tripled<RegressionSketch>("regress-wide", "wide.mtx", "v5"), {.ridge = 1.5});
   CHECK(fit.rows == 3 * 2);
   CHECK(fit.coefficients.at(7).estimate == near(3 / (1.5 + 1.5)));
 }

@@ -12,7 +12,9 @@ namespace weir::test {
 
 TEST_CASE("blocks of a table lose nothing, and take the narrowest form") {
   const Random random{3};
-  const auto whole = [&](Index row, double range) { return std::floor(range * random.uniform(to_size(row))); };
+  const auto whole = [&](Index row, double range) {
+    return std::floor(range * random.uniform(to_size(row)));
+  };
   using Make = std::function<double(Index)>;
   const std::vector<std::pair<Make, std::size_t>> forms{
       {[](Index) { return 0.1; }, 0},
@@ -112,7 +114,8 @@ TEST_CASE("the factor of a Laplacian is exact on a tree, and close on any graph"
     laplacian(std::array{a, b}, std::array{a, b}) += weight * Eigen::Matrix2d{{1, -1}, {-1, 1}};
   }
   REQUIRE(factor.factor());
-  const Vector x = Vector::NullaryExpr(vertices, [](Index at) { return Random{3}.normal(to_size(at)); });
+  const Vector x =
+      Vector::NullaryExpr(vertices, [](Index at) { return Random{3}.normal(to_size(at)); });
   Matrix solved = (laplacian * x).transpose();
   factor.solve(solved);
   const Vector error = solved.transpose() - x;

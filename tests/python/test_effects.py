@@ -232,3 +232,29 @@ def test_threads_do_not_change_a_bit_of_the_fit(model, large_file):
 @pytest.fixture(scope="module")
 def large_file(tmp_path_factory):
     return written(panel(5, 100_000).round(3), tmp_path_factory.mktemp("large") / "a.csv")
+
+
+def test_a_long_chain_with_wild_weights_takes_few_steps():
+    rng = np.random.default_rng(3)
+    row = np.arange(20_000)
+    data = with_values(row // 4, row // 4 + row % 2).assign(
+        w=np.exp(4 * rng.standard_normal(len(row)))
+    )
+    fit = weir.regress(data, formula="y ~ x + z | worker + firm", weights="w")
+    # In a graph without cycles, each pair of a worker and a firm has an effect of its own.
+    want = weir.regress(data, formula="y ~ x + z | worker^firm", weights="w")
+    np.testing.assert_allclose(fit.estimates, want.estimates, rtol=1e-8)
+    assert fit.iterations < 100
+
+
+def test_a_column_is_aliased_across_very_weak_links():
+    rng = np.random.default_rng(4)
+    island = np.r_[rng.integers(0, 10, 5000), np.arange(9)]
+    is_link = np.arange(len(island)) >= 5000
+    worker = 100 * island + rng.integers(0, 40, len(island))
+    firm = 100 * (island + is_link) + rng.integers(0, 5, len(island))
+    data = with_values(worker, firm).assign(
+        z=np.sin(worker) + np.cos(firm) + firm // 100, w=np.where(is_link, 1e-10, 1)
+    )
+    fit = weir.regress(data, formula="y ~ x + z | worker + firm", weights="w")
+    assert np.isnan(fit.estimates).tolist() == [False, True]

@@ -30,7 +30,7 @@ def design(data, names):
         ("x:z + w + x", "1 w x x:z"),
         ("z:x + x:z + x", "1 x z:x"),
         ("x * z * w", "1 x z w x:z x:w z:w x:z:w"),
-        ("(x + z + w)^2 - x:w", "1 x z w x:z z:w"),
+        ("(x + w) * z - w:z", "1 x w z x:z"),
         ("(x + z)/w", "1 x z x:z:w"),
         ("x + z - 1", "x z"),
         ("0 + x", "x"),
@@ -64,6 +64,7 @@ def test_terms_are_ordered_and_coded_as_in_r(terms, names):
     ("term", "values"),
     [
         ("x^2", DATA.x**2),
+        ("(x + z)^2", (DATA.x + DATA.z) ** 2),
         ("I(-x^2 + 2^-1 * z)", -(DATA.x**2) + DATA.z / 2),
         ("I(w^2^0.5)", DATA.w ** (2**0.5)),
         ("I(x - z - w / 2 / w)", DATA.x - DATA.z - 0.5),

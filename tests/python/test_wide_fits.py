@@ -111,3 +111,15 @@ def test_threads_do_not_change_a_bit(tmp_path):
     path = write_libsvm(tmp_path / "a.svm", *problem(4, 20_000, 5000, 8))
     call = ["regress", path, "--ridge=1", "--memory=64M", "--json"]
     assert command(*call, "--threads=1").stdout == command(*call, "--threads=4").stdout
+
+
+@pytest.mark.parametrize("awkward", ["scales", "target", "column"])
+def test_awkward_scales_and_means_converge(awkward):
+    x, y = X.tolil(), Y + (1e9 if awkward == "target" else 0)
+    if awkward == "scales":
+        x = X * np.geomspace(1, 1000, X.shape[1])
+    if awkward == "column":
+        x[:, 0] = 1.6e9 + np.arange(len(y))[:, None] % 20
+    x = sp.csr_array(x)
+    want = ridge_solution(x, y, 1)
+    np.testing.assert_allclose(weir.regress(x, y, ridge=1).estimates[1:], want[1:], atol=1e-5)

@@ -27,17 +27,16 @@ void Demeaner::load(const EffectIndex::Part& part) {
       values.array().rowwise() /= roots_.segment(first, block.rows()).transpose().array();
   });
   if (effects_.size() == 0) return;
-  run_widest(
-      [&, values = values_.data(), effects = effects_.data(), numbers = rows_.numbers] {
-        for (Index row = 0; row < part.rows; ++row) {
-          double* const own = values + row * stride;
-          prefetch_packs(effects + level_ahead(numbers, to_size(row), count) * stride, stride);
-          for (std::size_t effect = 1; effect < count; ++effect) {
-            const double* const level = effects + numbers[to_size(row) * count + effect] * stride;
-            each_pack(stride, [&](Index at) { pack_at(own + at) -= pack_at(level + at); });
-          }
-        }
-      });
+  run_widest([&, values = values_.data(), effects = effects_.data(), numbers = rows_.numbers] {
+    for (Index row = 0; row < part.rows; ++row) {
+      double* const own = values + row * stride;
+      prefetch_packs(effects + level_ahead(numbers, to_size(row), count) * stride, stride);
+      for (std::size_t effect = 1; effect < count; ++effect) {
+        const double* const level = effects + numbers[to_size(row) * count + effect] * stride;
+        each_pack(stride, [&](Index at) { pack_at(own + at) -= pack_at(level + at); });
+      }
+    }
+  });
 }
 
 void Demeaner::add_to_means(Index rows) {

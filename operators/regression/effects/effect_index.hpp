@@ -82,7 +82,8 @@ class EffectIndex {
 
 /// The level that a row some way after `row` has in the effect with the most levels. A loop fetches
 /// its values early, since they are seldom in the cache.
-inline std::uint32_t level_ahead(std::span<const std::uint32_t> numbers, std::size_t row, std::size_t effects) {
+inline std::uint32_t level_ahead(std::span<const std::uint32_t> numbers, std::size_t row,
+                                 std::size_t effects) {
   constexpr std::size_t rows_ahead = 24;
   return numbers[std::min((row + rows_ahead) * effects + 1, numbers.size() - 1)];
 }

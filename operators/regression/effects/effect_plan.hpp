@@ -29,9 +29,9 @@ struct EffectPlan {
   KeyBuckets::Shape buckets;
   Index stride;  ///< The columns, and some that make up a pack.
   Index slab_rows;
-  Index columns_in_iteration;  ///< How many are iterated on together.
+  Index columns_in_iteration;   ///< How many are iterated on together.
   std::size_t graph_bytes = 0;  ///< For a better preconditioner, should that be needed.
-  std::size_t bytes = 0;       ///< What all of this takes.
+  std::size_t bytes = 0;        ///< What all of this takes.
 };
 
 }  // namespace weir

@@ -20,6 +20,7 @@ constexpr double least_within_eigenvalue = 1e-4;
 // A column of which the effects leave less of the squares is explained by them alone.
 constexpr double explained_share = 1e-22;
 constexpr double nearly_explained_share = 1e-8;
+constexpr std::size_t most_corrections = 8;
 
 class KeptEffects final : public Absorption {
  public:
@@ -29,7 +30,8 @@ class KeptEffects final : public Absorption {
         lease_{workspace.lease(plan.bytes)},
         keys_{state.kept_layout().keys},
         reader_{state.kept_layout(), slots, state.design.slots.size()},
-        index_{state, plan, workspace}, system_{index_, workspace_} {
+        index_{state, plan, workspace},
+        system_{index_, workspace_} {
     singletons = index_.singletons;
     rows = state.kept.value().rows() - singletons;
     groups.resize(index_.effects());
@@ -96,8 +98,7 @@ class KeptEffects final : public Absorption {
   }
 
   void each_effect(const Matrix& combinations, const TakeEffect& take) override {
-    if (index_.levels > 0)
-      effects_.row(Design::ones) = system_.null_vector();
+    if (index_.levels > 0) effects_.row(Design::ones) = system_.null_vector();
     const Index width = reader_.width();
     std::mutex mutex;
     std::vector<bool> is_told(index_.levels);
@@ -149,7 +150,8 @@ class KeptEffects final : public Absorption {
     for (Index row = 0; row < slab.values.cols(); ++row) {
       const double* const own = slab.values.col(row).data();
       const double root = slab.weights[to_size(row)];
-      if (count > 1) prefetch_packs(sides + level_ahead(numbers, to_size(row), count) * stride, stride);
+      if (count > 1)
+        prefetch_packs(sides + level_ahead(numbers, to_size(row), count) * stride, stride);
       each_pack(stride,
                 [&](Index at) { pack_at(squares + at) += pack_at(own + at) * pack_at(own + at); });
       for (std::size_t effect = 1; effect < count; ++effect) {
@@ -178,7 +180,8 @@ class KeptEffects final : public Absorption {
       run_widest([&] { add_to_sides(slab, numbers, sides[lane].data(), own.data()); });
       squares[lane] += own;
     };
-    const auto add_groups = [&](std::size_t lane, const EffectIndex::Bucket& bucket, const Demeaner& demeaner) {
+    const auto add_groups = [&](std::size_t lane, const EffectIndex::Bucket& bucket,
+                                const Demeaner& demeaner) {
       BetweenGroups own{width};
       for (std::uint32_t group = 0; group < bucket.groups; ++group)
         own.add(demeaner.weight(group), demeaner.centre(group).head(width));
@@ -204,10 +207,19 @@ class KeptEffects final : public Absorption {
     iterations += system_.solve(effects_, squares_within_one, tolerance);
   }
 
+  /// Iterative refinement, for as long as it halves what is left of some column.
   void correct_effects() {
-    Remainder left = remainder();
-    iterations += system_.solve(left.sides, left.squares, usual_tolerance);
-    effects_ += left.sides;
+    Vector before = Vector::Constant(reader_.width(), std::numeric_limits<double>::infinity());
+    for (std::size_t round = 0; round < most_corrections; ++round) {
+      Remainder left = remainder();
+      const auto squares = left.squares.array();
+      if (!(4 * squares < before.array() && squares > explained_share * squares_within_one.array())
+               .any())
+        return;
+      iterations += system_.solve(left.sides, left.squares, usual_tolerance);
+      effects_ += left.sides;
+      before = left.squares;
+    }
   }
 
   void sum_products(Precision precision) {

@@ -25,7 +25,8 @@ bool add_bucket(LaplacianFactor& graph, const EffectIndex& index, const EffectIn
     links.clear();
     for (Index row = 0; row < part.rows; ++row) {
       const std::uint32_t* const numbers = &rows.numbers[to_size(row) * index.effects()];
-      if (numbers[0] != bucket.groups) links.push_back({numbers[0], {numbers[effect], rows.weight(row)}});
+      if (numbers[0] != bucket.groups)
+        links.push_back({numbers[0], {numbers[effect], rows.weight(row)}});
     }
     std::ranges::sort(links, {}, &GroupLink::group);
     for (std::size_t at = 0; at < links.size();) {
@@ -44,10 +45,13 @@ bool add_bucket(LaplacianFactor& graph, const EffectIndex& index, const EffectIn
 std::optional<LaplacianFactor> factor_of_levels(const EffectIndex& index) {
   const std::vector<std::uint32_t>& firsts = index.first_levels;
   std::size_t effects = 1;
-  while (effects + 1 < firsts.size() && firsts[effects + 1] - firsts[effects] >= least_levels_in_graph) ++effects;
+  while (effects + 1 < firsts.size() &&
+         firsts[effects + 1] - firsts[effects] >= least_levels_in_graph)
+    ++effects;
   // A correction of the effects holds them twice.
   const std::size_t reserved = index.levels * to_size(index.plan.stride) * sizeof(double);
-  LaplacianFactor graph{firsts[effects], index.plan.graph_bytes - std::min(index.plan.graph_bytes, reserved)};
+  LaplacianFactor graph{firsts[effects],
+                        index.plan.graph_bytes - std::min(index.plan.graph_bytes, reserved)};
   for (std::size_t effect = 1; effect <= effects; ++effect) {
     for (const EffectIndex::Bucket& bucket : index.buckets) {
       if (!add_bucket(graph, index, bucket, effect)) return std::nullopt;

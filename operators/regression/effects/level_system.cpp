@@ -50,14 +50,17 @@ template <int Width>
 void multiply_buckets(const EffectIndex& index, std::span<const EffectIndex::Bucket> buckets,
                       const Matrix& vectors, Matrix& out) {
   using Values = Eigen::Matrix<double, Width, 1>;
-  const auto at = [](double* values, std::size_t number) { return Values::Map(values + number * Width); };
+  const auto at = [](double* values, std::size_t number) {
+    return Values::Map(values + number * Width);
+  };
   const std::size_t effects = index.effects();
   EffectIndex::Rows rows;
   Eigen::Matrix<double, Width, Eigen::Dynamic> means;
   Buffer<double> buffer;
   for (const EffectIndex::Bucket& bucket : buckets) {
     means.setZero(Width, bucket.groups + 1);
-    const auto add_to_group = [at, sums = means.data()](const std::uint32_t* numbers, const Values& sum, double weight) {
+    const auto add_to_group = [at, sums = means.data()](const std::uint32_t* numbers,
+                                                        const Values& sum, double weight) {
       at(sums, numbers[0]) += weight * sum;
     };
     const auto add_to_levels = [at, effects, of_groups = means.data(), sums = out.data()](
@@ -68,12 +71,15 @@ void multiply_buckets(const EffectIndex& index, std::span<const EffectIndex::Buc
     const std::span parts = index.parts_of(bucket);
     for (const EffectIndex::Part& part : parts) {
       rows.load(part);
-      run_widest([&] { each_level_sum<Width>(rows, effects, vectors.data(), vectors.data(), add_to_group); });
+      run_widest([&] {
+        each_level_sum<Width>(rows, effects, vectors.data(), vectors.data(), add_to_group);
+      });
     }
     means *= as_vector(bucket.inverse_weights.view(0, bucket.groups + 1, buffer)).asDiagonal();
     for (const EffectIndex::Part& part : parts) {
       if (parts.size() > 1) rows.load(part);
-      run_widest([&] { each_level_sum<Width>(rows, effects, vectors.data(), out.data(), add_to_levels); });
+      run_widest(
+          [&] { each_level_sum<Width>(rows, effects, vectors.data(), out.data(), add_to_levels); });
     }
   }
 }
@@ -148,15 +154,18 @@ std::size_t LevelSystem::solve_together(Matrix& sides, std::span<const Index> ro
     for (std::size_t at = 0; at < rows.size(); ++at) {
       const double share = steps[at].turn(lengths(to_index(at)));
       const double whole = squares(rows[at]);
-      const double goal = std::max(square(tolerance) * (whole - steps[at].gained()), least_error * whole);
+      const double goal =
+          std::max(square(tolerance) * (whole - steps[at].gained()), least_error * whole);
       if (steps[at].left_to_gain() <= goal || !(lengths(to_index(at)) > least_residual * whole))
         is_done[at] = true;
       factors(to_index(at)) = is_done[at] ? 0 : share;
     }
     if (std::ranges::count(is_done, false) == 0) break;
     if (iterations > steps_on_trust + most_steps_per_level * index_.levels) {
-      throw InputError{fmt::format("the effects have not converged in {} iterations, as their groups are very weakly linked{}",
-                                   iterations, graph_ ? "" : "; raise `memory`")};
+      throw InputError{
+          fmt::format("the effects have not converged in {} iterations, as their groups are very "
+                      "weakly linked{}",
+                      iterations, graph_ ? "" : "; raise `memory`")};
     }
     workspace_.check_in();
     direction = products.front() + factors.asDiagonal() * direction;

@@ -71,7 +71,8 @@ class SummedEffect final : public Absorption {
                               waiting / least_rows_in_piece_of_means),
         1, most_buckets_of_means);
     KeyBuckets buckets{{.width = height, .buckets = count, .piece_rows = to_index(waiting / count)},
-                       workspace_, workspace_.free()};
+                       workspace_,
+                       workspace_.free()};
     Matrix padded;
     const auto add = [&](const MatrixIn& rows) {
       padded.setZero(height, rows.cols());

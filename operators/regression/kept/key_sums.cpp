@@ -54,7 +54,8 @@ KeySums::KeySums(Index width, std::uint64_t rows, std::size_t lanes, std::size_t
       most_keys_{keys_in_table(width, working_bytes(bytes) / lanes)},
       lease_{workspace.lease(working_bytes(bytes))},
       tables_(lanes),
-      buckets_{shape_for_sums(width, rows, lanes, working_bytes(bytes) / lanes), workspace, bytes - working_bytes(bytes)} {}
+      buckets_{shape_for_sums(width, rows, lanes, working_bytes(bytes) / lanes), workspace,
+               bytes - working_bytes(bytes)} {}
 
 void KeySums::add(std::size_t lane, std::span<const double> keys, const MatrixIn& vectors,
                   const VectorIn& factors) {

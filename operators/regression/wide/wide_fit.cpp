@@ -50,10 +50,14 @@ class RidgeSolver {
       residual = -residual - ridge_ * v;
       if (restart == 0) first_loss = loss;
       const double goal = square(wide_tolerance) * first_loss;
-      const double miss = (inverse_.array() > 0).select(residual.array().square() / (design_.squares.array() + ridge_), 0).sum();
+      const double miss =
+          (inverse_.array() > 0)
+              .select(residual.array().square() / (design_.squares.array() + ridge_), 0)
+              .sum();
       if (miss <= (restart == 0 ? 0 : drift_allowed * goal)) return loss;
       // Large means leave a floor of rounding, which further steps do not lower.
-      if (drift_allowed * miss > last_miss && miss <= square(coarsest_wide_tolerance) * first_loss) return loss;
+      if (drift_allowed * miss > last_miss && miss <= square(coarsest_wide_tolerance) * first_loss)
+        return loss;
       last_miss = miss;
       iterate(v, residual, goal);
     }
