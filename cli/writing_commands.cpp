@@ -43,6 +43,7 @@ void run_convert(const Arguments& arguments) {
   ReadOptions read = arguments.read;
   read.ledger = &ledger;
   read.digests = false;
+  read.keeps_digits = writes_text(arguments.output, arguments.write);
   read.notice = warn;
   const Progress progress{ledger, {arguments.state}};
   write_out(graph, open(arguments.state, read), arguments.output, arguments.write, arguments.where);

@@ -1,5 +1,9 @@
 #include <array>
 #include <chrono>
+#include <cmath>
+
+#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
 #include <weir/engine/dates.hpp>
@@ -184,6 +188,27 @@ std::optional<Instant> parse_instant(std::string_view text, DateOrder order) {
   const auto time = take_time(cursor);
   if (!time || !cursor.done()) return std::nullopt;
   return Instant{*day + time->seconds, time->fraction};
+}
+
+std::string iso_text(Instant instant) {
+  constexpr double latest_seconds = 2.5e11;
+  const auto seconds = static_cast<double>(instant.seconds);
+  if (std::abs(seconds) >= latest_seconds)
+    return fmt::format("{}", static_cast<long double>(instant.seconds) + instant.fraction);
+  const std::string day = fmt::format("{:%F}", fmt::gmtime(std::time_t{instant.seconds}));
+  const std::string time = time_of_day_text(instant);
+  return time == "00:00:00" ? day : day + ' ' + time;
+}
+
+std::string time_of_day_text(Instant instant) {
+  constexpr std::int64_t day = std::chrono::seconds{std::chrono::days{1}}.count();
+  constexpr long per_second = std::nano::den;
+  const std::chrono::seconds time{(instant.seconds % day + day) % day};
+  const long nanoseconds = std::min(std::lround(instant.fraction * per_second), per_second - 1);
+  std::string text = fmt::format("{:%T}.{:09}", time, nanoseconds);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
 }
 
 }  // namespace weir

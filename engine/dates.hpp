@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include <weir/engine/choices.hpp>
@@ -29,5 +30,11 @@ struct Instant {
 /// Jan 31, 2024, and 31/01/2024 or 01/31/2024 if `order` says which. A month, a quarter or a
 /// week, such as 2024-01, Jan 2024, 2024Q1 or 2024-W01, stands for its first day.
 std::optional<Instant> parse_instant(std::string_view text, DateOrder order);
+
+/// 2024-01-31 at midnight, or else 2024-01-31 12:00:00.25. Past the year 9892 it is the seconds.
+std::string iso_text(Instant instant);
+
+/// 12:00:00, or 12:00:00.25.
+std::string time_of_day_text(Instant instant);
 
 }  // namespace weir

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <weir/io/ledger.hpp>
+
 namespace weir {
 
 /// A column that a folder such as year=2024 gives to the files below it.
@@ -25,8 +27,10 @@ struct InputPath {
   std::vector<PartitionKey> keys{};
 };
 
-/// The inputs with each such folder replaced by its files, in the order of their names.
+/// The inputs with each such folder replaced by its files, in the order of their names. It throws
+/// if new files seem to have replaced some that were read `earlier`.
 std::vector<InputPath> list_inputs(const std::vector<std::string>& inputs,
-                                   const std::function<void(const std::string&)>& notice);
+                                   const std::function<void(const std::string&)>& notice,
+                                   const std::vector<InputRecord>& earlier = {});
 
 }  // namespace weir

@@ -291,7 +291,10 @@ void each_line(const std::string& path, const std::function<void(std::string_vie
 
 Source open_all(std::vector<std::string> inputs, ReadOptions options) {
   return Source{[inputs = std::move(inputs), options = std::move(options)](Outlet& outlet) {
-    Inputs{options, outlet}.read(list_inputs(inputs, options.notice));
+    const std::vector<InputPath> listed = list_inputs(
+        inputs, options.notice,
+        options.ledger != nullptr ? options.ledger->records() : std::vector<InputRecord>{});
+    Inputs{options, outlet}.read(listed);
   }};
 }
 

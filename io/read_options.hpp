@@ -51,6 +51,8 @@ struct ReadOptions {
   Ledger* ledger = nullptr;
   /// Also hash what is read, which a ledger needs only if it will be saved.
   bool digests = true;
+  /// Columns whose numbers may be longer than a double come as text, with a Column::spelling.
+  bool keeps_digits = false;
   /// Told of choices that were made for the user, and of producers that were cut off.
   std::function<void(const std::string&)> notice = [](const std::string&) {};
   /// The marks of a missing value in a table, in place of the usual ones.

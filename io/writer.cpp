@@ -180,6 +180,11 @@ std::unique_ptr<Writer> create_writer(const std::string& path, const WriteOption
   return std::make_unique<FileWriter>(path, options);
 }
 
+bool writes_text(const std::string& path, const WriteOptions& options) {
+  const std::optional<FileFormat> format = options.format ? options.format : format_by_name(path);
+  return format != FileFormat::weir && format != FileFormat::npy;
+}
+
 std::string npy_header(std::string_view type, std::uint64_t rows, std::uint64_t columns,
                        bool by_column) {
   const std::string text =

@@ -27,6 +27,9 @@ class Writer : public Sink {
 
 std::unique_ptr<Writer> create_writer(const std::string& path, const WriteOptions& options = {});
 
+/// Whether such a writer spells its numbers out.
+bool writes_text(const std::string& path, const WriteOptions& options);
+
 /// What precedes the values of a matrix in a .npy file. `type` is as NumPy spells it.
 std::string npy_header(std::string_view type, std::uint64_t rows, std::uint64_t columns,
                        bool by_column);

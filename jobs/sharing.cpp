@@ -52,7 +52,7 @@ std::vector<InputPath> take_share(const Cluster& cluster, const std::vector<std:
   const auto notice = [&](const std::string& text) {
     if (cluster.rank == 0) read.notice(text);
   };
-  std::vector<InputPath> inputs = list_inputs(named, notice);
+  std::vector<InputPath> inputs = list_inputs(named, notice, earlier);
   const std::vector<SizedInput> sized =
       agree_on_sizes(cluster, inputs, may_be_known(inputs, earlier, read, demand));
   if (inputs.size() == 1 && sized.front().size > 0 && sized.front().stays_on_first_rank == 0) {

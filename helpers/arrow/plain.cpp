@@ -34,8 +34,6 @@ TypePointer plain_type(const TypePointer& type) {
       return arrow::large_utf8();
     case arrow::Type::BINARY_VIEW:
       return arrow::large_binary();
-    case arrow::Type::DECIMAL256:
-      return arrow::float64();
     default:
       return type;
   }

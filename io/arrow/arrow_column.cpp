@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -7,14 +8,17 @@
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
+#include <weir/engine/dates.hpp>
 #include <weir/engine/error.hpp>
 #include <weir/io/arrow/arrow_column.hpp>
+#include <weir/io/text/cells.hpp>
 #include <weir/io/text/tokens.hpp>
 
 namespace weir {
 namespace {
 
 constexpr double seconds_per_day = 86400;
+constexpr double most_decimal_digits = 76;
 
 __extension__ using Integer128 = __int128;
 
@@ -61,6 +65,38 @@ std::int64_t integer_at(const char* bytes, const NumberType& type) {
 }
 
 Integer128 long_integer_at(const char* bytes) { return stored_at<Integer128>(bytes); }
+
+/// The digits of an integer in two's complement, of up to 256 bits, times 10^-scale.
+std::string decimal_text(std::string_view bytes, int scale) {
+  constexpr std::uint32_t base = 1'000'000'000;
+  std::array<std::uint32_t, 8> room{};
+  const std::span words = std::span{room}.first(bytes.size() / sizeof(std::uint32_t));
+  std::memcpy(words.data(), bytes.data(), bytes.size());
+  const bool negative = static_cast<std::int32_t>(words.back()) < 0;
+  if (negative) {
+    bool carry = true;
+    for (std::uint32_t& word : words) {
+      word = ~word + (carry ? 1 : 0);
+      carry &= word == 0;
+    }
+  }
+  std::string text;
+  while (std::ranges::any_of(words, std::identity{})) {
+    std::uint64_t rest = 0;
+    for (auto word = words.rbegin(); word != words.rend(); ++word) {
+      rest = rest << 32U | *word;
+      *word = static_cast<std::uint32_t>(rest / base);
+      rest %= base;
+    }
+    text.insert(0, fmt::format("{:09}", rest));
+  }
+  text.erase(0, text.find_first_not_of('0'));
+  if (scale < 0 && !text.empty()) text.append(static_cast<std::size_t>(-scale), '0');
+  const auto decimals = static_cast<std::size_t>(std::max(scale, 0));
+  text = fmt::format("{:0>{}}", text, decimals + 1);
+  if (decimals > 0) text.insert(text.size() - decimals, 1, '.');
+  return negative ? '-' + text : text;
+}
 
 }  // namespace
 
@@ -130,10 +166,13 @@ void ArrowColumn::describe_decimal() {
   std::vector<std::string_view> fields;
   split_fields(format, ',', fields);
   const std::uint64_t bits = fields.size() > 2 ? parse_id(fields[2]).value_or(0) : 128;
-  if (fields.size() < 2 || (bits != 32 && bits != 64 && bits != 128)) return;
+  if (fields.size() < 2 || (bits != 32 && bits != 64 && bits != 128 && bits != 256)) return;
+  const double scale = parse_number(fields[1]).value_or(0);
+  if (std::abs(scale) > most_decimal_digits) return;
+  scale_ = static_cast<int>(scale);
   form_ = Form::decimal;
   type_ = {'i', bits / 8};
-  units_ = std::pow(10.0, parse_number(fields[1]).value_or(0));
+  units_ = std::pow(10.0, scale);
 }
 
 std::optional<ArrowColumn::Value> ArrowColumn::at(const ArrowArray& column, std::size_t row) const {
@@ -161,6 +200,8 @@ double ArrowColumn::number(Value value, double origin) const {
   if (form_ == Form::boolean) return bit_at(value.array->buffers[1], value.index) ? 1 : 0;
   const char* const bytes = bytes_of(value);
   if (form_ == Form::number) return type_.load_offset(bytes, origin);
+  if (form_ == Form::decimal && (origin != 0 || type_.bytes > sizeof(Integer128)))
+    return cell_value(spelled(value), {.point = '.'}, origin).value_or(0);
   if (type_.bytes == sizeof(Integer128))
     return static_cast<double>(static_cast<long double>(long_integer_at(bytes)) / units_);
   const std::int64_t count = integer_at(bytes, type_);
@@ -197,12 +238,19 @@ const char* ArrowColumn::doubles(const ArrowArray& column, std::size_t first) co
   return bytes_of({&column, static_cast<std::size_t>(column.offset) + first});
 }
 
-double ArrowColumn::origin_for(Value value) const {
-  const double size = number(value);
-  const bool loses_digits =
-      form_ == Form::time ? units_ > 1
-                          : form_ == Form::number && type_.kind != 'f' && std::abs(size) >= 0x1p53;
-  return loses_digits ? weir::origin_for(size, size) : 0;
+double ArrowColumn::origin_for(const ArrowArray& column) const {
+  if (form_ == Form::time ? units_ <= 1 : !has_long_digits()) return 0;
+  double lowest = std::numeric_limits<double>::infinity();
+  double highest = -lowest;
+  for (std::int64_t row = 0; row < column.length; ++row) {
+    const std::optional<Value> value = at(column, static_cast<std::size_t>(row));
+    if (!value) continue;
+    const double size = number(*value);
+    if (form_ != Form::time && std::abs(size) * units_ < 0x1p53) return 0;
+    lowest = std::min(lowest, size);
+    highest = std::max(highest, size);
+  }
+  return weir::origin_for(lowest, highest);
 }
 
 std::string_view ArrowColumn::text(Value value) const {
@@ -220,14 +268,24 @@ std::string_view ArrowColumn::text(Value value) const {
   return trim({start, static_cast<std::size_t>(view.length)});
 }
 
+std::string ArrowColumn::spelled_time(Value value) const {
+  const std::int64_t count = integer_at(bytes_of(value), type_);
+  if (units_ < 1) return iso_text({count * static_cast<std::int64_t>(seconds_per_day), 0});
+  if (format.starts_with("tD")) return fmt::format("{}", static_cast<long double>(count) / units_);
+  const auto units = static_cast<std::int64_t>(units_);
+  const std::int64_t rest = (count % units + units) % units;
+  const Instant instant{count / units - (count % units < 0 ? 1 : 0),
+                        static_cast<double>(rest) / units_};
+  return is_instant() ? iso_text(instant) : time_of_day_text(instant);
+}
+
 std::string ArrowColumn::spelled(Value value) const {
   if (is_text()) return std::string{text(value)};
   if (form_ == Form::boolean) return number(value) != 0 ? "True" : "False";
-  if (form_ == Form::time)
-    return fmt::format("{}", static_cast<long double>(integer_at(bytes_of(value), type_)) / units_);
-  if (type_.bytes == sizeof(Integer128) && units_ == 1)
-    return fmt::format("{}", long_integer_at(bytes_of(value)));
-  if (units_ != 1 || type_.kind == 'f') return fmt::format("{}", number(value));
+  if (form_ == Form::time) return spelled_time(value);
+  if (form_ == Form::decimal) return decimal_text(identity(value), scale_);
+  if (type_.is_double()) return fmt::format("{}", number(value));
+  if (type_.kind == 'f') return fmt::format("{}", static_cast<float>(number(value)));
   const std::int64_t integer = integer_at(bytes_of(value), type_);
   return type_.kind == 'u' ? std::to_string(static_cast<std::uint64_t>(integer))
                            : std::to_string(integer);

@@ -33,6 +33,10 @@ class ArrowColumn {
   }
   [[nodiscard]] bool is_text() const { return form_ == Form::text || form_ == Form::text_views; }
   [[nodiscard]] bool is_integer() const { return form_ == Form::number && type_.kind != 'f'; }
+  /// Its integers or decimals may have more digits than a double.
+  [[nodiscard]] bool has_long_digits() const {
+    return (is_integer() || form_ == Form::decimal) && type_.bytes >= sizeof(double);
+  }
   [[nodiscard]] double rounding() const { return form_ == Form::number ? type_.rounding() : 0; }
 
   /// Times and durations are in seconds.
@@ -45,13 +49,13 @@ class ArrowColumn {
   /// Where the values from `first` on lie, if they are doubles without nulls; or else null.
   [[nodiscard]] const char* doubles(const ArrowArray& column, std::size_t first) const;
 
-  /// The Column::origin that suits values like this one.
-  [[nodiscard]] double origin_for(Value value) const;
+  /// The Column::origin that suits values like these.
+  [[nodiscard]] double origin_for(const ArrowArray& column) const;
 
   /// For a column that is_text(). As in CSV, blanks around it do not count.
   [[nodiscard]] std::string_view text(Value value) const;
 
-  /// Any value as text. Integers keep all of their digits.
+  /// Any value as a CSV file would have it, with all of its digits.
   [[nodiscard]] std::string spelled(Value value) const;
 
   /// Bytes in the array that are the same for equal values, and differ for others.
@@ -75,11 +79,13 @@ class ArrowColumn {
 
   void describe_time();
   void describe_decimal();
+  [[nodiscard]] std::string spelled_time(Value value) const;
   [[nodiscard]] const char* bytes_of(Value value) const;
 
   Form form_ = Form::other;
   NumberType type_{};  // Of a number, a time, a decimal's digits or the offsets of text.
   double units_ = 1;   // That make one, or one second.
+  int scale_ = 0;      // The digits after a decimal's point.
   std::optional<NumberType> index_type_;
 };
 

@@ -45,10 +45,11 @@ void interleave(std::array<const char*, group_columns> from,
   }
 }
 
-bool is_among(std::span<const Column> columns, std::size_t at,
-              const std::vector<std::string>& names) {
-  return std::ranges::any_of(
-      names, [&](const std::string& name) { return find_column(columns, name) == at; });
+std::vector<bool> named_among(std::span<const Column> columns,
+                              const std::vector<std::string>& names) {
+  std::vector<bool> is_named(columns.size());
+  for (const std::string& name : names) is_named[find_column(columns, name)] = true;
+  return is_named;
 }
 
 class ArrowTable final : public ArrowRecords {
@@ -67,13 +68,15 @@ class ArrowTable final : public ArrowRecords {
 
     const std::vector<bool> is_id =
         ids_as_text ? std::vector<bool>(all.size()) : integer_ids(all, settled, opening.demand);
+    const std::vector<bool> is_spelled = named_among(all, opening.demand.ids);
     if (opening.first.length == 0) schema->typing = Schema::Typing::unknown;
     schema->layout = Layout::table;
     for (const std::size_t at : order_of_columns(all, opening)) {
       if (!used[at]) continue;
       if (is_id[at]) id_columns_.push_back(sources_.size());
       if (at < columns_.size() && !is_id[at]) describe(all[at], at, settled[at], opening);
-      if (at < columns_.size() && !is_id[at] && is_among(all, at, opening.demand.ids))
+      if (at < columns_.size() && !is_id[at] &&
+          (is_spelled[at] || (opening.options.keeps_digits && columns_[at].has_long_digits())))
         keep_spelling(all[at], dialects_[at]);
       record_bytes += sizeof(double) + (all[at].categorical ? sizeof(std::string) : 0);
       const bool is_number =
@@ -192,10 +195,7 @@ class ArrowTable final : public ArrowRecords {
       dialects_[at] = describe_values(column, cells, opening.options);
     } else {
       column.rounding = source.rounding();
-      std::optional<ArrowColumn::Value> value;
-      for (std::int64_t row = 0; row < first.length && !value; ++row)
-        value = source.at(first, static_cast<std::size_t>(row));
-      if (value) column.origin = source.origin_for(*value);
+      column.origin = source.origin_for(first);
       // The files of a folder are one table, and a weir stream has one origin for each column.
       if (column.origin != 0 && opening.file && opening.file->in_folder) {
         const std::vector<Column>& known = opening.demand.known_columns;

@@ -92,9 +92,9 @@ void walk(const fs::path& folder, const std::vector<PartitionKey>& keys, int dep
 
 PartitionKey::Type type_of(const std::string& value) {
   std::int64_t number = 0;
-  const char* const end = value.data() + value.size();
-  const auto [rest, status] = std::from_chars(value.data(), end, number);
-  if (status == std::errc{} && rest == end) return PartitionKey::Type::integer;
+  std::from_chars(value.data(), value.data() + value.size(), number);
+  // As an id, 007 has to keep its zeros.
+  if (std::to_string(number) == value) return PartitionKey::Type::integer;
   return may_be_value(value) ? PartitionKey::Type::value : PartitionKey::Type::level;
 }
 

@@ -213,6 +213,12 @@ double choose_rounding(Cells cells, const Dialect& dialect) {
   return 4 * long_cells > cells.size() ? NumberType{'f', sizeof(float)}.rounding() : 0;
 }
 
+bool has_long_whole_part(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  cell = cell.substr(0, cell.find('.'));
+  return cell.size() > std::numeric_limits<double>::digits10 && std::ranges::all_of(cell, is_digit);
+}
+
 double choose_origin(Cells cells, const Dialect& dialect) {
   double lowest = std::numeric_limits<double>::infinity();
   double highest = -lowest;
@@ -348,7 +354,11 @@ void type_columns(TableShape& shape, const std::vector<std::vector<std::string_v
   conventions.look_further(opening.window, copy);
   conventions.settle();
   for (std::size_t at = 0; at < cells.size(); ++at) {
-    if (!shape.columns[at].categorical) set_precision(shape.columns[at], cells[at], shape.dialect);
+    if (shape.columns[at].categorical) continue;
+    set_precision(shape.columns[at], cells[at], shape.dialect);
+    if (opening.options.keeps_digits && shape.dialect.point == '.' &&
+        std::ranges::any_of(cells[at], has_long_whole_part))
+      keep_spelling(shape.columns[at], shape.dialect);
   }
   for (const std::string& name : opening.demand.ids) {
     const std::size_t at = find_column(shape.columns, name);

@@ -75,14 +75,27 @@ double order_of(std::string_view left, std::string_view right) {
   return composed(left).compare(composed(right));
 }
 
-// A double would take its neighbours for the same.
-void require_distinct_number(const Expression& constant) {
-  if (constant.word.find_first_not_of("-0123456789") == std::string::npos &&
-      std::abs(value_in(constant.word).value_or(0)) >= longest_exact_id) {
-    constant.refuse(
-        "this is too long to match as a number; put it in quotes, and name the column in "
-        "`categorical`");
-  }
+bool is_long_number(const Expression& constant) {
+  return constant.word.find_first_not_of("-0123456789") == std::string::npos &&
+         std::abs(value_in(constant.word).value_or(0)) >= longest_exact_id;
+}
+
+/// In single precision, 0.3 is stored as 0.30000001. Gives such values as they were meant.
+void restore_singles(Numbers& values, double meant) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  if (std::abs(meant) <= largest)
+    std::ranges::replace(values, double{static_cast<float>(meant)}, meant);
+}
+
+// A double would take its neighbours for the same. Text is let through while the values beside it
+// are short, since a column of ids turns to text where they are not.
+void require_distinct_number(const Expression& constant, const Numbers& beside = {}) {
+  const auto is_long = [](double value) { return std::abs(value) >= longest_exact_id; };
+  if (!is_long_number(constant)) return;
+  if (constant.kind == Expression::Kind::text && std::ranges::none_of(beside, is_long)) return;
+  constant.refuse(
+      "this is too long to match as a number; put it in quotes, and name the column in "
+      "`categorical`");
 }
 
 bool is_constant(const Expression& expression) {
@@ -106,14 +119,21 @@ void require_meant_as_seconds(const Expression& bound, double value) {
     bound.refuse("this is compared with dates; write a whole date in quotes, as \"2020-01-31\"");
 }
 
-void keep_members(Numbers& values, const Expression& list) {
+bool names_no_column(const Expression& expression) {
+  Demand named;
+  expression.add_columns(named);
+  return named.columns.empty();
+}
+
+void keep_members(Numbers& values, bool is_single, const Expression& list) {
   std::set<double> members;
   bool has_missing = false;
   for (const Expression& constant : constants_in(list)) {
-    require_distinct_number(constant);
+    require_distinct_number(constant, values);
     if (is_mere_text(constant)) continue;
     const double member = value_of_constant(constant);
     has_missing |= std::isnan(member);
+    if (is_single) restore_singles(values, member);
     if (!std::isnan(member)) members.insert(member);
   }
   for (double& value : values)
@@ -224,9 +244,12 @@ std::optional<Numbers> Evaluator::compare_text(const Expression& left,
 void Evaluator::require_dates_beside_dates(const Expression& side, const Expression& other) const {
   const std::optional<ColumnView> column = column_of(side);
   if (!column || !column->described->instants || rows() == 0) return;
-  Demand named;
-  other.add_columns(named);
-  if (named.columns.empty()) require_meant_as_seconds(other, numbers(other).front());
+  if (names_no_column(other)) require_meant_as_seconds(other, numbers(other).front());
+}
+
+bool Evaluator::is_single(const Expression& expression) const {
+  const std::optional<ColumnView> column = column_of(expression);
+  return column && column->described->rounding > 0;
 }
 
 Numbers Evaluator::of_chain(const Expression& chain) const {
@@ -237,9 +260,10 @@ Numbers Evaluator::of_chain(const Expression& chain) const {
     require_dates_beside_dates(second, first);
     if (auto compared = compare_text(first, second)) return *std::move(compared);
     if (second.joiner == "==" || second.joiner == "!=") {
-      for (const Expression& side : chain.arguments) {
-        if (is_constant(side)) require_distinct_number(side);
-      }
+      if (is_constant(first) && !is_mere_text(second) && is_long_number(first))
+        require_distinct_number(first, numbers(second));
+      if (is_constant(second) && !is_mere_text(first) && is_long_number(second))
+        require_distinct_number(second, numbers(first));
       if (is_mere_text(first) != is_mere_text(second)) {
         Numbers values = numbers(is_mere_text(first) ? second : first);
         apply_operator(second.joiner, values,
@@ -259,10 +283,15 @@ Numbers Evaluator::of_chain(const Expression& chain) const {
   Numbers values = text ? members_of_text(*text, second) : numbers(first);
   for (const Expression& argument : std::span{chain.arguments}.subspan(text ? 2 : 1)) {
     if (argument.joiner == "%in%") {
-      keep_members(values, argument);
-    } else {
-      apply_operator(argument.joiner, values, numbers(argument));
+      keep_members(values, is_single(first), argument);
+      continue;
     }
+    Numbers others = numbers(argument);
+    if (&argument == &second && is_comparison(second.joiner) && rows() > 0) {
+      if (is_single(first) && names_no_column(second)) restore_singles(values, others.front());
+      if (is_single(second) && names_no_column(first)) restore_singles(others, values.front());
+    }
+    apply_operator(argument.joiner, values, others);
   }
   return values;
 }

@@ -24,6 +24,8 @@ class Evaluator {
  private:
   [[nodiscard]] std::optional<ColumnView> text_column_of(const Expression& expression) const;
   [[nodiscard]] Numbers of_call(const Expression& call) const;
+  /// Whether it is a column of single precision.
+  [[nodiscard]] bool is_single(const Expression& expression) const;
   [[nodiscard]] Numbers of_chain(const Expression& chain) const;
   [[nodiscard]] std::optional<Numbers> compare_text(const Expression& left,
                                                     const Expression& right) const;

@@ -55,10 +55,7 @@ Codes codes_of(const ColumnView& column) {
   for (std::size_t row = 0; row < column.rows; ++row) values[row] = column[row];
   if (column.is_text()) {
     return coded(std::move(values), [&](double code) {
-      const std::string& level = column.levels[static_cast<std::size_t>(code)];
-      const std::optional<double> seconds =
-          column.described->instants ? whole_text_number(level) : std::nullopt;
-      return seconds ? level_name(*seconds, *column.described) : level_name(level);
+      return level_name(column.levels[static_cast<std::size_t>(code)]);
     });
   }
   Numbers keys(column.rows);

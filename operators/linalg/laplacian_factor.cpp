@@ -74,11 +74,16 @@ bool LaplacianFactor::factor() {
   if (room_ < 0) return false;
   using Waiting = std::pair<std::uint32_t, std::uint32_t>;
   std::priority_queue<Waiting, std::vector<Waiting>, std::greater<>> queue;
-  for (std::uint32_t vertex = 0; vertex < vertices_; ++vertex)
-    queue.emplace(neighbours_[vertex].size(), vertex);
+  std::vector<std::uint32_t> degrees(vertices_);  // They hold while only leaves are eliminated.
+  for (std::uint32_t vertex = 0; vertex < vertices_; ++vertex) {
+    gather(neighbours_[vertex]);
+    degrees[vertex] = static_cast<std::uint32_t>(neighbours_[vertex].size());
+    queue.emplace(degrees[vertex], vertex);
+  }
   while (!queue.empty() && room_ >= 0) {
     const auto [listed_degree, vertex] = queue.top();
     queue.pop();
+    if (is_eliminated_[vertex]) continue;
     std::vector<Link>& own = neighbours_[vertex];
     std::erase_if(own, [&](const Link& each) { return is_eliminated_[each.vertex]; });
     gather(own);
@@ -90,6 +95,9 @@ bool LaplacianFactor::factor() {
     const std::vector<Link> links = std::exchange(own, {});
     is_eliminated_[vertex] = true;
     join(links);
+    // A vertex that has lost a leaf may now be one, and a leaf is eliminated exactly.
+    if (links.size() == 1 && --degrees[links.front().vertex] == 1)
+      queue.emplace(1, links.front().vertex);
     const double total = sums_.back();
     pivots_.push_back(
         {vertex, static_cast<std::uint32_t>(links.size()), total > 0 ? 1 / total : 0});

@@ -52,8 +52,6 @@ struct RegressionOptions {
   /// Files of entries are parts of one matrix. By default each has rows of its own, and it is an
   /// error if they look like such parts.
   std::optional<bool> add_entries{};
-  /// Where rows go that have to be kept, once they outgrow memory.
-  ScratchOptions scratch{};
 
   /// "log(y) ~ x * z | firm + year", in place of the target, the features and the intercept.
   std::string formula{};
@@ -61,6 +59,8 @@ struct RegressionOptions {
   /// Keep the rows, and refine the answer of `stacked` to the exact one.
   bool refine = false;
   std::size_t fits_in_budget = 1;  ///< How many fits of one pass share `memory`.
+  /// Where rows go that have to be kept, once they outgrow memory.
+  ScratchOptions scratch{};
 };
 
 struct FitOptions {

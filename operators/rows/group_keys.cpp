@@ -4,7 +4,6 @@
 #include <cstring>
 #include <limits>
 
-#include <fmt/chrono.h>
 #include <fmt/format.h>
 
 #include <weir/engine/columns.hpp>
@@ -46,24 +45,28 @@ std::string_view without_zero_fraction(std::string_view text) {
   return has_one ? text.substr(0, last) : text;
 }
 
-/// Of a whole second, if the text begins as 2020-01-31 does. Finer times stay text, since a double
-/// might take two for the same.
-std::optional<double> iso_seconds(std::string_view text) {
+/// If the text begins as 2020-01-31 does.
+std::optional<Instant> iso_instant(std::string_view text) {
   constexpr std::string_view form = "2020-01-31";
   if (text.size() < form.size() || text[form.find('-')] != '-' || text[form.rfind('-')] != '-')
     return std::nullopt;
-  const std::optional<Instant> instant = parse_instant(text, DateOrder::unknown);
-  if (!instant || instant->fraction != 0) return std::nullopt;
-  return static_cast<double>(instant->seconds);
+  return parse_instant(text, DateOrder::unknown);
 }
 
-std::string name_of_instant(double seconds) {
-  constexpr double latest_seconds = 2.5e11;  // In the year 9892.
-  if (seconds != std::floor(seconds) || !(std::abs(seconds) < latest_seconds))
-    return fmt::format("{}", seconds);
-  const std::tm time = fmt::gmtime(static_cast<std::time_t>(seconds));
-  const bool is_midnight = time.tm_hour + time.tm_min + time.tm_sec == 0;
-  return is_midnight ? fmt::format("{:%F}", time) : fmt::format("{:%F %T}", time);
+/// Writers pad the fraction of 12:00:00.25 with different numbers of zeros.
+std::string_view without_padded_time(std::string_view text) {
+  constexpr std::string_view form = "12:00:00.";
+  if (text.size() <= form.size() || text[form.find(':')] != ':' || text[form.rfind(':')] != ':' ||
+      text[form.find('.')] != '.')
+    return text;
+  text = text.substr(0, text.find_last_not_of('0') + 1);
+  return text.ends_with('.') ? text.substr(0, text.size() - 1) : text;
+}
+
+std::string name_of_instant(double value, double origin) {
+  if (!(std::abs(value + origin) < longest_exact_id)) return fmt::format("{}", value + origin);
+  const double whole = std::floor(value);
+  return iso_text({static_cast<std::int64_t>(whole + origin), value - whole});
 }
 
 }  // namespace
@@ -92,21 +95,25 @@ std::optional<double> whole_text_number(std::string_view text) {
 
 std::string level_name(std::string_view text) {
   if (const auto truth = truth_in(text)) return *truth == 1 ? "1" : "0";
-  if (const auto seconds = iso_seconds(text)) return name_of_instant(*seconds);
-  return composed(without_zero_fraction(text));
+  if (const auto instant = iso_instant(text)) return iso_text(*instant);
+  return composed(without_padded_time(without_zero_fraction(text)));
 }
 
 std::string level_name(double value, const Column& column) {
   const double origin = column.origin;
-  if (column.instants) return name_of_instant(value + origin);
+  if (column.instants) return name_of_instant(value, origin);
   if (origin != 0) return fmt::format("{:.20g}", static_cast<long double>(value) + origin);
   return fmt::format("{}", value + 0.0);
 }
 
 double key_of(std::string_view text) {
   if (const auto truth = truth_in(text)) return *truth;
-  if (const auto seconds = iso_seconds(text)) return *seconds;
-  text = without_zero_fraction(text);
+  if (const auto instant = iso_instant(text)) {
+    // A double might take two finer times for the same.
+    return instant->fraction == 0 ? static_cast<double>(instant->seconds)
+                                  : hashed_key(hash_of_text(iso_text(*instant)));
+  }
+  text = without_padded_time(without_zero_fraction(text));
   const std::optional<double> number = whole_text_number(text);
   if (number && std::abs(*number) < longest_exact_id &&
       (is_whole_number(text) || level_name(*number) == text))
