@@ -55,7 +55,7 @@ def test_types(tmp_path, write):
         "float": (pa.float32(), 0.25, "0.25"),
         "bool": (pa.bool_(), True, "1"),
         "decimal": (pa.decimal128(9, 2), Decimal("-12.25"), "-12.25"),
-        "long_decimal": (pa.decimal256(50, 2), Decimal("7.50"), "7.5"),
+        "long_decimal": (pa.decimal256(50, 2), Decimal("7.50"), "7.50"),
         "date": (pa.date32(), day.date(), "1706659200"),
         "instant": (pa.timestamp("ms", "Europe/Vienna"), day, "1706659200"),
         "duration": (pa.duration("us"), dt.timedelta(minutes=1), "60"),

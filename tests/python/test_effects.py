@@ -253,8 +253,8 @@ def test_a_column_is_aliased_across_very_weak_links():
     is_link = np.arange(len(island)) >= 5000
     worker = 100 * island + rng.integers(0, 40, len(island))
     firm = 100 * (island + is_link) + rng.integers(0, 5, len(island))
-    data = with_values(worker, firm).assign(
-        z=np.sin(worker) + np.cos(firm) + firm // 100, w=np.where(is_link, 1e-10, 1)
-    )
+    data = with_values(worker, firm).sort_index()
+    data["z"] = np.sin(worker) + np.cos(firm) + firm // 100
+    data["w"] = np.where(is_link, 1e-10, 1)
     fit = weir.regress(data, formula="y ~ x + z | worker + firm", weights="w")
     assert np.isnan(fit.estimates).tolist() == [False, True]

@@ -127,8 +127,8 @@ def test_a_last_line_without_a_break_is_filtered_too(year, tmp_path):
         ("year = 2005", r"character 6 .*write =="),
         ("x > 0 and z > 0", r"character 7 .*write &"),
         ("0 < x < 1", r"character 7 .*do not chain"),
-        ("x == 'west'", r"character 6 .*neither a number nor a date"),
-        ("year > 3000", r"no rows"),
+        ("x >= 'west'", r"character 6 .*neither a number nor a date"),
+        ("year > 3000", r"none of the rows"),
     ],
 )
 def test_a_mistake_in_a_condition_is_named(condition, message, tmp_path):
