@@ -53,7 +53,7 @@ def table(n: int, columns: int = 50, suffix: str = "csv") -> Path:
 
 
 def panel(n: int, regions: int = 1) -> Path:
-    """Ten rows for each worker, a fifth of them away from home, but never beyond the next region."""
+    """Ten rows for each worker, a fifth of them away from home, never beyond the next region."""
 
     def write(path: Path) -> None:
         random = np.random.default_rng(0)
