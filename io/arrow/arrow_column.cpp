@@ -4,6 +4,7 @@
 #include <cstring>
 #include <limits>
 #include <map>
+#include <ranges>
 
 #include <fmt/format.h>
 
@@ -83,9 +84,9 @@ std::string decimal_text(std::string_view bytes, int scale) {
   std::string text;
   while (std::ranges::any_of(words, std::identity{})) {
     std::uint64_t rest = 0;
-    for (auto word = words.rbegin(); word != words.rend(); ++word) {
-      rest = rest << 32U | *word;
-      *word = static_cast<std::uint32_t>(rest / base);
+    for (std::uint32_t& word : words | std::views::reverse) {
+      rest = rest << 32U | word;
+      word = static_cast<std::uint32_t>(rest / base);
       rest %= base;
     }
     text.insert(0, fmt::format("{:09}", rest));

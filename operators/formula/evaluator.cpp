@@ -296,10 +296,10 @@ Numbers Evaluator::of_chain(const Expression& chain) const {
   return values;
 }
 
-const Batch& as_table(const Batch& batch, const Demand& demand, const std::string& option,
-                      Batch& room) {
+std::optional<Batch> sparse_as_table(const Batch& batch, const Demand& demand,
+                                     const std::string& option) {
   const Schema& schema = *batch.schema;
-  if (schema.layout == Layout::table) return batch;
+  if (schema.layout == Layout::table) return std::nullopt;
   if (!schema.labelled)
     throw OptionError{fmt::format("`{}` needs a table, or the rows of LIBSVM", option)};
   Schema table{.input = schema.input, .layout = Layout::table, .columns = {{label_name}}};
@@ -313,19 +313,19 @@ const Batch& as_table(const Batch& batch, const Demand& demand, const std::strin
     table.columns.push_back({name});
   }
   const std::size_t width = table.columns.size();
-  room.clear();
-  room.schema = std::make_shared<const Schema>(std::move(table));
-  room.values.assign(width * batch.records(), 0);
+  Batch named;
+  named.schema = std::make_shared<const Schema>(std::move(table));
+  named.values.assign(width * batch.records(), 0);
   for (std::size_t record = 0; record < batch.records(); ++record) {
-    room.values[record * width] = batch.values[record];
+    named.values[record * width] = batch.values[record];
     for (const Entry& entry : batch.sparse_row(record)) {
       const std::uint32_t place = ids.find(entry.column);
       if (place == KeyIndex::absent) continue;
       for (const std::size_t column : columns_by_id[place])
-        room.values[record * width + column] += entry.value;
+        named.values[record * width + column] += entry.value;
     }
   }
-  return room;
+  return named;
 }
 
 }  // namespace weir

@@ -36,9 +36,9 @@ class Evaluator {
   ColumnFinder finder_;
 };
 
-/// The batch itself if it is a table. Of LIBSVM's rows, `room` gets a table of the label and the
-/// features that `demand` names. Other rows are refused.
-const Batch& as_table(const Batch& batch, const Demand& demand, const std::string& option,
-                      Batch& room);
+/// Of LIBSVM's rows, a table of the label and the features that `demand` names. Nothing if the
+/// batch is a table already. Other rows are refused.
+std::optional<Batch> sparse_as_table(const Batch& batch, const Demand& demand,
+                                     const std::string& option);
 
 }  // namespace weir

@@ -261,8 +261,8 @@ std::shared_ptr<const ModelFrame::Shape> ModelFrame::shape_for(const Batch& tabl
 }
 
 std::shared_ptr<const ModelFrame::Shape> ModelFrame::apply(const Batch& batch, Batch& frame) const {
-  Batch room;
-  const Batch& table = as_table(batch, demand_, "formula", room);
+  const std::optional<Batch> of_sparse = sparse_as_table(batch, demand_, "formula");
+  const Batch& table = of_sparse ? *of_sparse : batch;
   const std::shared_ptr<const Shape> shape = shape_for(table);
   frame.clear();
   frame.schema = shape->frame;

@@ -15,8 +15,8 @@ RowFilter::RowFilter(const std::string& condition) {
   const bool keeps_all = parsed->kind == Expression::Kind::number && parsed->number == 1;
   if (keeps_all) return;
   filter_ = [parsed, named = demand_](const Batch& batch, Buffer<std::uint32_t>& kept) {
-    Batch room;
-    const Numbers holds = Evaluator{as_table(batch, named, "where", room)}.numbers(*parsed);
+    const std::optional<Batch> table = sparse_as_table(batch, named, "where");
+    const Numbers holds = Evaluator{table ? *table : batch}.numbers(*parsed);
     kept.resize(holds.size());
     std::size_t count = 0;
     for (std::size_t record = 0; record < holds.size(); ++record) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <queue>
+#include <ranges>
 
 #include <weir/operators/linalg/laplacian_factor.hpp>
 
@@ -116,10 +117,10 @@ void LaplacianFactor::solve(Matrix& vectors) const {
       vectors.col(share->vertex) += share->weight * vectors.col(pivot.vertex);
     vectors.col(pivot.vertex) *= pivot.inverse;
   }
-  for (auto pivot = pivots_.rbegin(); pivot != pivots_.rend(); ++pivot) {
-    for (std::uint32_t link = 0; link < pivot->links; ++link) {
+  for (const Pivot& pivot : pivots_ | std::views::reverse) {
+    for (std::uint32_t link = 0; link < pivot.links; ++link) {
       --share;
-      vectors.col(pivot->vertex) += share->weight * vectors.col(share->vertex);
+      vectors.col(pivot.vertex) += share->weight * vectors.col(share->vertex);
     }
   }
 }

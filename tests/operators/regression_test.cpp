@@ -36,7 +36,8 @@ Vector estimates(const Fit& fit) {
                              [&](Index at) { return fit.coefficients[to_size(at)].estimate; });
 }
 
-Fit fitted(std::string_view text, const RegressionOptions& options = {}, FitOptions solving = {}) {
+Fit fitted(std::string_view text, const RegressionOptions& options = {},
+           const FitOptions& solving = {}) {
   RegressionSketch sketch{options};
   feed(sketch, "table", text);
   return least_squares(sketch, solving);

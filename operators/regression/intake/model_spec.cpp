@@ -71,6 +71,7 @@ ModelSpec::ModelSpec(const RegressionOptions& options) : intercept{options.inter
 
 std::vector<std::string> ModelSpec::group_columns() const {
   std::vector<std::string> names;
+  names.reserve(groupings.size());
   for (const Formula::Grouping& grouping : groupings)
     names.push_back(frame ? ModelFrame::name_of_keys(grouping.name) : grouping.name);
   return names;

@@ -148,7 +148,8 @@ Sweep SlotReader::sweep(const KeptRows& kept, std::size_t lanes) const {
         count = std::min(table.rows() - first, values.cols() - filled);
         reader.read(table, first, values.middleCols(filled, count), keys.middleCols(filled, count));
         if (block.weight() != 1) values.middleCols(filled, count) *= std::sqrt(block.weight());
-        if ((filled += count) == values.cols()) pass_on();
+        filled += count;
+        if (filled == values.cols()) pass_on();
       }
     });
     pass_on();
