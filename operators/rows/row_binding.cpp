@@ -269,11 +269,11 @@ bool RowBinding::encode_sparse(const Batch& batch, const Screening& screening,
 void RowBinding::group_keys(const Batch& batch, Matrix& keys) const {
   const std::size_t records = batch.records();
   keys.resize(to_index(records) + 1, std::ssize(group_columns_));
-  keys.bottomRows(1).setZero();
   std::vector<double> buffer;
   for (Index at = 0; at < keys.cols(); ++at) {
     const std::size_t column = group_columns_[to_size(at)];
     const std::span own{keys.col(at).data(), records};
+    keys(to_index(records), at) = 0;
     if (schema_->layout == Layout::table) {
       keys_of({batch, column}, own);
       continue;
