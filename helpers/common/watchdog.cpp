@@ -60,7 +60,9 @@ void limit_memory([[maybe_unused]] std::size_t room) {
   ::pthread_setattr_default_np(&attributes);
   ::pthread_attr_destroy(&attributes);
 #ifdef __GLIBC__
-  ::mallopt(M_ARENA_MAX, 1);
+  // Each arena keeps what it has freed, but with only one the decoders wait for each other.
+  constexpr int most_arenas = 4;
+  ::mallopt(M_ARENA_MAX, most_arenas);
 #endif
   rlimit data{};
   ::getrlimit(RLIMIT_DATA, &data);
