@@ -20,7 +20,6 @@ bool lies_within(const std::filesystem::path& path, const std::filesystem::path&
 /// Overwriting and compacting give old rows new names. Old partitions may go while others come.
 void refuse_rewritten(const std::string& input, const TableFolder& folder,
                       const std::vector<InputRecord>& earlier) {
-  if (earlier.empty()) return;
   const std::filesystem::path root = std::filesystem::weakly_canonical(input);
   std::set<std::filesystem::path> known;
   std::map<std::filesystem::path, std::string> gone;  // One file of each folder.
@@ -31,6 +30,7 @@ void refuse_rewritten(const std::string& input, const TableFolder& folder,
     if (lies_within(path, root) && !std::filesystem::exists(path))
       gone.emplace(path.parent_path(), record.name);
   }
+  if (gone.empty()) return;
   for (const InputPath& file : folder.files) {
     const std::filesystem::path path = std::filesystem::weakly_canonical(file.path);
     if (known.contains(path)) continue;

@@ -260,10 +260,12 @@ Numbers Evaluator::of_chain(const Expression& chain) const {
     require_dates_beside_dates(second, first);
     if (auto compared = compare_text(first, second)) return *std::move(compared);
     if (second.joiner == "==" || second.joiner == "!=") {
-      if (is_constant(first) && !is_mere_text(second) && is_long_number(first))
-        require_distinct_number(first, numbers(second));
-      if (is_constant(second) && !is_mere_text(first) && is_long_number(second))
-        require_distinct_number(second, numbers(first));
+      const auto require_distinct = [&](const Expression& side, const Expression& other) {
+        if (is_constant(side) && !is_mere_text(other) && is_long_number(side))
+          require_distinct_number(side, numbers(other));
+      };
+      require_distinct(first, second);
+      require_distinct(second, first);
       if (is_mere_text(first) != is_mere_text(second)) {
         Numbers values = numbers(is_mere_text(first) ? second : first);
         apply_operator(second.joiner, values,
